@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+RUN_READY := .venv/.run-ready
+DEV_READY := .venv/.dev-ready
+
+.PHONY: report test lint
+
+# Check the built-in smoke cases and render the site.
+report: $(RUN_READY)
+	$(BIN)/zoo-runner -s smoke --fail-on never
+
+test: $(DEV_READY)
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile
+
+lint: $(DEV_READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("Zoo Runner needs Python 3.11 or newer; try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+$(RUN_READY): pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(DEV_READY): pyproject.toml requirements.txt tests/constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint tests/constraints.txt --editable '.[dev]'
+	touch $@ $(RUN_READY)
