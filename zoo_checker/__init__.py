@@ -1,0 +1,1 @@
+"""Case in, result out. Knows nothing of history or HTML."""

@@ -1,0 +1,30 @@
+"""The ways in which checking stops short. Only `IreeFailure` is held against IREE."""
+
+from dataclasses import dataclass
+
+from zoo_checker.results import Cause, Mismatch, Reason
+
+
+class SetupError(Exception):
+    """The run cannot start. The message is for the user."""
+
+
+class NotChecked(Exception):
+    """One case cannot be judged, through no fault of IREE's."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+@dataclass
+class IreeFailure(Exception):
+    cause: Cause
+    signature: str
+    message: str
+    signal: str | None = None
+    mismatch: Mismatch | None = None
+
+
+class Stopped(BaseException):
+    """The run is ending, so the work in hand is abandoned."""

@@ -1,0 +1,1 @@
+"""Child processes that have a deadline and cannot outlive the runner."""

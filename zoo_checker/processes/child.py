@@ -1,0 +1,187 @@
+"""One supervised process, with everything that it starts."""
+
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+
+import psutil
+
+from zoo_checker.errors import Stopped
+from zoo_checker.processes.output import CappedOutput
+from zoo_checker.results import Cause
+
+# Leads the group, and kills it when its pipe from us closes: so also after `kill -9` of the
+# runner, and also grandchildren, which PR_SET_PDEATHSIG would miss.
+_WATCHDOG = ("/bin/sh", "-c", "read _; kill -9 0")
+_TICK_SECONDS = 0.1
+_CHUNK_BYTES = 1 << 16
+# More than a pipe holds, yet finite: a process that left the group could write for ever.
+_DRAIN_CHUNKS = 32
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float
+    memory: int | None = None
+
+
+@dataclass(frozen=True)
+class Exit:
+    """How a piece of work ended. A negative code is a signal."""
+
+    code: int
+    output: str
+    seconds: float
+    exceeded: Cause | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0 and self.exceeded is None
+
+    @property
+    def summary(self) -> str:
+        if self.exceeded:
+            return f"stopped at its {'time' if self.exceeded is Cause.TIMEOUT else 'memory'} limit"
+        last_line = self.output.strip().rpartition("\n")[2]
+        return last_line or f"exit status {self.code}"
+
+
+class Child:
+    def __init__(
+        self,
+        argv: Sequence[str | Path],
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        self._watchdog = subprocess.Popen(
+            _WATCHDOG,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+        try:
+            self._process = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env={**os.environ, **env} if env else None,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=pass_fds,
+                process_group=self._watchdog.pid,
+            )
+        except BaseException:
+            self._watchdog.communicate()
+            raise
+        assert self._process.stdout
+        self._pipe = self._process.stdout
+        os.set_blocking(self._pipe.fileno(), False)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def resident_bytes(self) -> int:
+        """Resident memory of the whole tree. An address-space limit would make false crashes."""
+        total = 0
+        with suppress(psutil.Error):
+            root = psutil.Process(self._process.pid)
+            for process in (root, *root.children(recursive=True)):
+                with suppress(psutil.Error):
+                    total += process.memory_info().rss
+        return total
+
+    def watch(self, limits: Limits, stop: Event | None, reply_fd: int | None = None) -> Exit:
+        """Collects output until the process ends, breaks a limit, or `reply_fd` is readable."""
+        output = CappedOutput()
+        started = time.monotonic()
+        exceeded = self._wait(output, limits, stop, reply_fd)
+        seconds = time.monotonic() - started
+        if exceeded or not self.alive:
+            self._kill_group()
+        for _ in range(_DRAIN_CHUNKS):
+            if not self._read(output):
+                break
+        return Exit(self._process.returncode or 0, output.text(), seconds, exceeded)
+
+    def close(self) -> None:
+        self._kill_group()
+        self._pipe.close()
+
+    def _wait(
+        self, output: CappedOutput, limits: Limits, stop: Event | None, reply_fd: int | None
+    ) -> Cause | None:
+        deadline = time.monotonic() + limits.seconds
+        next_memory_check = time.monotonic() + _TICK_SECONDS
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._pipe, selectors.EVENT_READ)
+            if reply_fd is not None:
+                selector.register(reply_fd, selectors.EVENT_READ)
+            while self.alive:
+                now = time.monotonic()
+                if stop and stop.is_set():
+                    raise Stopped
+                if now >= deadline:
+                    return Cause.TIMEOUT
+                if limits.memory and now >= next_memory_check:
+                    next_memory_check = now + _TICK_SECONDS
+                    if self.resident_bytes() > limits.memory:
+                        return Cause.MEMORY
+                if self._pump(selector, output, min(_TICK_SECONDS, deadline - now)):
+                    break
+        return None
+
+    def _pump(self, selector: selectors.BaseSelector, output: CappedOutput, wait: float) -> bool:
+        """Waits briefly for something to happen. True when a reply has come."""
+        if not selector.get_map():
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(wait)
+            return False
+        for key, _ in selector.select(wait):
+            if key.fileobj is not self._pipe:
+                return True
+            if not self._read(output):
+                selector.unregister(self._pipe)
+        return False
+
+    def _read(self, output: CappedOutput) -> bool:
+        try:
+            chunk = os.read(self._pipe.fileno(), _CHUNK_BYTES)
+        except BlockingIOError:
+            return False
+        output.add(chunk)
+        return bool(chunk)
+
+    def _kill_group(self) -> None:
+        # Once the watchdog is reaped, its number may belong to someone else's group.
+        if self._watchdog.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._watchdog.pid, signal.SIGKILL)
+            self._process.kill()
+            self._watchdog.communicate()
+        self._process.wait()
+
+
+def run(
+    argv: Sequence[str | Path],
+    limits: Limits,
+    *,
+    cwd: Path | None = None,
+    stop: Event | None = None,
+) -> Exit:
+    """Runs a command to its end. With `cwd`, the temporary files of a crash land there too."""
+    child = Child(argv, cwd=cwd, env={"TMPDIR": "."} if cwd else None)
+    try:
+        return child.watch(limits, stop)
+    finally:
+        child.close()

@@ -1,0 +1,43 @@
+"""The far end of `WarmCommand`. Runs in another Python, so it needs only the standard library.
+
+A request is a JSON line, [folder, argument, ...]. A reply is one byte, the exit status.
+"""
+
+import faulthandler
+import importlib
+import json
+import os
+import socket
+import sys
+import traceback
+from collections.abc import Callable
+
+
+def exit_status(command: Callable[[], object]) -> int:
+    try:
+        command()
+    except SystemExit as stop:
+        return 1 if stop.code else 0
+    except Exception:  # noqa: BLE001 - as the interpreter would, were this the whole program
+        traceback.print_exc()
+        return 1
+    finally:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    return 0
+
+
+def serve(entry_point: str, channel: socket.socket) -> None:
+    module, _, function = entry_point.partition(":")
+    command = getattr(importlib.import_module(module), function)
+    # After the import, which may install crash handlers of its own.
+    faulthandler.enable()
+    channel.sendall(bytes([0]))
+    for line in channel.makefile("rb"):
+        folder, *sys.argv[1:] = json.loads(line)
+        os.chdir(folder)
+        channel.sendall(bytes([exit_status(command)]))
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1], socket.socket(fileno=int(sys.argv[2])))

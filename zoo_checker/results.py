@@ -1,0 +1,234 @@
+"""The records of a run. Their JSON form is the history format (docs/history.md)."""
+
+import hashlib
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+
+FORMAT = 1
+
+CaseId = str
+Moment = Annotated[datetime, Meta(tz=True)]
+# Becomes part of a file name, so a history file may hold nothing else here.
+TextId = Annotated[str, Meta(pattern=r"^[0-9a-f]{20}\Z")]
+
+
+def text_id(text: str) -> TextId:
+    """The name under which a log or a list of commands is stored."""
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    ERROR = "error"
+
+
+class Stage(StrEnum):
+    FETCH = "fetch"
+    IMPORT = "import"
+    COMPILE = "compile"
+    RUN = "run"
+    VERIFY = "verify"
+
+
+class Verified(StrEnum):
+    VALUES = "values"
+    SHAPES = "shapes"
+
+
+class Cause(StrEnum):
+    """How IREE failed."""
+
+    DIAGNOSTIC = "diagnostic"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    MEMORY = "memory"
+    MISMATCH = "mismatch"
+
+
+class Reason(StrEnum):
+    """Why a case has no verdict. None of these is IREE's fault."""
+
+    DEPRECATED = "deprecated"
+    INT8 = "int8"
+    DOWNLOAD = "download"
+    ARCHIVE = "archive"
+    MODEL = "model"
+    DATA = "data"
+    REFERENCE = "reference"
+    UNSUPPORTED = "unsupported"
+    DISK = "disk"
+    TOOLCHAIN = "toolchain"
+    KILLED = "killed"
+    INTERRUPTED = "interrupted"
+    INTERNAL = "internal"
+
+
+class Reference(StrEnum):
+    """Where the expected outputs came from."""
+
+    STORED = "stored"
+    ONNXRUNTIME = "onnxruntime"
+
+
+def _always_written(default: object) -> Any:
+    """A default for a fixed key: msgspec does not omit what a custom factory supplies."""
+    return field(default_factory=lambda: default)
+
+
+class WrongElement(Struct, frozen=True):
+    # Values are text because JSON numbers cannot hold NaN, complex values or every int64.
+    index: tuple[int, ...]
+    expected: str
+    actual: str
+
+    def __str__(self) -> str:
+        return f"at {list(self.index)}: {self.actual}, expected {self.expected}"
+
+
+class Mismatch(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How one output differs. A figure is None where it is not finite or does not apply."""
+
+    data_set: str
+    output: str
+    aspect: str
+    summary: str
+    max_abs_error: float | None = None
+    max_rel_error: float | None = None
+    matching_share: float | None = None
+    worst: tuple[WrongElement, ...] = ()
+    passing_atol: float | None = None
+    passing_rtol: float | None = None
+    passing_int_tolerance: int | None = None
+
+
+class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    case: CaseId
+    status: Status
+    stage: Stage | None = _always_written(None)
+    verified: Verified | None = _always_written(None)
+    cause: Cause | None = _always_written(None)
+    signal: str | None = _always_written(None)
+    signature: str | None = _always_written(None)
+    reason: Reason | None = _always_written(None)
+    flaky: bool = _always_written(False)
+
+    message: str | None = None
+    notes: tuple[str, ...] = ()
+    digest: str | None = None
+    operators: tuple[str, ...] = ()
+    reference: Reference | None = None
+    data_sets: int | None = None
+    dimensions: dict[str, int] = {}
+    seconds: dict[Stage, float] = {}
+    timeout: float | None = None
+    memory_limit: int | None = None
+    module_bytes: int | None = None
+    max_abs_error: float | None = None
+    mismatch: Mismatch | None = None
+    log: TextId | None = None
+    commands: TextId | None = None
+
+    @property
+    def is_verdict(self) -> bool:
+        return self.status in (Status.PASSED, Status.FAILED) and not self.flaky
+
+    @property
+    def texts(self) -> list[TextId]:
+        return [text for text in (self.log, self.commands) if text]
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    """The series, and the flags, device and mode as the user gave them."""
+
+    name: str
+    compile_args: tuple[str, ...] = ()
+    run_args: tuple[str, ...] = ()
+    device: str | None = None
+    static: bool = False
+
+
+class Target(Struct, frozen=True, kw_only=True):
+    """What the user's flags came to on this machine. Without a device, nothing ran."""
+
+    backend: str
+    chip: str | None = None
+    device: str | None = None
+    compile_flags: tuple[str, ...] = ()
+    run_flags: tuple[str, ...] = ()
+
+
+class Toolchain(Struct, frozen=True, kw_only=True):
+    version: str
+    commit: str | None = None
+    build: str | None = None
+    date: Moment | None = None
+    author: str | None = None
+    message: str | None = None
+
+    @property
+    def identity(self) -> tuple[str, str | None]:
+        return self.build or self.version, self.commit
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    prefix: str
+    origin: str
+    revision: str | None = None
+    arguments: tuple[str, ...] = ()
+    listing: tuple[CaseId, ...] = ()
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    sources: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    named_exactly: tuple[CaseId, ...] = ()
+
+
+class Host(Struct, frozen=True, kw_only=True):
+    system: str
+    machine: str
+    cores: int
+    memory: int
+    jobs: int
+
+
+class RunHeader(Struct, frozen=True, kw_only=True):
+    """The part of a run that stays small however many cases it has."""
+
+    format: int = FORMAT
+    id: str
+    complete: bool = True
+    config: Config
+    toolchain: Toolchain
+    started: Moment = datetime.fromtimestamp(0, UTC)
+    finished: Moment | None = None
+    target: Target | None = None
+    arguments: tuple[str, ...] = ()
+    host: Host | None = None
+    packages: dict[str, str] = {}
+
+    @property
+    def order(self) -> tuple[datetime, datetime, str]:
+        return self.toolchain.date or self.started, self.started, self.id
+
+    @property
+    def compile_only(self) -> bool:
+        return self.config.name.endswith(COMPILE_ONLY)
+
+
+COMPILE_ONLY = ".compile-only"
+
+
+class Run(RunHeader, frozen=True, kw_only=True):
+    selection: Selection = Selection()
+    sources: tuple[Source, ...] = ()
+    results: tuple[Result, ...]
+
+    @property
+    def header(self) -> RunHeader:
+        return RunHeader(**{name: getattr(self, name) for name in RunHeader.__struct_fields__})
