@@ -1,0 +1,43 @@
+"""A case before it is checked: plain data that says where its files are."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo_checker.config.settings import Tolerance
+from zoo_checker.lfs import Pointer
+from zoo_checker.results import CaseId, Reason, Source
+
+OPERATOR_TIMEOUT = 60.0
+MODEL_TIMEOUT = 1800.0
+
+
+@dataclass(frozen=True)
+class RemoteArchive:
+    path: str
+    pointer: Pointer
+    mirrors: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    reason: Reason
+    message: str
+
+
+@dataclass(frozen=True)
+class Case:
+    id: CaseId
+    path: Path
+    size: int = 0
+    remote: RemoteArchive | None = None
+    tolerance: Tolerance = Tolerance()
+    timeout: float = MODEL_TIMEOUT
+    exclusion: Exclusion | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A source, and those of its cases that the user may choose from."""
+
+    source: Source
+    cases: tuple[Case, ...]

@@ -1,0 +1,100 @@
+"""From what the user typed after `-s` to listings of cases."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from zoo_checker.errors import SetupError
+from zoo_checker.results import CaseId, Source
+from zoo_checker.sources.builtin import list_builtin
+from zoo_checker.sources.case import Case, Listing
+from zoo_checker.sources.clones import clone_or_update
+from zoo_checker.sources.local import file_case, folder_cases
+from zoo_checker.sources.smoke import SMOKE
+from zoo_checker.sources.urls import is_url, repository_name, without_credentials
+from zoo_checker.sources.zoo import Zoo, list_zoo
+
+BUILT_IN = ("zoo", "ops", "light", "smoke")
+_RESERVED_PREFIXES = (*BUILT_IN, "hf")
+_PREFIXED = re.compile(r"(?P<prefix>[^/=:]+)=(?P<location>.+)")
+
+
+def list_sources(
+    specs: Sequence[str], zoo: Zoo, workdir: Path, *, afresh: bool = False
+) -> list[Listing]:
+    listings = []
+    for spec in dict.fromkeys(specs):
+        if spec == "zoo":
+            listings.append(list_zoo(zoo, workdir, afresh=afresh))
+        elif spec == "smoke":
+            # With the whole suite asked for as well, smoke adds nothing to it.
+            listings += [_smoke(suite, workdir) for suite in ("ops", "light") if suite not in specs]
+        elif spec in BUILT_IN:
+            listings.append(list_builtin(spec, workdir))
+        else:
+            listings.append(_users_source(spec, workdir, afresh))
+    _refuse_duplicates(listings)
+    return listings
+
+
+def _smoke(suite: str, workdir: Path) -> Listing:
+    whole = list_builtin(suite, workdir)
+    return Listing(whole.source, tuple(case for case in whole.cases if case.id in SMOKE))
+
+
+def _users_source(spec: str, workdir: Path, afresh: bool) -> Listing:
+    prefixed = None if os.path.lexists(spec) else _PREFIXED.fullmatch(spec)
+    given, location = prefixed.groups() if prefixed else (None, spec)
+    if location in BUILT_IN:
+        raise SetupError(f"-s {spec}: a built-in source keeps its prefix (a folder: ./{location})")
+    revision = None
+    if is_url(location):
+        origin, name = without_credentials(location), repository_name(location)
+        prefix = _usable_prefix(given or name, origin)
+        clone = clone_or_update(location, workdir, afresh=afresh, lfs_content=True)
+        cases, revision = folder_cases(clone.folder, name, prefix), clone.revision
+    else:
+        # Links stay unresolved: an id comes from the name that the user sees.
+        path = Path(os.path.normpath(Path(location).expanduser().absolute()))
+        origin = str(path)
+        if path.is_dir():
+            prefix = _usable_prefix(given or path.name, location)
+            cases = folder_cases(path, path.name, prefix)
+        elif path.is_file():
+            prefix = _usable_prefix(given or "local", location)
+            cases = (file_case(path, prefix),)
+        else:
+            raise SetupError(
+                f"-s {location}: no such file or folder, not a git URL, "
+                f"and not one of {', '.join(BUILT_IN)}"
+            )
+    source = Source(
+        prefix=prefix,
+        origin=origin,
+        revision=revision,
+        arguments=("-s", f"{prefix}={origin}"),
+        listing=tuple(case.id for case in cases),
+    )
+    return Listing(source, cases)
+
+
+def _usable_prefix(prefix: str, location: str) -> str:
+    if prefix in _RESERVED_PREFIXES or not prefix:
+        hint = ", or use --zoo for a checkout of the model zoo" if prefix == "zoo" else ""
+        raise SetupError(
+            f"the prefix {prefix!r} is reserved; choose another with -s PREFIX={location}{hint}"
+        )
+    return prefix
+
+
+def _refuse_duplicates(listings: Sequence[Listing]) -> None:
+    seen: dict[CaseId, Case] = {}
+    for listing in listings:
+        for case in listing.cases:
+            if earlier := seen.get(case.id):
+                raise SetupError(
+                    f"two cases would be called {case.id}: {earlier.path} and {case.path}. "
+                    "Rename one, or give each source a prefix with -s PREFIX=SOURCE"
+                )
+            seen[case.id] = case

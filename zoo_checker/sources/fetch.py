@@ -1,0 +1,82 @@
+"""The fetch stage: brings a case's model and stored data onto this disk."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo_checker.errors import NotChecked
+from zoo_checker.locking import locked
+from zoo_checker.results import Reason
+from zoo_checker.sources.archive import unpack
+from zoo_checker.sources.case import Case, RemoteArchive
+from zoo_checker.sources.download import Downloader
+from zoo_checker.sources.files import is_archive, is_litter, is_model, stem, walk
+
+
+@dataclass(frozen=True)
+class Fetched:
+    model: Path
+    # Folders that may hold this model's data sets; the first that has any counts.
+    data_folders: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Fetcher:
+    downloads: Path
+    downloader: Downloader
+    keep_downloads: bool = False
+
+    def fetch(self, case: Case, unpack_into: Path) -> Fetched:
+        if case.remote:
+            self._download_and_unpack(case.remote, unpack_into)
+        elif not case.path.is_file():
+            raise NotChecked(Reason.MODEL, f"{case.path} is missing, or is a broken link")
+        elif is_archive(case.path):
+            unpack(case.path, unpack_into, self.downloader.stop)
+        else:
+            return _beside_its_data(case.path)
+        return _within_archive(case.path, unpack_into)
+
+    def _download_and_unpack(self, remote: RemoteArchive, folder: Path) -> None:
+        archive = self.downloads / f"{remote.pointer.sha256[:16]}-{Path(remote.path).name}"
+        with locked(archive):
+            was_kept = archive.exists()
+            if not was_kept:
+                self.downloader.download(remote, archive)
+            try:
+                unpack(archive, folder, self.downloader.stop)
+            except NotChecked:
+                # A kept file that has gone bad must not spoil every later run.
+                archive.unlink()
+                raise
+            finally:
+                if not was_kept and not self.keep_downloads:
+                    archive.unlink(missing_ok=True)
+
+
+def _beside_its_data(model: Path) -> Fetched:
+    """Among several models, data belongs to `model.onnx`: another's answers would blame IREE."""
+    owns_data = model.name.lower() == "model.onnx" or not any(
+        other != model and is_model(other) and not is_litter(other.name)
+        for other in model.parent.iterdir()
+    )
+    return Fetched(model, (model.parent,) if owns_data else ())
+
+
+def _within_archive(archive: Path, folder: Path) -> Fetched:
+    files = list(walk(folder))
+    models = [file for file in files if is_model(file)]
+    if len(models) == 1:
+        folders = {parent for file in files for parent in file.parents}
+        elsewhere = sorted(other for other in folders if other.is_relative_to(folder))
+        return Fetched(models[0], (models[0].parent, *elsewhere))
+    for name in ("model", stem(archive).lower()):
+        preferred = [model for model in models if stem(model).lower() == name]
+        if len(preferred) == 1:
+            return Fetched(preferred[0], (preferred[0].parent,))
+    if not models:
+        raise NotChecked(Reason.ARCHIVE, f"{archive} holds no .onnx file")
+    names = ", ".join(str(model.relative_to(folder)) for model in models[:5])
+    raise NotChecked(
+        Reason.ARCHIVE,
+        f"{archive} holds {len(models)} models ({names}); unpack it and give -s the folder",
+    )

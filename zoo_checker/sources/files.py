@@ -1,0 +1,55 @@
+"""Finds models and archives in a folder."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+MODEL_SUFFIX = ".onnx"
+ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
+
+
+def is_litter(name: str) -> bool:
+    """Hidden files, which include `.git` and the `._*` twins that macOS adds to archives."""
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def is_model(path: Path) -> bool:
+    return path.name.lower().endswith(MODEL_SUFFIX)
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(ARCHIVE_SUFFIXES)
+
+
+def stem(path: Path) -> str:
+    """The name without its known suffix only, since stems hold dots: `squeezenet1.0-7`."""
+    for suffix in (MODEL_SUFFIX, *ARCHIVE_SUFFIXES):
+        if path.name.lower().endswith(suffix):
+            return path.name[: -len(suffix)]
+    return path.name
+
+
+def size_of(path: Path) -> int:
+    """Zero for a broken link, which is then an error of its own case and not of the listing."""
+    return path.stat().st_size if path.exists() else 0
+
+
+def walk(root: Path) -> Iterator[Path]:
+    """Every file below `root`, in a fixed order. Linked folders are followed, once each."""
+
+    def fail(error: OSError) -> None:
+        # Passing over an unreadable folder would report its cases as removed.
+        raise error
+
+    seen = {root.resolve()}
+    for folder, subfolders, files in os.walk(root, onerror=fail, followlinks=True):
+        here = Path(folder)
+        yield from (here / name for name in sorted(files) if not is_litter(name))
+        visible = sorted(name for name in subfolders if not is_litter(name))
+        subfolders.clear()
+        for name in visible:
+            real = (here / name).resolve()
+            is_alias = (here / name).is_symlink() and real.is_relative_to(root.resolve())
+            if real not in seen and not is_alias:
+                seen.add(real)
+                subfolders.append(name)
