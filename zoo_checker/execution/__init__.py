@@ -1,0 +1,1 @@
+"""The stage pipeline and its scheduling."""

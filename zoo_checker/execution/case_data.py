@@ -1,0 +1,124 @@
+"""Decides which data a case is checked with, and what its digest covers."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+
+from zoo_checker.config.settings import Settings
+from zoo_checker.errors import NotChecked
+from zoo_checker.frontends.onnx.model import Model
+from zoo_checker.frontends.onnx.reference import reference_outputs
+from zoo_checker.results import Reason, Reference
+from zoo_checker.toolchain.tensor_files import can_pass
+from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.generate import RECIPE, concrete_shape, generate_inputs, named_sizes
+from zoo_checker.verification.matching import IllFormed
+from zoo_checker.verification.stored import StoredSet, find_sets
+from zoo_checker.verification.tensors import DataSet
+from zoo_checker.verification.tolerance import Bounds
+
+Shapes = list[tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class CaseData:
+    """Planned before import, but faults in it are raised only when the data is needed."""
+
+    model: Model
+    stored: Sequence[StoredSet]
+    sound: Sequence[StoredSet]
+    problems: Sequence[str]
+    reference: Reference
+    dimensions: dict[str, int]
+    static_shapes: Shapes | None
+
+    def digest(self, bounds: Sequence[Bounds]) -> str:
+        """Changes when anything but IREE changes that could change the verdict."""
+        files = [self.model.path, *self.model.external_data]
+        files += [file for stored in self.stored for file in stored.files]
+        parts = [
+            [_sha256(file) for file in files if file.is_file()],
+            None if self.stored else RECIPE,
+            sorted(self.dimensions.items()),
+            [astuple(bound) for bound in bounds],
+        ]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+    def data_sets(self, bench: Workbench) -> Iterator[DataSet]:
+        """At least one, each with its expected outputs, and one at a time to spare memory."""
+        interface = self.model.interface
+        for slot in (*interface.inputs, *interface.outputs):
+            if not can_pass(slot.dtype):
+                what = slot.kind if slot.dtype is None else f"{slot.dtype} tensor"
+                raise NotChecked(
+                    Reason.UNSUPPORTED,
+                    f"it compiles, but iree-run-module cannot pass {slot.name!r} ({what})",
+                )
+        if self.stored and not self.sound:
+            raise NotChecked(Reason.DATA, f"no sound data set: {self.problems[0]}")
+        for problem in self.problems:
+            bench.note(f"data set left out: {problem}")
+        for stored in self.sound:
+            data = stored.read(interface)
+            if data.surplus_outputs:
+                bench.note(f"{data.name}: {data.surplus_outputs} surplus output(s) ignored")
+            yield self._completed(data, bench)
+        if not self.stored:
+            inputs = generate_inputs(interface.inputs, self.dimensions)
+            yield self._completed(DataSet("generated inputs", inputs, ()), bench)
+
+    def _completed(self, data: DataSet, bench: Workbench) -> DataSet:
+        if data.outputs:
+            return data
+        return replace(data, outputs=reference_outputs(self.model, data.inputs, bench))
+
+
+@dataclass(frozen=True)
+class _Readable:
+    stored: StoredSet
+    shapes: Shapes
+    has_outputs: bool
+
+
+def plan_data(model: Model, folders: Sequence[Path], settings: Settings) -> CaseData:
+    stored = find_sets(folders)
+    readable, problems = [], []
+    for candidate in stored:
+        try:
+            data = candidate.read(model.interface)
+        except IllFormed as problem:
+            problems.append(str(problem))
+        else:
+            shapes = [tensor.shape for tensor in data.inputs]
+            readable.append(_Readable(candidate, shapes, bool(data.outputs)))
+
+    # onnxruntime supplies outputs where none were stored; it does not paper over a damaged set.
+    outputs_are_stored = bool(problems) or any(item.has_outputs for item in readable)
+    sound: list[_Readable] = []
+    for item in readable:
+        if outputs_are_stored and not item.has_outputs:
+            problems.append(f"{item.stored.location} holds no outputs")
+        elif settings.static and sound and item.shapes != sound[0].shapes:
+            problems.append(f"{item.stored.location} has other shapes than --static fixed")
+        else:
+            sound.append(item)
+
+    inputs = model.interface.inputs
+    dimensions = {} if sound else named_sizes(inputs, settings.dimensions)
+    shapes = sound[0].shapes if sound else [concrete_shape(slot, dimensions) for slot in inputs]
+    return CaseData(
+        model=model,
+        stored=stored,
+        sound=[item.stored for item in sound],
+        problems=problems,
+        reference=Reference.STORED if outputs_are_stored else Reference.ONNXRUNTIME,
+        dimensions=dimensions,
+        static_shapes=shapes if settings.static else None,
+    )
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()

@@ -1,0 +1,170 @@
+"""One case through fetch, import, compile, run and verify. Whatever happens, it gets a result."""
+
+import errno
+import logging
+import shlex
+import time
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from zoo_checker.config.settings import Settings
+from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.execution.case_data import CaseData, plan_data
+from zoo_checker.execution.verdict import Verdict
+from zoo_checker.frontends.onnx.importing import import_model
+from zoo_checker.frontends.onnx.model import inspect_model
+from zoo_checker.results import Reason, Result, Stage, Status, Target, text_id
+from zoo_checker.sources.case import Case
+from zoo_checker.sources.fetch import Fetcher
+from zoo_checker.toolchain.commands import MODULE_FILE, compile_command
+from zoo_checker.toolchain.flags import conversion_warnings
+from zoo_checker.toolchain.invoking import invoke
+from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.tolerance import bounds_for
+
+logger = logging.getLogger(__name__)
+
+_UNPACKED = "archive"
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    # The log and the commands that the result refers to.
+    texts: tuple[str, ...] = ()
+
+
+class CaseCheck:
+    def __init__(
+        self, case: Case, settings: Settings, target: Target, fetcher: Fetcher, bench: Workbench
+    ) -> None:
+        self._case = case
+        self._settings = settings
+        self._target = target
+        self._fetcher = fetcher
+        self._bench = bench
+        # Filled in stage by stage, so that a failure keeps what was learnt before it.
+        self._result = Result(
+            case=case.id,
+            status=Status.ERROR,
+            timeout=bench.limits.seconds,
+            memory_limit=bench.limits.memory,
+        )
+
+    def outcome(self) -> Outcome:
+        try:
+            self._stages()
+        except IreeFailure as failure:
+            self._learn(
+                status=Status.FAILED,
+                cause=failure.cause,
+                signal=failure.signal,
+                signature=failure.signature,
+                message=failure.message,
+                mismatch=failure.mismatch,
+            )
+        except NotChecked as problem:
+            self._learn(reason=problem.reason, message=str(problem))
+        except OSError as error:
+            full = error.errno in _DISK_FULL
+            what = "no space left for" if full else f"{error.strerror or error}:"
+            self._learn(
+                reason=Reason.DISK, message=f"{what} {error.filename or self._bench.folder}"
+            )
+        except Exception as error:  # noqa: BLE001 - our bug must not end the run, or blame IREE
+            self._bench.log.append(traceback.format_exc())
+            self._learn(reason=Reason.INTERNAL, message=f"a bug in Zoo Runner: {error!r}")
+        else:
+            self._learn(status=Status.PASSED)
+        return self._finished()
+
+    def _stages(self) -> None:
+        bench = self._bench
+        data, verdict = self._fetch()
+
+        bench.stage = Stage.IMPORT
+        import_model(data.model, bench, data.static_shapes)
+
+        bench.stage = Stage.COMPILE
+        bench.run(compile_command(self._target), product=MODULE_FILE)
+        self._learn(module_bytes=(bench.folder / MODULE_FILE).stat().st_size)
+
+        if self._target.device:
+            self._run_and_verify(data, verdict)
+
+    def _fetch(self) -> tuple[CaseData, Verdict]:
+        bench, started = self._bench, time.monotonic()
+        bench.folder.mkdir(parents=True)
+        fetched = self._fetcher.fetch(self._case, bench.folder / _UNPACKED)
+        model = inspect_model(fetched.model)
+        data = plan_data(model, fetched.data_folders, self._settings)
+        bounds = [
+            bounds_for(slot.dtype, self._case.tolerance, self._settings.tolerance)
+            for slot in model.interface.outputs
+        ]
+        bench.ingredients = model.ingredients
+        self._learn(
+            digest=data.digest(bounds),
+            operators=model.ingredients.operators,
+            dimensions=data.dimensions,
+        )
+        for warning in conversion_warnings(self._target.compile_flags, model.interface):
+            logger.warning("%s: %s", self._case.id, warning)
+            bench.note(warning)
+        bench.add_seconds_since(started)
+        return data, Verdict(model.interface.outputs, bounds)
+
+    def _run_and_verify(self, data: CaseData, verdict: Verdict) -> None:
+        bench = self._bench
+        bench.stage = Stage.RUN
+        for number, data_set in enumerate(data.data_sets(bench)):
+            self._learn(reference=data.reference)
+            actual = invoke(bench, self._target, data.model.function, data_set, number)
+
+            bench.stage, started = Stage.VERIFY, time.monotonic()
+            random = data.model.random_outputs(data_set)
+            for operator in sorted(set(random.values())):
+                bench.note(
+                    f"{operator} is random: what it feeds is compared by shape and type only"
+                )
+            verdict.add(actual, data_set, random)
+            bench.add_seconds_since(started)
+            bench.stage = Stage.RUN
+
+        bench.stage = Stage.VERIFY
+        bench.log += verdict.log
+        self._learn(data_sets=verdict.data_sets, max_abs_error=verdict.max_abs_error)
+        verdict.require_match(self._case.id, bench.ingredients.operators)
+        self._learn(verified=verdict.verified)
+
+    def _learn(self, **fields: object) -> None:
+        self._result = replace(self._result, **fields)
+
+    def _finished(self) -> Outcome:
+        bench, message = self._bench, self._result.message
+        self._learn(
+            stage=bench.stage,
+            message=message and self._as_the_user_knows_it(message),
+            notes=tuple(map(self._as_the_user_knows_it, bench.notes)),
+            seconds={stage: round(seconds, 3) for stage, seconds in bench.seconds.items()},
+        )
+        if self._result.status is Status.PASSED:
+            return Outcome(self._result)
+        ending = f"[{self._result.status} at {bench.stage}] {message}\n"
+        log = self._as_the_user_knows_it("\n".join([*bench.log, ending]))
+        self._learn(log=text_id(log))
+        if self._result.status is Status.ERROR:
+            return Outcome(self._result, (log,))
+        commands = "".join(f"{shlex.join(command)}\n" for command in bench.commands)
+        self._learn(commands=text_id(commands))
+        return Outcome(self._result, (log, commands))
+
+    def _as_the_user_knows_it(self, text: str) -> str:
+        """Names an unpacked file by its archive, since the scratch folder will be gone."""
+        archive = Path(self._case.remote.path) if self._case.remote else self._case.path
+        named = text.replace(f"{self._bench.folder / _UNPACKED}/", f"{archive}: ")
+        return named.encode(errors="backslashreplace").decode()

@@ -1,0 +1,52 @@
+"""The verify stage: gathers the comparisons of every output of every data set."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from zoo_checker.errors import IreeFailure
+from zoo_checker.results import CaseId, Cause, Mismatch, Verified
+from zoo_checker.toolchain.signatures import mismatch_signature
+from zoo_checker.verification.compare import compare, worst_of
+from zoo_checker.verification.tensors import DataSet, Slot, Tensor
+from zoo_checker.verification.tolerance import Bounds
+
+
+@dataclass
+class Verdict:
+    outputs: Sequence[Slot]
+    bounds: Sequence[Bounds]
+    data_sets: int = 0
+    verified: Verified = Verified.VALUES
+    max_abs_error: float | None = None
+    mismatches: list[Mismatch] = field(default_factory=list)
+    log: list[str] = field(default_factory=list)
+
+    def add(self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]) -> None:
+        self.data_sets += 1
+        if random:
+            self.verified = Verified.SHAPES
+        rows = zip(self.outputs, self.bounds, actual, data.outputs, strict=True)
+        for position, (slot, bounds, got, expected) in enumerate(rows):
+            by_value = None if position in random else bounds
+            compared = compare(got, expected, by_value, data_set=data.name, output=slot.name)
+            if compared.max_abs_error is not None:
+                self.max_abs_error = max(self.max_abs_error or 0.0, compared.max_abs_error)
+            if compared.mismatch:
+                self.mismatches.append(compared.mismatch)
+                self.log += _explanation(compared.mismatch, bounds)
+
+    def require_match(self, case: CaseId, operators: Sequence[str]) -> None:
+        if self.mismatches:
+            worst = worst_of(self.mismatches)
+            signature = mismatch_signature(worst.aspect, case, operators)
+            message = f"output {worst.output!r} of {worst.data_set}: {worst.summary}"
+            raise IreeFailure(Cause.MISMATCH, signature, message, mismatch=worst)
+
+
+def _explanation(mismatch: Mismatch, bounds: Bounds) -> list[str]:
+    lines = [f"{mismatch.data_set}, output {mismatch.output!r}: {mismatch.summary}"]
+    if mismatch.passing_int_tolerance is not None:
+        lines.append(f"  allowed: a difference of {bounds.integer}")
+    elif mismatch.worst:
+        lines.append(f"  allowed: rtol {bounds.rtol:g}, atol {bounds.atol:g}")
+    return lines + [f"  {element}" for element in mismatch.worst]

@@ -1,0 +1,1 @@
+"""From a model file to MLIR, and to a reference answer."""

@@ -1,0 +1,44 @@
+"""Reference outputs from onnxruntime, for a model that has none stored."""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from onnx import numpy_helper
+
+from zoo_checker.errors import NotChecked
+from zoo_checker.frontends.onnx.model import Model
+from zoo_checker.results import Reason
+from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.stored import read_tensor
+from zoo_checker.verification.tensors import Tensor, type_text
+
+_RUNNER = Path(__file__).with_name("run_onnxruntime.py")
+
+
+def reference_outputs(
+    model: Model, inputs: Sequence[Tensor], bench: Workbench
+) -> tuple[Tensor, ...]:
+    with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
+        for position, (slot, tensor) in enumerate(zip(model.interface.inputs, inputs, strict=True)):
+            proto = numpy_helper.from_array(tensor, slot.name)
+            Path(folder, f"input_{position}.pb").write_bytes(proto.SerializeToString())
+        ended = bench.run_helper([sys.executable, "-P", _RUNNER, model.path, folder])
+        if not ended.ok:
+            raise _unusable(model, f"onnxruntime cannot run it: {ended.summary[:400]}")
+        positions = range(len(model.interface.outputs))
+        outputs = tuple(read_tensor(Path(folder, f"output_{n}.pb"))[1] for n in positions)
+
+    for slot, output in zip(model.interface.outputs, outputs, strict=True):
+        if not slot.accepts(output):
+            found = type_text(output.dtype, output.shape)
+            raise _unusable(model, f"onnxruntime gives {found} where {slot.name!r} is {slot}")
+    if any(output.size for output in outputs) and all(np.isnan(o).all() for o in outputs):
+        raise _unusable(model, "onnxruntime gives only NaN for these inputs, which proves nothing")
+    return outputs
+
+
+def _unusable(model: Model, why: str) -> NotChecked:
+    return NotChecked(Reason.REFERENCE, f"{model.path} has no stored outputs, and {why}")

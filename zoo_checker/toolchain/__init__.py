@@ -1,0 +1,1 @@
+"""Finding and identifying an IREE, its commands, and reading its failures."""

@@ -1,0 +1,15 @@
+"""The compiler's and the runtime's command lines. Paths are relative to a case's folder."""
+
+from zoo_checker.results import Target
+from zoo_checker.toolchain.locate import COMPILE, RUN
+
+MLIR_FILE = "model.mlir"
+MODULE_FILE = "model.vmfb"
+
+
+def compile_command(target: Target) -> list[str]:
+    return [COMPILE, MLIR_FILE, "-o", MODULE_FILE, *target.compile_flags]
+
+
+def run_command(target: Target, function: str) -> list[str]:
+    return [RUN, f"--module={MODULE_FILE}", f"--function={function}", *target.run_flags]

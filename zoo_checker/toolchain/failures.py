@@ -1,0 +1,82 @@
+"""Decides whose fault a failed command is, and of what kind."""
+
+import re
+import signal
+
+from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.processes.child import Exit, Limits
+from zoo_checker.results import Cause, Reason
+from zoo_checker.toolchain.signatures import (
+    Ingredients,
+    crash_signature,
+    diagnostic_signature,
+    first_error,
+)
+
+# No compiler sends these to itself: they come from an operator, a scheduler or the kernel.
+_OUTSIDE_SIGNALS = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGXCPU")
+_DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large")
+_BAD_FLAGS = re.compile(r"Unknown command line argument|: for the -+\S+ option: |FLAGS ERROR")
+_BROKEN_MACHINE = re.compile(
+    r"error while loading shared libraries.*|Too many open files"
+    r"|Resource temporarily unavailable"
+)
+_OUT_OF_MEMORY = re.compile(
+    r"std::bad_alloc|LLVM ERROR: out of memory|^\S*MemoryError\b|Cannot allocate memory"
+    r"|RESOURCE_EXHAUSTED;[^\n]*(alloc|OUT_OF_\w*MEMORY|OutOfMemory)",
+    re.MULTILINE,
+)
+
+
+def rejects_flags(output: str) -> bool:
+    return bool(_BAD_FLAGS.search(output))
+
+
+def is_our_problem(ended: Exit) -> bool:
+    return _our_problem("", ended.output, signal_name(ended.code)) is not None
+
+
+def signal_name(code: int) -> str | None:
+    # A shell script around a tool reports its signal as 128 + N.
+    number = -code if code < 0 else code - 128
+    if number not in signal.valid_signals():
+        return None
+    return next((known.name for known in signal.Signals if known == number), f"SIG{number}")
+
+
+def read_failure(
+    tool: str, ended: Exit, limits: Limits, model: Ingredients
+) -> IreeFailure | NotChecked:
+    if ended.exceeded is Cause.TIMEOUT:
+        message = f"{tool} was stopped after {limits.seconds:g} s"
+        return IreeFailure(Cause.TIMEOUT, f"{tool} timed out", message)
+    if ended.exceeded is Cause.MEMORY:
+        message = f"{tool} was stopped above {(limits.memory or 0) / 2**20:,.0f} MiB"
+        return IreeFailure(Cause.MEMORY, f"{tool} ran out of memory", message)
+
+    signalled = signal_name(ended.code)
+    if ours := _our_problem(tool, ended.output, signalled):
+        return ours
+    if _OUT_OF_MEMORY.search(ended.output):
+        return IreeFailure(Cause.MEMORY, f"{tool} ran out of memory", first_error(ended.output))
+    if signalled:
+        signature = crash_signature(tool, signalled, ended.output)
+        return IreeFailure(Cause.CRASH, signature, f"{tool} died of {signalled}", signalled)
+    if not ended.output.strip():
+        message = f"{tool} exited with status {ended.code} and no message"
+        return IreeFailure(Cause.DIAGNOSTIC, message, message)
+    signature = diagnostic_signature(ended.output, model)
+    return IreeFailure(Cause.DIAGNOSTIC, signature, first_error(ended.output))
+
+
+def _our_problem(tool: str, output: str, signalled: str | None) -> NotChecked | None:
+    if signalled == "SIGXFSZ" or _DISK_FULL.search(output):
+        return NotChecked(Reason.DISK, f"{tool} could not write its output: no space left")
+    if signalled in _OUTSIDE_SIGNALS:
+        hint = ", perhaps by the kernel for want of memory" if signalled == "SIGKILL" else ""
+        return NotChecked(Reason.KILLED, f"{tool} was sent {signalled} from outside{hint}")
+    if rejects_flags(output):
+        return NotChecked(Reason.TOOLCHAIN, f"{tool} rejects its flags: {first_error(output)}")
+    if broken := _BROKEN_MACHINE.search(output):
+        return NotChecked(Reason.TOOLCHAIN, f"{tool} cannot work here: {broken[0][:300]}")
+    return None

@@ -1,0 +1,111 @@
+"""Which IREE this is: version, commit and date, and where known the author and message."""
+
+import logging
+import os
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from zoo_checker.errors import SetupError
+from zoo_checker.processes.child import Limits, run
+from zoo_checker.results import Toolchain
+from zoo_checker.toolchain.locate import Tools
+
+logger = logging.getLogger(__name__)
+
+QUERY_LIMITS = Limits(seconds=60)
+# The second is what jobs written for onnx-mlir's script already set.
+_VARIABLE_PREFIXES = ("IREE_HEAD_COMMIT_", "ONNX_MLIR_HEAD_COMMIT_")
+_VERSION = re.compile(
+    r"IREE compiler version (?P<build>(?P<version>\d+(?:\.\d+)+)(?:rc(?P<stamp>20\d{6}))?\S*)"
+)
+_COMMIT = re.compile(r"IREE compiler version .*@ ([0-9a-f]{7,40})")
+
+
+@dataclass(frozen=True)
+class _Commit:
+    hash: str | None
+    author: str | None
+    date: datetime | None
+    message: str | None
+
+
+def identify(tools: Tools, source: Path | None) -> Toolchain:
+    ended = run([tools.compiler, "--version"], QUERY_LIMITS)
+    if not ended.ok:
+        raise SetupError(f"{tools.compiler} --version failed: {ended.summary}")
+    toolchain = parse_version(ended.output)
+    commit = _from_checkout(source, toolchain.commit) if source else _from_environment()
+    if commit is None:
+        return toolchain
+    if commit.hash and toolchain.commit and not _same_commit(commit.hash, toolchain.commit):
+        logger.warning(
+            "The compiler was built from %s, not %s; leaving out that commit's author and message",
+            toolchain.commit,
+            commit.hash,
+        )
+        return toolchain
+    return replace(
+        toolchain,
+        commit=toolchain.commit or commit.hash,
+        date=toolchain.date or commit.date,
+        author=commit.author,
+        message=commit.message,
+    )
+
+
+def parse_version(output: str) -> Toolchain:
+    """A local build names no version, and perhaps no commit."""
+    version, commit = _VERSION.search(output), _COMMIT.search(output)
+    stamp = version["stamp"] if version else None
+    return Toolchain(
+        version=version["version"] if version else "unknown",
+        build=version["build"] if version else None,
+        commit=commit[1] if commit else None,
+        date=datetime.fromisoformat(stamp).replace(tzinfo=UTC) if stamp else None,
+    )
+
+
+def _same_commit(one: str, other: str) -> bool:
+    return one.startswith(other) or other.startswith(one)
+
+
+def _from_checkout(folder: Path, built_from: str | None) -> _Commit:
+    # Imported late: GitPython runs git as it loads, and most runs do not need it.
+    import git
+
+    try:
+        with git.Repo(folder) as repo:
+            known = built_from and repo.is_valid_object(built_from, "commit")
+            commit = repo.commit(built_from if known else "HEAD")
+            return _Commit(
+                commit.hexsha,
+                commit.author.name,
+                commit.committed_datetime.astimezone(UTC),
+                str(commit.summary),
+            )
+    except (git.GitError, git.BadName, ValueError) as error:
+        raise SetupError(f"--iree-source {folder}: not a git checkout with a commit") from error
+
+
+def _from_environment() -> _Commit | None:
+    for prefix in _VARIABLE_PREFIXES:
+        values = [
+            os.environ.get(prefix + key) or None for key in ("HASH", "AUTHOR", "DATE", "MESSAGE")
+        ]
+        if any(values):
+            commit, author, date, message = values
+            return _Commit(commit, author, _parse_date(date, prefix) if date else None, message)
+    return None
+
+
+def _parse_date(text: str, prefix: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text).astimezone(UTC)
+    except ValueError as error:
+        raise SetupError(
+            f"{prefix}DATE is {text!r}, not an ISO 8601 date such as `git log --format=%cI` prints"
+        ) from error

@@ -1,0 +1,51 @@
+"""The run stage for one data set: inputs in, outputs back."""
+
+from zoo_checker.errors import IreeFailure
+from zoo_checker.results import Cause, Mismatch, Target
+from zoo_checker.toolchain.commands import run_command
+from zoo_checker.toolchain.locate import RUN
+from zoo_checker.toolchain.tensor_files import (
+    PRINT_LAYOUTS,
+    Layout,
+    UnreadableOutput,
+    output_suffix,
+    printed_layouts,
+    read_output,
+    write_input,
+)
+from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.tensors import DataSet, Tensor
+
+
+def invoke(
+    bench: Workbench, target: Target, function: str, data: DataSet, number: int
+) -> list[Tensor]:
+    """Calls the compiled function. Each data set's files carry its `number`."""
+    command = run_command(target, function)
+    for position, tensor in enumerate(data.inputs):
+        command.append(write_input(tensor, bench.folder, f"set{number}_input_{position}.bin"))
+
+    suffix = output_suffix(data.outputs)
+    layouts: list[Layout | None] = [None] * len(data.outputs)
+    if suffix != ".npy":
+        layouts = list(printed_layouts(bench.run([*command, PRINT_LAYOUTS])))
+        _require_count(len(layouts), data)
+        bench.forget_last_command()
+
+    names = [f"set{number}_output_{position}{suffix}" for position in range(len(data.outputs))]
+    bench.run([*command, *(f"--output=@{name}" for name in names)])
+    try:
+        return [
+            read_output(bench.folder / name, layout, expected.dtype)
+            for name, layout, expected in zip(names, layouts, data.outputs, strict=True)
+        ]
+    except UnreadableOutput as problem:
+        message = f"{RUN} exited cleanly, but an output {problem}"
+        raise bench.unless_disk_is_full(IreeFailure(Cause.DIAGNOSTIC, message, message)) from None
+
+
+def _require_count(count: int, data: DataSet) -> None:
+    if count != len(data.outputs):
+        summary = f"IREE gave {count} tensor(s), the reference has {len(data.outputs)}"
+        mismatch = Mismatch(data_set=data.name, output="", aspect="count", summary=summary)
+        raise IreeFailure(Cause.MISMATCH, "wrong number of outputs", summary, mismatch=mismatch)

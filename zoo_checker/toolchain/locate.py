@@ -1,0 +1,95 @@
+"""Finds IREE's executables: the installed packages', or those in a folder."""
+
+import os
+import sys
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, distribution
+from pathlib import Path
+
+from zoo_checker.errors import SetupError
+
+IMPORT = "iree-import-onnx"
+COMPILE = "iree-compile"
+RUN = "iree-run-module"
+IMPORT_ENTRY_POINT = "iree.compiler.tools.import_onnx.__main__:_cli_main"
+
+# Each wheel's executable. The commands of the same name in bin/ are Python wrappers around
+# them, which cost time and turn a signal into an exit status.
+_IN_WHEELS = {
+    COMPILE: ("iree-base-compiler", f"iree/compiler/_mlir_libs/{COMPILE}"),
+    RUN: ("iree-base-runtime", f"iree/_runtime_libs/{RUN}"),
+}
+
+
+@dataclass(frozen=True)
+class Tools:
+    compiler: Path
+    runtime: Path | None
+    importer: tuple[str, ...]
+    # The Python in which the importer can be kept warm, if it is IREE's own.
+    importer_python: Path | None
+
+    def executable(self, name: str) -> tuple[str, ...]:
+        """What to start for the tool called `name`."""
+        if name == IMPORT:
+            return self.importer
+        if name == COMPILE:
+            return (str(self.compiler),)
+        if self.runtime is None:
+            raise SetupError(f"there is no {RUN} beside {self.compiler}; -C compiles without one")
+        return (str(self.runtime),)
+
+
+def locate_tools(folder: Path | None) -> Tools:
+    if folder is None:
+        return Tools(_installed(COMPILE), _installed(RUN), *_installed_importer())
+    if not folder.is_dir():
+        raise SetupError(f"--iree {folder}: no such folder")
+    compiler = _in_folder(folder, COMPILE)
+    if compiler is None:
+        raise SetupError(f"--iree {folder}: no executable {COMPILE} there, in tools/ or in bin/")
+    runtime = _in_folder(folder, RUN)
+    importer = _in_folder(folder, IMPORT)
+    return Tools(
+        _unwrapped(compiler),
+        _unwrapped(runtime) if runtime else None,
+        *(((str(importer),), _python_of(importer)) if importer else _installed_importer()),
+    )
+
+
+def _installed(name: str) -> Path:
+    package, relative = _IN_WHEELS[name]
+    try:
+        return Path(str(distribution(package).locate_file(relative)))
+    except PackageNotFoundError as error:
+        raise SetupError(f"{package} is not installed; install it or give --iree DIR") from error
+
+
+def _installed_importer() -> tuple[tuple[str, ...], Path]:
+    python = Path(sys.executable)
+    script = python.with_name(IMPORT)
+    module = (str(python), "-m", "iree.compiler.tools.import_onnx")
+    return (str(script),) if script.exists() else module, python
+
+
+def _in_folder(folder: Path, name: str) -> Path | None:
+    candidates = (folder.absolute() / place / name for place in ("", "tools", "bin"))
+    return next((path for path in candidates if path.is_file() and os.access(path, os.X_OK)), None)
+
+
+def _is_pip_wrapper(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(1024)
+    return start.startswith(b"#!") and b"\nfrom iree." in start
+
+
+def _unwrapped(tool: Path) -> Path:
+    if not _is_pip_wrapper(tool):
+        return tool
+    prefix = tool.resolve().parent.parent
+    return next(prefix.glob(f"lib/python*/*-packages/{_IN_WHEELS[tool.name][1]}"), tool)
+
+
+def _python_of(importer: Path) -> Path | None:
+    python = importer.resolve().with_name("python")
+    return python if _is_pip_wrapper(importer) and python.exists() else None

@@ -1,0 +1,99 @@
+"""Runs IREE's tools for one case, in its folder, and keeps the record of what ran."""
+
+import logging
+import shlex
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from threading import Event
+
+from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.processes.child import Exit, Limits, run
+from zoo_checker.processes.warm import WarmCommand
+from zoo_checker.results import Cause, Reason, Stage
+from zoo_checker.toolchain.failures import read_failure
+from zoo_checker.toolchain.locate import IMPORT, Tools
+from zoo_checker.toolchain.signatures import Ingredients
+
+logger = logging.getLogger(__name__)
+
+# Diagnostics quote whole operations, weights and all.
+_MAX_LOG_LINE = 2000
+_NEARLY_FULL_BYTES = 1 << 20
+
+
+@dataclass
+class Workbench:
+    tools: Tools
+    warm_importer: WarmCommand | None
+    folder: Path
+    limits: Limits
+    stop: Event
+
+    stage: Stage = Stage.FETCH
+    ingredients: Ingredients = field(default_factory=Ingredients)
+    seconds: dict[Stage, float] = field(default_factory=dict)
+    commands: list[list[str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    log: list[str] = field(default_factory=list)
+
+    def run(self, command: Sequence[str], product: str | None = None) -> str:
+        """Runs a tool that must succeed, and returns its output."""
+        ended = self.attempt(command)
+        self.require(command[0], ended, product)
+        return ended.output
+
+    def attempt(self, command: Sequence[str]) -> Exit:
+        tool, *arguments = command
+        logger.debug("%s: %s", self.folder, shlex.join(command))
+        self.commands.append(list(command))
+        self.log.append(f"$ {shlex.join(command)}")
+        # The time limit is for the stage, which may take several commands.
+        limits = replace(self.limits, seconds=self.limits.seconds - self.seconds.get(self.stage, 0))
+        try:
+            if tool == IMPORT and self.warm_importer:
+                ended = self.warm_importer.run(arguments, self.folder, limits)
+            else:
+                argv = [*self.tools.executable(tool), *arguments]
+                ended = run(argv, limits, cwd=self.folder, stop=self.stop)
+        except OSError as error:
+            raise NotChecked(Reason.TOOLCHAIN, f"cannot start {tool}: {error}") from error
+        self.add_seconds(ended.seconds)
+        self.log += [
+            line if len(line) <= _MAX_LOG_LINE else f"{line[:_MAX_LOG_LINE]} [cut]"
+            for line in ended.output.splitlines()
+        ]
+        return ended
+
+    def require(self, tool: str, ended: Exit, product: str | None = None) -> None:
+        if not ended.ok:
+            raise self.unless_disk_is_full(read_failure(tool, ended, self.limits, self.ingredients))
+        if product and not ((made := self.folder / product).is_file() and made.stat().st_size):
+            message = f"{tool} exited cleanly without writing {product}"
+            raise self.unless_disk_is_full(IreeFailure(Cause.DIAGNOSTIC, message, message))
+
+    def unless_disk_is_full(self, problem: Exception) -> Exception:
+        """A tool does not always say that a full disk is what stopped it."""
+        if shutil.disk_usage(self.folder).free < _NEARLY_FULL_BYTES:
+            return NotChecked(Reason.DISK, f"no space left on the disk of {self.folder}")
+        return problem
+
+    def run_helper(self, argv: Sequence[str | Path]) -> Exit:
+        """Runs a program of ours under the same limits. Its time is not IREE's."""
+        return run(argv, self.limits, cwd=self.folder, stop=self.stop)
+
+    def forget_last_command(self) -> None:
+        """It stays in the log, but is not needed to repeat the result."""
+        self.commands.pop()
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def add_seconds(self, seconds: float) -> None:
+        self.seconds[self.stage] = self.seconds.get(self.stage, 0) + seconds
+
+    def add_seconds_since(self, started: float) -> None:
+        self.add_seconds(time.monotonic() - started)

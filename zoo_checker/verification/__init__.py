@@ -1,0 +1,1 @@
+"""Tensors, data sets and comparison."""

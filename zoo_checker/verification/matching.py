@@ -1,0 +1,77 @@
+"""Pairs stored tensors with a model's inputs and outputs: by name if sound, else by position."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo_checker.verification.tensors import Slot, Tensor, type_text
+
+
+class IllFormed(Exception):
+    """A data set does not fit its model, so it can say nothing about IREE."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    label: str
+    number: int
+    name: str
+    tensor: Tensor
+
+
+def match_inputs(
+    stored: Sequence[Stored], slots: Sequence[Slot], where: Path
+) -> tuple[Tensor, ...]:
+    if len(stored) != len(slots):
+        raise IllFormed(f"{where} has {len(stored)} input(s), but the model takes {len(slots)}")
+    return _match(stored, slots, where)
+
+
+def match_outputs(
+    stored: Sequence[Stored], slots: Sequence[Slot], where: Path
+) -> tuple[Tensor, ...]:
+    """Every output of the model needs a reference. Surplus references are left over."""
+    if len(stored) < len(slots):
+        raise IllFormed(f"{where} has {len(stored)} output(s), but the model gives {len(slots)}")
+    return _match(stored, slots, where)
+
+
+def _match(stored: Sequence[Stored], slots: Sequence[Slot], where: Path) -> tuple[Tensor, ...]:
+    problems = []
+    for order in (_by_name(stored, slots), _by_position(stored, slots)):
+        if order is not None:
+            misfit = _first_misfit(order, slots)
+            if misfit is None:
+                return tuple(item.tensor for item in order)
+            problems.append(misfit)
+    raise IllFormed(problems[0] if problems else f"{where}: cannot tell which tensor is which")
+
+
+def _by_name(stored: Sequence[Stored], slots: Sequence[Slot]) -> list[Stored] | None:
+    """Tensors that bear a slot's name take that slot; the others fill the rest in order."""
+    wanted = {slot.name for slot in slots}
+    uses = Counter(item.name for item in stored if item.name in wanted)
+    if not uses or max(uses.values()) > 1:
+        return None
+    named = {item.name: item for item in stored if item.name in wanted}
+    others = [item for item in stored if item.name not in wanted]
+    missing = sum(slot.name not in named for slot in slots)
+    if missing and missing != len(others):
+        return None
+    return [named.get(slot.name) or others.pop(0) for slot in slots]
+
+
+def _by_position(stored: Sequence[Stored], slots: Sequence[Slot]) -> list[Stored] | None:
+    first = list(stored[: len(slots)])
+    if len(stored) == len(slots) or [item.number for item in first] == list(range(len(slots))):
+        return first
+    return None
+
+
+def _first_misfit(order: Sequence[Stored], slots: Sequence[Slot]) -> str | None:
+    for item, slot in zip(order, slots, strict=True):
+        if not slot.accepts(item.tensor):
+            found = type_text(item.tensor.dtype, item.tensor.shape)
+            return f"{item.label} holds {found}, but the model declares {slot.name!r} as {slot}"
+    return None

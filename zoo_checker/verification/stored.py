@@ -1,0 +1,132 @@
+"""Finds the data sets stored beside a model, and reads them in the forms that archives use."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import numpy_helper
+
+from zoo_checker.errors import NotChecked
+from zoo_checker.lfs import refuse_pointer
+from zoo_checker.results import Reason
+from zoo_checker.verification.matching import IllFormed, Stored, match_inputs, match_outputs
+from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor
+
+_SET_FOLDER = re.compile(r"test_data(_set)?(_?\d+)?", re.IGNORECASE)
+_SET_NPZ = re.compile(r"(io|test_data.*)\.npz", re.IGNORECASE)
+_TENSOR_FILE = re.compile(r"(?P<role>input|output)s?(_?(?P<number>\d+))?\.(pb|npy)", re.IGNORECASE)
+_UNREADABLE = (
+    DecodeError,
+    onnx.checker.ValidationError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    OSError,
+    TypeError,
+    ValueError,
+)
+
+
+@dataclass(frozen=True)
+class StoredSet:
+    """A data set that has been found but not yet read."""
+
+    name: str
+    location: Path
+    files: tuple[Path, ...]
+
+    def read(self, interface: Interface) -> DataSet:
+        """Raises IllFormed, naming the file, if the set does not fit the model."""
+        if self.location.is_file():
+            inputs, outputs = _read_npz(self.location, interface)
+        else:
+            inputs, outputs = self._tensors("input"), self._tensors("output")
+        if not inputs and not outputs:
+            raise IllFormed(f"{self.location} holds no input_N.pb or output_N.pb")
+        return DataSet(
+            self.name,
+            match_inputs(inputs, interface.inputs, self.location),
+            match_outputs(outputs, interface.outputs, self.location) if outputs else (),
+            surplus_outputs=max(0, len(outputs) - len(interface.outputs)),
+        )
+
+    def _tensors(self, role: str) -> list[Stored]:
+        found = []
+        for file in self.files:
+            parts = _TENSOR_FILE.fullmatch(file.name)
+            if parts and parts["role"].lower() == role:
+                found.append(Stored(str(file), int(parts["number"] or 0), *read_tensor(file)))
+        return sorted(found, key=lambda stored: stored.number)
+
+
+def find_sets(folders: Sequence[Path]) -> list[StoredSet]:
+    """The data sets in the first of `folders` that has any."""
+    for folder in folders:
+        sets = []
+        if loose := _tensor_files(folder):
+            sets.append(StoredSet("loose files", folder, loose))
+        for entry in sorted(folder.iterdir(), key=lambda path: (len(path.name), path.name)):
+            if entry.is_dir() and _SET_FOLDER.fullmatch(entry.name):
+                sets.append(StoredSet(entry.name, entry, _tensor_files(entry)))
+            elif entry.is_file() and _SET_NPZ.fullmatch(entry.name):
+                sets.append(StoredSet(entry.name, entry, (entry,)))
+        if sets:
+            return sets
+    return []
+
+
+def read_tensor(file: Path) -> tuple[str, Tensor]:
+    try:
+        refuse_pointer(file, Reason.DATA)
+        if file.suffix.lower() == ".npy":
+            return "", np.load(file)
+        proto = onnx.TensorProto.FromString(file.read_bytes())
+        return proto.name, numpy_helper.to_array(proto, str(file.parent))
+    except NotChecked as pointer:
+        raise IllFormed(str(pointer)) from pointer
+    except _UNREADABLE as error:
+        detail = str(error).partition(" Failed to reshape")[0]
+        raise IllFormed(f"{file} is not a sound tensor ({detail})") from error
+
+
+def _tensor_files(folder: Path) -> tuple[Path, ...]:
+    return tuple(sorted(file for file in folder.iterdir() if _TENSOR_FILE.fullmatch(file.name)))
+
+
+def _read_npz(file: Path, interface: Interface) -> tuple[list[Stored], list[Stored]]:
+    try:
+        # Never with pickle, which would run the archive's code.
+        with np.load(file, allow_pickle=False) as bundle:
+            arrays: dict[str, Tensor] = dict(bundle)
+    except _UNREADABLE as error:
+        raise IllFormed(f"{file} is not a sound .npz file ({error})") from error
+
+    def numbered(items: Sequence[tuple[str, Tensor]]) -> list[Stored]:
+        return [Stored(f"{file}[{key}]", n, key, tensor) for n, (key, tensor) in enumerate(items)]
+
+    if set(arrays) == {"inputs", "outputs"}:
+        inputs = _unstacked("inputs", arrays["inputs"], interface.inputs)
+        return numbered(inputs), numbered(
+            _unstacked("outputs", arrays["outputs"], interface.outputs)
+        )
+    input_names = {slot.name for slot in interface.inputs}
+    return (
+        numbered([item for item in arrays.items() if item[0] in input_names]),
+        numbered([item for item in arrays.items() if item[0] not in input_names]),
+    )
+
+
+def _unstacked(key: str, stack: Tensor, slots: Sequence[Slot]) -> list[tuple[str, Tensor]]:
+    """The early zoo saved a list of tensors under one key, which adds a leading axis."""
+    if stack.ndim == 0 or len(stack) != len(slots):
+        return [(key, stack)]
+    if len(slots) == 1 and slots[0].accepts_shape(stack.shape):
+        return [(key, stack)]
+    return [(key, np.asarray(tensor)) for tensor in stack]

@@ -1,0 +1,62 @@
+"""Tensors as numpy arrays, and what a model declares about them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Tensor = NDArray[Any]
+# A size, the name of a dynamic dimension, or None for an unnamed one.
+Dimension = int | str | None
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One input or output of a model."""
+
+    name: str
+    # None for anything but a tensor of numbers; `kind` then says what it is.
+    dtype: np.dtype[Any] | None
+    shape: tuple[Dimension, ...] | None
+    kind: str = "tensor"
+
+    def accepts(self, tensor: Tensor) -> bool:
+        return tensor.dtype == self.dtype and self.accepts_shape(tensor.shape)
+
+    def accepts_shape(self, shape: tuple[int, ...]) -> bool:
+        if self.shape is None:
+            return True
+        return len(shape) == len(self.shape) and all(
+            size == declared or not isinstance(declared, int)
+            for size, declared in zip(shape, self.shape, strict=True)
+        )
+
+    def __str__(self) -> str:
+        return type_text(self.dtype, self.shape)
+
+
+@dataclass(frozen=True)
+class Interface:
+    inputs: tuple[Slot, ...]
+    outputs: tuple[Slot, ...]
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """Tensors in the order of the model's interface. No outputs means none were stored."""
+
+    name: str
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    surplus_outputs: int = 0
+
+
+def type_text(dtype: np.dtype[Any] | None, shape: tuple[Dimension, ...] | None) -> str:
+    sizes = "*" if shape is None else ",".join("?" if s is None else str(s) for s in shape)
+    return f"{dtype}[{sizes}]"
+
+
+def is_exact(dtype: np.dtype[Any]) -> bool:
+    """Booleans and integers. By name, since numpy does not know ml_dtypes' int4 as an integer."""
+    return dtype.name.startswith(("bool", "int", "uint"))

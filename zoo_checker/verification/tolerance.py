@@ -1,0 +1,36 @@
+"""How close is close enough: the user's word first, then the case's, then the element type's."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from zoo_checker.config.settings import Tolerance
+
+_BF16_RTOL = 2**-6
+_MODEL_DEFAULT = (1e-3, 1e-4)
+_NARROW_MODEL_DEFAULTS = {"float16": (1e-2, 1e-3), "bfloat16": (_BF16_RTOL, 1e-2)}
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Floats match if |actual - expected| <= atol + rtol * |expected|."""
+
+    rtol: float
+    atol: float
+    integer: int = 0
+
+
+def bounds_for(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) -> Bounds:
+    name = dtype.name if dtype is not None else ""
+    rtol, atol = _NARROW_MODEL_DEFAULTS.get(name, _MODEL_DEFAULT)
+    if case.rtol is not None:
+        # As in ONNX's own runner: an operator case's rtol is finer than bfloat16 can resolve.
+        rtol = max(case.rtol, _BF16_RTOL) if name == "bfloat16" else case.rtol
+    if case.atol is not None:
+        atol = case.atol
+    return Bounds(
+        rtol=float(rtol if user.rtol is None else user.rtol),
+        atol=float(atol if user.atol is None else user.atol),
+        integer=0 if name == "bool" else user.integer,
+    )
