@@ -1,0 +1,61 @@
+"""How one verdict on a case relates to the next.
+
+| before | after  | the case itself | kind          |
+|--------|--------|-----------------|---------------|
+| any    | same   | any             | none          |
+| any    | other  | changed         | suite-changed |
+| passed | failed | same            | regressed     |
+| failed | passed | same            | fixed         |
+| failed | failed | same            | changed       |
+"""
+
+import math
+from enum import StrEnum
+
+from zoo_checker.results import Cause, Result, Status
+
+
+class Kind(StrEnum):
+    """In order of precedence."""
+
+    REMOVED = "removed"
+    UNCHECKED = "unchecked"
+    FLAKY = "flaky"
+    NEW = "new"
+    SUITE_CHANGED = "suite-changed"
+    REGRESSED = "regressed"
+    FIXED = "fixed"
+    CHANGED = "changed"
+
+
+def compare_verdicts(before: Result, after: Result) -> Kind | None:
+    if before.status is after.status and (
+        after.status is Status.PASSED or _failure(before) == _failure(after)
+    ):
+        return None
+    if before.digest != after.digest or _decided_by_limit(before, after):
+        return Kind.SUITE_CHANGED
+    if before.status is Status.PASSED:
+        return Kind.REGRESSED
+    return Kind.FIXED if after.status is Status.PASSED else Kind.CHANGED
+
+
+def is_worse(before: Result, after: Result) -> bool:
+    """IREE used to refuse, and now crashes or answers wrongly."""
+    return before.cause is Cause.DIAGNOSTIC and after.cause in (Cause.CRASH, Cause.MISMATCH)
+
+
+def _failure(result: Result) -> tuple[object, ...]:
+    return result.stage, result.cause, result.signal, result.signature
+
+
+def _decided_by_limit(before: Result, after: Result) -> bool:
+    return _hit_a_tighter_limit(before, after) or _hit_a_tighter_limit(after, before)
+
+
+def _hit_a_tighter_limit(result: Result, other: Result) -> bool:
+    if result.cause is Cause.TIMEOUT:
+        return (result.timeout or math.inf) < (other.timeout or math.inf)
+    if result.cause is Cause.MEMORY:
+        return (result.memory_limit or math.inf) < (other.memory_limit or math.inf)
+    return False

@@ -1,0 +1,1 @@
+"""A run or a diff as text and as files."""

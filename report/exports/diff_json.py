@@ -1,0 +1,23 @@
+"""A diff as JSON: lists of case ids."""
+
+import msgspec
+
+from report.changes import Kind
+from report.history.comparison import Comparison
+from report.wording import setup_change
+
+
+def encode_diff(comparison: Comparison) -> bytes:
+    diff, baseline = comparison.diff, comparison.baseline
+    document = {
+        "from": baseline.id if baseline else None,
+        "to": comparison.run.id,
+        "compile_only": comparison.run.compile_only,
+        "setup_change": setup_change(baseline, comparison.run) if baseline else None,
+        **{kind.value: [change.case for change in diff.of_kind(kind)] for kind in Kind},
+        "worse": [change.case for change in diff.changes if change.worse],
+        "open": list(diff.open),
+        "entered": diff.entered,
+        "dropped": diff.dropped,
+    }
+    return msgspec.json.format(msgspec.json.encode(document)) + b"\n"

@@ -1,0 +1,25 @@
+"""Writes files so that a reader, or a crash, never meets half of one."""
+
+import os
+import secrets
+from pathlib import Path
+
+from report.errors import ReportError
+
+
+def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> None:
+    """With `durable`, the content also survives a power cut."""
+    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise ReportError(f"cannot write {path}: {error.strerror}") from error

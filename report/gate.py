@@ -1,0 +1,48 @@
+"""From a run and its diff to the exit status. Pure."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from report.diff import Diff
+from zoo_checker.results import Reason, Run, Status
+
+
+class FailOn(StrEnum):
+    REGRESSION = "regression"
+    OPEN = "open"
+    FAILURE = "failure"
+    NEVER = "never"
+
+
+@dataclass(frozen=True)
+class Decision:
+    status: int
+    why: str | None = None
+
+
+def gate(run: Run, diff: Diff, fail_on: FailOn) -> Decision:
+    if trouble := _our_trouble(run):
+        return Decision(2, trouble)
+    failed = sum(result.status is Status.FAILED and not result.flaky for result in run.results)
+    if fail_on is FailOn.FAILURE and failed:
+        return Decision(1, f"{failed} failed")
+    if fail_on in (FailOn.REGRESSION, FailOn.OPEN) and diff.alarms:
+        return Decision(1, f"{len(diff.alarms)} regressed or got worse with this compiler build")
+    if fail_on is FailOn.OPEN and diff.open:
+        return Decision(1, f"{len(diff.open)} regressed earlier and still open")
+    return Decision(0)
+
+
+def _our_trouble(run: Run) -> str | None:
+    errors = {result.case: result for result in run.results if result.status is Status.ERROR}
+    for case, result in errors.items():
+        if result.reason is Reason.INTERNAL:
+            return f"{case} met a bug in Zoo Runner"
+        if case in run.selection.named_exactly:
+            return f"{case} was asked for by name and could not be checked"
+    attempted = {result.case for result in run.results if result.status is not Status.SKIPPED}
+    for source in run.sources:
+        cases = attempted.intersection(source.listing)
+        if cases and cases <= errors.keys():
+            return f"no case from {source.prefix} could be checked"
+    return None

@@ -1,0 +1,1 @@
+"""Stored runs, and the standings that follow from them."""

@@ -1,0 +1,92 @@
+"""Finds runs by what a user calls them, and compares them through their standings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from report.diff import Diff, diff
+from report.errors import ReportError
+from report.history.formats import read_run
+from report.history.standing import Standing, advance, standing_after
+from report.history.store import History, StoredRun
+from zoo_checker.results import CaseId, Run, RunHeader
+
+_RUNS_FOR_DURATIONS = 5
+
+
+@dataclass(frozen=True)
+class Comparison:
+    # None when there is nothing to compare with.
+    baseline: RunHeader | None
+    run: Run
+    diff: Diff
+
+
+def against_predecessors(history: History, run: Run) -> Comparison:
+    earlier = _earlier(history, run)
+    return _against(history, earlier, run)
+
+
+def against_newest(history: History, run: Run) -> Comparison:
+    """For a run that does not join history."""
+    return _against(history, history.series().get(run.config.name, []), run)
+
+
+def between(history: History, first: Run, second: Run) -> Comparison:
+    before, after = _standing_as_of(history, first), _standing_as_of(history, second)
+    return Comparison(first.header, second, diff(before, after, second))
+
+
+def recent_durations(history: History, series: str) -> dict[CaseId, float]:
+    runs = history.load(history.series().get(series, [])[-_RUNS_FOR_DURATIONS:])
+    return {r.case: sum(r.seconds.values()) for run in runs for r in run.results if r.is_verdict}
+
+
+def find_run(history: History, wanted: str | None, series_name: str | None) -> Run:
+    """By file, id or its start, configuration, IREE version or commit; with None, the latest.
+
+    Without `series_name`, a version or None refers to the configuration that ran last.
+    """
+    if wanted and Path(wanted).is_file():
+        return read_run(Path(wanted), Run)
+    series = history.series()
+    if not series:
+        raise ReportError(f"{history.folder} holds no runs")
+    if series_name and series_name not in series:
+        raise ReportError(f"{history.folder} has no {series_name!r}, only {', '.join(series)}")
+    everything = [stored for runs in series.values() for stored in runs]
+    last_started = max(everything, key=lambda stored: stored.header.started)
+    chosen = series[series_name or last_started.header.config.name]
+    if wanted is None:
+        return read_run(chosen[-1].path, Run)
+
+    by_id = [stored for stored in everything if stored.header.id.startswith(wanted)]
+    exact = [stored for stored in by_id if stored.header.id == wanted]
+    by_build = [stored for stored in chosen if _is_built_as(stored.header, wanted)]
+    if found := exact or series.get(wanted) or by_build or (by_id if len(by_id) == 1 else None):
+        return read_run(found[-1].path, Run)
+    if by_id:
+        raise ReportError(f"{wanted!r} starts the id of {len(by_id)} runs; give more of it")
+    latest = ", ".join(stored.header.id for stored in chosen[-3:])
+    raise ReportError(f"no run in {history.folder} is called {wanted!r}; the latest are {latest}")
+
+
+def _is_built_as(run: RunHeader, wanted: str) -> bool:
+    toolchain = run.toolchain
+    is_commit = len(wanted) >= 7 and (toolchain.commit or "").startswith(wanted)
+    return is_commit or wanted in (toolchain.version, toolchain.build)
+
+
+def _earlier(history: History, run: Run) -> list[StoredRun]:
+    runs = history.series().get(run.config.name, [])
+    return [stored for stored in runs if stored.header.order < run.order]
+
+
+def _standing_as_of(history: History, run: Run) -> Standing:
+    return advance(standing_after(history.load(_earlier(history, run))), run)
+
+
+def _against(history: History, earlier: list[StoredRun], run: Run) -> Comparison:
+    before = standing_after(history.load(earlier))
+    readable = [stored.header for stored in earlier if stored.path not in history.problems]
+    baseline = readable[-1] if readable else None
+    return Comparison(baseline, run, diff(before, advance(before, run), run))

@@ -1,0 +1,42 @@
+"""Run files to records and back. The one place that knows format versions."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from report.errors import ReportError
+from zoo_checker.results import FORMAT, Run, RunHeader, TextId
+
+Record = TypeVar("Record", bound=RunHeader)
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def encode_run(run: Run, texts: dict[TextId, str] | None = None) -> bytes:
+    """With `texts`, the file stands alone: it holds the logs that history keeps apart."""
+    document = run if texts is None else {**msgspec.structs.asdict(run), "texts": texts}
+    return msgspec.json.encode(document) + b"\n"
+
+
+def read_run(path: Path, kind: type[Record]) -> Record:
+    try:
+        content = path.read_bytes()
+        # First the version alone: in another format, nothing else need be where we expect it.
+        found = msgspec.json.decode(content, type=_Versioned).format
+        if found > FORMAT:
+            raise ReportError(
+                f"{path} is in format {found}, and this Zoo Runner reads up to format {FORMAT}; "
+                "upgrade Zoo Runner"
+            )
+        if found < 1:
+            raise msgspec.ValidationError(f"there is no format {found}")
+        return msgspec.json.decode(content, type=kind)
+    except OSError as error:
+        raise ReportError(f"cannot read {path}: {error.strerror}") from error
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise ReportError(
+            f"{path} is damaged or not a run ({error}); restore it or move it away"
+        ) from error

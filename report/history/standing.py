@@ -1,0 +1,86 @@
+"""A series' standing: each case's latest verdict or skip, as of some run."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct
+
+from report.changes import Kind, compare_verdicts, is_worse
+from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
+
+# A source's prefix and origin.
+Origin = tuple[str, str]
+
+
+class Regression(Struct, frozen=True, gc=False):
+    passed: Result
+    last_good: RunHeader
+    first_bad: RunHeader
+
+
+class Entry(Struct, frozen=True, gc=False):
+    result: Result
+    origin: Origin | None
+    # A skip hides the latest verdict, but the next verdict is still compared with it.
+    verdict: Result | None = None
+    verdict_run: RunHeader | None = None
+    regression: Regression | None = None
+    # The run in which the present failure regressed or got worse.
+    alarm_run: RunHeader | None = None
+
+    @property
+    def open_regression(self) -> Regression | None:
+        return self.regression if self.result.status is Status.FAILED else None
+
+
+Standing = Mapping[CaseId, Entry]
+
+
+def standing_after(runs: Iterable[Run]) -> Standing:
+    standing: Standing = {}
+    for run in runs:
+        standing = advance(standing, run)
+    return standing
+
+
+def advance(standing: Standing, run: Run) -> Standing:
+    """Errors, flakes and cases that were not selected leave the standing as it was."""
+    header = run.header
+    origins: dict[CaseId, Origin] = {}
+    for source in run.sources:
+        origins.update(dict.fromkeys(source.listing, (source.prefix, source.origin)))
+    listed = {(source.prefix, source.origin) for source in run.sources}
+
+    advanced = {
+        case: entry
+        for case, entry in standing.items()
+        if case in origins or entry.origin not in listed
+    }
+    for result in run.results:
+        earlier, origin = standing.get(result.case), origins.get(result.case)
+        if result.is_verdict:
+            advanced[result.case] = _with_verdict(earlier, result, origin, header)
+        elif result.status is Status.SKIPPED:
+            advanced[result.case] = _with_skip(earlier, result, origin)
+    return advanced
+
+
+def _with_skip(earlier: Entry | None, skip: Result, origin: Origin | None) -> Entry:
+    if earlier is None:
+        return Entry(skip, origin)
+    return Entry(
+        skip, origin, earlier.verdict, earlier.verdict_run, earlier.regression, earlier.alarm_run
+    )
+
+
+def _with_verdict(
+    earlier: Entry | None, result: Result, origin: Origin | None, run: RunHeader
+) -> Entry:
+    if result.status is Status.PASSED or not (earlier and earlier.verdict and earlier.verdict_run):
+        return Entry(result, origin, result, run)
+    kind = compare_verdicts(earlier.verdict, result)
+    regression, alarm_run = earlier.regression, earlier.alarm_run
+    if kind is Kind.REGRESSED:
+        regression, alarm_run = Regression(earlier.verdict, earlier.verdict_run, run), run
+    elif kind is Kind.CHANGED and is_worse(earlier.verdict, result):
+        alarm_run = run
+    return Entry(result, origin, result, run, regression, alarm_run)

@@ -1,0 +1,128 @@
+"""The words for results and runs, so that the terminal and the site say the same."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from zoo_checker.results import (
+    CaseId,
+    Cause,
+    Mismatch,
+    Reference,
+    Result,
+    Run,
+    RunHeader,
+    Stage,
+    Status,
+    Toolchain,
+    Verified,
+)
+
+COMPILED_NOT_RUN = "compiled, not run"
+# Wrong answers and crashes before polite refusals.
+_SEVERITY = (Cause.MISMATCH, Cause.CRASH, Cause.MEMORY, Cause.TIMEOUT, Cause.DIAGNOSTIC)
+_CAUSE_WORDS = {Cause.MISMATCH: "wrong answer", Cause.MEMORY: "out of memory"}
+
+
+def severity(result: Result) -> int:
+    """Sorts the worst first."""
+    return _SEVERITY.index(result.cause) if result.cause else len(_SEVERITY)
+
+
+def outcome(result: Result | None) -> str:
+    if result is None:
+        return "absent"
+    if result.flaky:
+        return "flaky"
+    if result.status is Status.FAILED:
+        cause = _CAUSE_WORDS.get(result.cause, str(result.cause)) if result.cause else "failure"
+        words = cause if result.cause is Cause.MISMATCH else f"{result.stage} {cause}"
+        return f"{words} ({result.signal})" if result.signal else words
+    if result.status is not Status.PASSED:
+        return f"{result.status} ({result.reason})" if result.reason else str(result.status)
+    if result.stage is Stage.COMPILE:
+        return COMPILED_NOT_RUN
+    if result.verified is Verified.SHAPES:
+        return "passed, by shape and type only"
+    return "passed against onnxruntime" if result.reference is Reference.ONNXRUNTIME else "passed"
+
+
+class MismatchFigures(NamedTuple):
+    extent: str
+    remedy: str
+
+
+def mismatch_figures(mismatch: Mismatch) -> MismatchFigures:
+    """For a mismatch of values."""
+
+    def figure(value: float | None) -> str:
+        return "not finite" if value is None else f"{value:.3g}"
+
+    # A mismatch must never read as 100%.
+    share = min(99.99, round(100 * (mismatch.matching_share or 0), 2))
+    floats = {"--atol": mismatch.passing_atol, "--rtol": mismatch.passing_rtol}
+    needed = [" or ".join(f"{flag} {value:g}" for flag, value in floats.items() if value)]
+    if mismatch.passing_int_tolerance:
+        needed.append(f"--int-tolerance {mismatch.passing_int_tolerance}")
+    flags = ", with ".join(filter(None, needed))
+    return MismatchFigures(
+        f"{share:g}% of elements match; largest absolute error {figure(mismatch.max_abs_error)}, "
+        f"relative {figure(mismatch.max_rel_error)}",
+        f"would pass with {flags}" if flags else "no tolerance would pass",
+    )
+
+
+def summary_line(results: Iterable[Result]) -> str:
+    counts = Counter(result.status for result in results)
+    line = (
+        f"Total:{counts.total()} Skipped:{counts[Status.SKIPPED]} "
+        f"Passed:{counts[Status.PASSED]} Failed:{counts[Status.FAILED]}"
+    )
+    return f"{line} Errors:{counts[Status.ERROR]}" if counts[Status.ERROR] else line
+
+
+def build_name(toolchain: Toolchain) -> str:
+    name = f"IREE {toolchain.build or toolchain.version}"
+    return f"{name} ({toolchain.commit[:10]})" if toolchain.commit else name
+
+
+def target_name(run: RunHeader) -> str:
+    if run.target is None:
+        return COMPILED_NOT_RUN if run.compile_only else run.config.name
+    backend = f"{run.target.backend} ({run.target.chip})" if run.target.chip else run.target.backend
+    return (
+        f"{backend} on {run.target.device}"
+        if run.target.device
+        else f"{backend}: {COMPILED_NOT_RUN}"
+    )
+
+
+def setup_change(before: RunHeader, after: RunHeader) -> str | None:
+    """Says so if flags or target differ, since then IREE is not all that changed."""
+    old, new = setup_words(before), setup_words(after)
+    if old == new:
+        return None
+    gone, come = [w for w in old if w not in new], [w for w in new if w not in old]
+    parts = [
+        f"{verb} {shlex.join(words)}" for verb, words in (("now", come), ("before", gone)) if words
+    ]
+    return f"Flags or target changed: {'; '.join(parts) or 'the same flags in another order'}"
+
+
+def setup_words(run: RunHeader) -> list[str]:
+    config, target = run.config, run.target
+    words = [*target.compile_flags, *target.run_flags] if target else [*config.compile_args]
+    return [*words, "--static"] if config.static else words
+
+
+def source_arguments(run: Run) -> dict[CaseId, tuple[str, ...]]:
+    return {case: source.arguments for source in run.sources for case in source.listing}
+
+
+def repeat_command(run: RunHeader, source: Iterable[str], case: CaseId) -> str:
+    return shlex.join(["zoo-runner", *source, "-m", case, *run.arguments, "--no-record"])
+
+
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
