@@ -1,0 +1,42 @@
+"""A configuration's state in a few words, for a README."""
+
+import json
+from dataclasses import dataclass
+
+from report.site.overview import Overview
+from report.wording import counted
+from zoo_checker.results import Status
+
+_COLOURS = {"bad": "#b42318", "open": "#b42318", "good": "#1a7f37", "neutral": "#57606a"}
+# The width of an average character of 11 px Verdana; the text is stretched to fit exactly.
+_CHARACTER_WIDTH = 6.4
+
+
+@dataclass(frozen=True)
+class Badge:
+    label: str
+    message: str
+    colour: str
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        return round(len(self.label) * _CHARACTER_WIDTH), round(
+            len(self.message) * _CHARACTER_WIDTH
+        )
+
+    def endpoint(self) -> bytes:
+        """For shields.io's endpoint badge."""
+        document = {"schemaVersion": 1, "label": self.label, "message": self.message}
+        return json.dumps({**document, "color": self.colour.removeprefix("#")}).encode()
+
+
+def badge_for(overview: Overview) -> Badge:
+    series = overview.series
+    header, counts = series.latest.header, series.latest.standing_counts
+    verb = "compiled, not run" if header.compile_only else "passed"
+    parts = [f"{counts[Status.PASSED]}/{counts[Status.PASSED] + counts[Status.FAILED]} {verb}"]
+    if series.news.open:
+        parts.append(counted(len(series.news.open), "regression"))
+    if not header.complete:
+        parts.append("incomplete")
+    return Badge(f"IREE {series.name}", ", ".join(parts), _COLOURS[overview.tone])

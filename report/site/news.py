@@ -1,0 +1,95 @@
+"""What a diff has to say, in the order in which a compiler engineer wants to hear it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from report.changes import Kind
+from report.diff import Change, Diff
+from report.history.standing import Regression
+from report.wording import counted, severity
+from zoo_checker.results import CaseId, Result
+
+_MINOR_KINDS = (
+    Kind.CHANGED,
+    Kind.SUITE_CHANGED,
+    Kind.FLAKY,
+    Kind.UNCHECKED,
+    Kind.NEW,
+    Kind.REMOVED,
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    case: CaseId
+    before: Result | None
+    after: Result | None
+    regression: Regression | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    """Rows that share a cause. `failure` is one of their failures."""
+
+    failure: Result
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class News:
+    regressed: list[Group]
+    worse: list[Group]
+    still_open: list[Group]
+    fixed: list[Group]
+    minor: dict[Kind, list[Row]]
+
+    @property
+    def alarming(self) -> bool:
+        return bool(self.regressed or self.worse)
+
+    @property
+    def headline(self) -> str:
+        """Such as "3 regressions, 12 fixes"."""
+        regressed, worse, fixed = map(count_rows, (self.regressed, self.worse, self.fixed))
+        parts = [counted(regressed, "regression") if regressed else "no regressions"]
+        parts += [f"{counted(worse, 'failure')} worse"] if worse else []
+        parts += [counted(fixed, "fix", "fixes")] if fixed else []
+        return ", ".join(parts).capitalize()
+
+
+def count_rows(groups: Iterable[Group]) -> int:
+    return sum(len(group.rows) for group in groups)
+
+
+def news_of(diff: Diff) -> News:
+    def row(change: Change) -> Row:
+        entry = diff.open.get(change.case)
+        return Row(change.case, change.before, change.after, entry.regression if entry else None)
+
+    regressed = [row(change) for change in diff.of_kind(Kind.REGRESSED)]
+    fresh = {item.case for item in regressed}
+    still_open = [
+        Row(case, entry.regression.passed, entry.result, entry.regression)
+        for case, entry in diff.open.items()
+        if entry.regression and case not in fresh
+    ]
+    minor = {k: [row(c) for c in diff.of_kind(k) if not c.worse] for k in _MINOR_KINDS}
+    return News(
+        regressed=_by_cause((item.after, item) for item in regressed),
+        worse=_by_cause((change.after, row(change)) for change in diff.changes if change.worse),
+        still_open=_by_cause((item.after, item) for item in still_open),
+        fixed=_by_cause((change.before, row(change)) for change in diff.of_kind(Kind.FIXED)),
+        minor={kind: rows for kind, rows in minor.items() if rows},
+    )
+
+
+def _by_cause(rows: Iterable[tuple[Result | None, Row]]) -> list[Group]:
+    failures: dict[str | None, Result] = {}
+    grouped: dict[str | None, list[Row]] = defaultdict(list)
+    for failure, row in rows:
+        assert failure
+        failures.setdefault(failure.signature, failure)
+        grouped[failure.signature].append(row)
+    groups = [Group(failures[signature], members) for signature, members in grouped.items()]
+    return sorted(groups, key=lambda group: (severity(group.failure), -len(group.rows)))

@@ -1,0 +1,64 @@
+"""Does IREE support this operator, on which target, and since when?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from report.site.series import Series
+from zoo_checker.results import CaseId, RunHeader, Status
+
+_OPERATOR_SUITE = "ops/"
+
+
+@dataclass(frozen=True)
+class Support:
+    passed: int
+    judged: int
+    # Of the cases that pass now, the one that has done so longest began here.
+    since: RunHeader | None
+    since_first_run: bool
+
+    @property
+    def level(self) -> str:
+        if not self.judged:
+            return "untested"
+        return "none" if not self.passed else "all" if self.passed == self.judged else "some"
+
+
+@dataclass
+class Operator:
+    """Only `own` cases speak against an operator: in the others, another may be at fault."""
+
+    name: str
+    own: list[CaseId] = field(default_factory=list)
+    combined: list[CaseId] = field(default_factory=list)
+    models: list[CaseId] = field(default_factory=list)
+
+
+def operators_in(all_series: Sequence[Series]) -> list[Operator]:
+    used: dict[CaseId, tuple[str, ...]] = {}
+    for series in all_series:
+        for case in series.standing:
+            used[case] = series.tracks[case].operators or used.get(case, ())
+    operators: dict[str, Operator] = {}
+    for case, names in sorted(used.items()):
+        tested = set(names) - {"Constant"} or set(names)
+        for name in names:
+            operator = operators.setdefault(name, Operator(name))
+            if not case.startswith(_OPERATOR_SUITE):
+                operator.models.append(case)
+            else:
+                (operator.own if tested == {name} else operator.combined).append(case)
+    return sorted(operators.values(), key=lambda op: ("::" in op.name, op.name.lower(), op.name))
+
+
+def support(cases: Sequence[CaseId], series: Series) -> Support:
+    results = [series.standing[case].result for case in cases if case in series.standing]
+    passing = [result.case for result in results if result.status is Status.PASSED]
+    since = min((series.tracks[case].passing_since or 0 for case in passing), default=None)
+    first_checked = min((series.tracks[case].stretches[0].first for case in passing), default=None)
+    return Support(
+        passed=len(passing),
+        judged=sum(result.is_verdict for result in results),
+        since=None if since is None else series.runs[since].header,
+        since_first_run=since == first_checked,
+    )

@@ -1,0 +1,119 @@
+"""The front page's verdict on each configuration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from report.changes import Kind
+from report.site.news import News, count_rows, news_of
+from report.site.series import Series
+from report.wording import COMPILED_NOT_RUN, counted, setup_change
+from zoo_checker.results import RunHeader, Status
+
+# A nightly that has missed a night. The page's script applies the same rule to the present.
+STALE_AFTER = timedelta(hours=48)
+
+
+@dataclass(frozen=True)
+class Overview:
+    series: Series
+    news: News
+    sentence: str
+    # One of bad, open, good, neutral.
+    tone: str
+    notices: list[str]
+    last_ran: RunHeader
+    is_stale: bool
+
+
+def overviews(all_series: Sequence[Series]) -> list[Overview]:
+    """Live configurations first, and among them the worst news."""
+    newest = max(
+        (_last_ran(series) for series in all_series), key=lambda r: r.started, default=None
+    )
+    made = [_overview(series, newest) for series in all_series if newest]
+    return sorted(made, key=lambda o: (o.is_stale, o.tone != "bad", o.tone != "open"))
+
+
+def _last_ran(series: Series) -> RunHeader:
+    return max((run.header for run in series.runs), key=lambda header: header.started)
+
+
+def _overview(series: Series, newest: RunHeader) -> Overview:
+    news, last_ran = news_of(series.news), _last_ran(series)
+    behind = newest.started - last_ran.started
+    notices = _notices(series)
+    if behind > STALE_AFTER:
+        notices.insert(0, f"Stale: last run {behind.days} days before the newest run on this site.")
+    return Overview(
+        series=series,
+        news=news,
+        sentence=_sentence(series, news),
+        tone=_tone(series, news),
+        notices=notices,
+        last_ran=last_ran,
+        is_stale=behind > STALE_AFTER,
+    )
+
+
+def _sentence(series: Series, news: News) -> str:
+    latest = series.latest
+    unchecked = len(news.minor.get(Kind.UNCHECKED, ()))
+    tail = f"; {unchecked:,} unchecked" if unchecked else ""
+    if series.baseline is None:
+        counts = latest.standing_counts
+        judged = counts[Status.PASSED] + counts[Status.FAILED]
+        verb = "compiled" if latest.header.compile_only else "passed"
+        return f"First run: {counts[Status.PASSED]:,} of {counted(judged, 'case')} {verb}{tail}."
+    if news.still_open:
+        tail = f"; {counted(count_rows(news.still_open), 'earlier regression')} still open{tail}"
+    return f"{news.headline} since {_called(series.baseline, latest.header)}{tail}."
+
+
+def _called(baseline: RunHeader, latest: RunHeader) -> str:
+    old, new = baseline.toolchain, latest.toolchain
+    if old.identity == new.identity:
+        return "the previous run of this build"
+    if old.version != new.version:
+        return f"IREE {old.version}"
+    # Not "yesterday", which the page would still say next week.
+    return f"the build of {old.date:%Y-%m-%d}" if old.date else "the previous build"
+
+
+def _tone(series: Series, news: News) -> str:
+    if news.alarming:
+        return "bad"
+    if news.still_open:
+        return "open"
+    counts = series.latest.counts
+    learnt_something = (
+        series.latest.header.complete and counts[Status.PASSED] + counts[Status.FAILED]
+    )
+    return "good" if series.baseline and learnt_something else "neutral"
+
+
+def _notices(series: Series) -> list[str]:
+    latest, notices = series.latest, []
+    if not latest.header.complete:
+        notices.append(
+            "Incomplete run: the cases that it did not reach keep their earlier verdict."
+        )
+    if latest.header.compile_only:
+        notices.append(f"Compile-only series: a pass here means {COMPILED_NOT_RUN}.")
+    if series.baseline and (change := setup_change(series.baseline, latest.header)):
+        notices.append(f"{change}. IREE is not all that changed.")
+    with_this_build = sum(
+        bool(
+            entry.verdict_run
+            and entry.verdict_run.toolchain.identity == latest.header.toolchain.identity
+        )
+        for entry in series.standing.values()
+        if entry.result.is_verdict
+    )
+    judged = sum(entry.result.is_verdict for entry in series.standing.values())
+    if with_this_build < judged:
+        notices.append(
+            f"This build has a verdict on {with_this_build:,} of {counted(judged, 'case')}; "
+            "the others stand as an earlier build left them."
+        )
+    return notices

@@ -1,0 +1,122 @@
+"""Replaces one rendering of the site with the next, and touches nothing else in its folder.
+
+Files are staged first, so a failure leaves the old site as it was. They then move in one by one:
+data before the pages that load it, and the front page last. Data files are named by content and
+old ones go only at the end, so even a kill midway leaves every page whole.
+"""
+
+import fcntl
+import filecmp
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from report.errors import ReportError
+from report.files import write_atomically
+
+FRONT_PAGE = "index.html"
+# Not a hidden file, which copying and publishing tools tend to drop.
+MANIFEST = "site-files.txt"
+_STAGING = ".zoo-runner-staging"
+
+
+class Publisher:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._staging = folder / _STAGING
+        self._earlier = _manifest(folder)
+        self._staged: set[str] = set()
+        self._unchanged: set[str] = set()
+        self._may_replace: set[str] = set()
+
+    def write(self, name: str, content: bytes, *, may_replace: bool = False) -> None:
+        """With `may_replace`, the user chose this name, so whatever has it gives way."""
+        path = self._staging / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        self._staged.add(name)
+        if may_replace:
+            self._may_replace.add(name)
+
+    def write_named_by_content(self, name: str, content: bytes) -> str:
+        """Returns the final name. No cache can then pair a page with another rendering's data."""
+        path = PurePosixPath(name)
+        final = str(path.with_stem(f"{path.stem}-{hashlib.sha256(content).hexdigest()[:10]}"))
+        published = self._folder / final
+        if (
+            final in self._earlier
+            and published.is_file()
+            and published.stat().st_size == len(content)
+        ):
+            self._unchanged.add(final)
+        else:
+            self.write(final, content)
+        return final
+
+    def commit(self) -> None:
+        for name in sorted(self._staged - self._earlier - self._may_replace):
+            target = self._folder / name
+            if target.exists() and not filecmp.cmp(target, self._staging / name, shallow=False):
+                raise _foreign(target)
+        current = self._staged | self._unchanged
+        for parent in {(self._folder / name).parent for name in self._staged}:
+            parent.mkdir(parents=True, exist_ok=True)
+        self._write_manifest(self._earlier | current)
+        for name in sorted(self._staged, key=self._turn):
+            (self._staging / name).replace(self._folder / name)
+        for name in self._earlier - current:
+            self._remove(self._folder / name)
+        self._write_manifest(current)
+
+    def _turn(self, name: str) -> tuple[bool, bool, bool]:
+        """What is new cannot be linked from the old site, so it can safely come first."""
+        return name == FRONT_PAGE, name in self._earlier, name.endswith(".html")
+
+    def _remove(self, path: Path) -> None:
+        # The manifest is a file like any other, and may have been edited.
+        if path.parent.resolve().is_relative_to(self._folder.resolve()) and path.is_file():
+            path.unlink()
+            if path.parent != self._folder:
+                with suppress(OSError):
+                    path.parent.rmdir()
+
+    def _write_manifest(self, names: set[str]) -> None:
+        write_atomically(self._folder / MANIFEST, "".join(f"{n}\n" for n in sorted(names)).encode())
+
+
+@contextmanager
+def publishing(folder: Path) -> Iterator[Publisher]:
+    """One renderer at a time; the site changes only if the block ends without an error."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            publisher = Publisher(folder)
+            yield publisher
+            publisher.commit()
+        finally:
+            shutil.rmtree(folder / _STAGING, ignore_errors=True)
+            os.close(lock)
+    except OSError as error:
+        raise ReportError(f"cannot write the site in {folder}: {error.strerror}") from error
+
+
+def refuse_foreign_front_page(folder: Path) -> None:
+    if (folder / FRONT_PAGE).exists() and FRONT_PAGE not in _manifest(folder):
+        raise _foreign(folder / FRONT_PAGE)
+
+
+def _manifest(folder: Path) -> set[str]:
+    path = folder / MANIFEST
+    return set(path.read_text(encoding="utf-8").splitlines()) if path.exists() else set()
+
+
+def _foreign(path: Path) -> ReportError:
+    return ReportError(
+        f"the site would replace {path}, which Zoo Runner did not write; "
+        "move it, or choose another folder with -r"
+    )

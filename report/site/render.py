@@ -1,0 +1,179 @@
+"""Renders the site from history alone. The same history gives the same bytes."""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.resources import files
+from itertools import islice
+from pathlib import Path
+from uuid import UUID
+
+from plotly.offline import get_plotlyjs
+
+from report.errors import ReportError
+from report.history.store import History
+from report.site import script_data, urls
+from report.site.badges import badge_for
+from report.site.case_page import case_sections
+from report.site.causes import root_causes
+from report.site.news import news_of
+from report.site.operators import operators_in, support
+from report.site.overview import STALE_AFTER, Overview, overviews
+from report.site.publish import (
+    FRONT_PAGE,
+    MANIFEST,
+    Publisher,
+    publishing,
+    refuse_foreign_front_page,
+)
+from report.site.series import Series, fold_series
+from report.site.templating import environment
+from report.site.trends import trend_figures
+
+_SECTIONS = ("runs", "compare", "cases", "causes", "operators", "trends")
+_FOLDERS = ("assets", "badges", "cases", "data", "logs", "operators", "runs")
+_FEED = "feed.xml"
+_FEED_ENTRIES = 50
+
+
+def check_destination(folder: Path, alias: str | None) -> None:
+    """Raises now what rendering would raise later."""
+    if alias in (*(f"{section}.html" for section in _SECTIONS), *_FOLDERS, _FEED, MANIFEST):
+        raise ReportError(f"-H {alias}: the site uses that name itself")
+    if alias != FRONT_PAGE:
+        refuse_foreign_front_page(folder)
+
+
+def render_site(history: History, folder: Path, alias: str | None = None) -> Path:
+    """Returns the front page. With `alias`, that page is also written under that name."""
+    check_destination(folder, alias)
+    # History is read inside, so that of two concurrent renderers the later one sees both runs.
+    with publishing(folder) as publisher:
+        folded = (fold_series(name, history.load(runs)) for name, runs in history.series().items())
+        _Site(history, [series for series in folded if series.runs], publisher).write(alias)
+    return folder.absolute() / FRONT_PAGE
+
+
+class _Site:
+    def __init__(
+        self, history: History, all_series: Sequence[Series], publisher: Publisher
+    ) -> None:
+        self._history = history
+        self._series = all_series
+        self._publisher = publisher
+        self._cases = sorted({case for series in all_series for case in series.tracks})
+        self._operators = operators_in(all_series)
+        shared = {
+            "known_operators": {operator.name for operator in self._operators},
+            "all_series": all_series,
+            "sections": _SECTIONS,
+            "files": self._write_assets() | self._write_data(),
+            "logs": self._write_logs(),
+        }
+        self._top = environment("", shared)
+        self._nested = environment("../", shared)
+
+    def write(self, alias: str | None) -> None:
+        verdicts = overviews(self._series)
+        causes = {series.name: root_causes(series) for series in self._series}
+        front_page = self._page(
+            FRONT_PAGE,
+            "overview.html",
+            overviews=verdicts,
+            causes=causes,
+            stale_hours=STALE_AFTER.total_seconds() / 3600,
+            unreadable=sorted(f"{path.parent.name}/{path.name}" for path in self._history.problems),
+        )
+        if alias:
+            self._publisher.write(alias, front_page, may_replace=True)
+        self._page("causes.html", "causes.html", causes=causes)
+        for name in ("runs.html", "compare.html", "cases.html", "trends.html"):
+            self._page(name, name)
+        self._write_runs()
+        self._write_operators()
+        self._write_badges(verdicts)
+        self._write_feed()
+        for case in self._cases:
+            parts = case_sections(case, self._series, self._history)
+            self._page(urls.case_url(case), "case.html", case=case, parts=parts)
+
+    def _page(self, name: str, template: str, **values: object) -> bytes:
+        jinja = self._nested if "/" in name else self._top
+        content = jinja.get_template(template).render(values).encode()
+        self._publisher.write(name, content)
+        return content
+
+    def _write_assets(self) -> dict[str, str]:
+        assets = {
+            file.name: file.read_bytes()
+            for file in files("site_templates").joinpath("assets").iterdir()
+        }
+        assets["plotly.js"] = get_plotlyjs().encode()
+        write = self._publisher.write_named_by_content
+        return {name: write(f"assets/{name}", content) for name, content in assets.items()}
+
+    def _write_data(self) -> dict[str, str]:
+        data = {
+            "runs": script_data.run_index(self._series),
+            "trends": [trend_figures(series) for series in self._series],
+            "table": script_data.case_table(self._series, self._cases),
+            "standings": script_data.standings(self._series, self._cases),
+        }
+        write = self._publisher.write_named_by_content
+        return {
+            name: write(f"data/{name}.js", script_data.as_script(name, value))
+            for name, value in data.items()
+        }
+
+    def _write_logs(self) -> set[str]:
+        """The last log of each stretch of like results, so that logs grow with changes only."""
+        written = set()
+        tracks = (track for series in self._series for track in series.tracks.values())
+        for log in {s.result.log for t in tracks for s in t.stretches if s.result and s.result.log}:
+            if (text := self._history.text(log)) is not None:
+                # The byte order mark tells a browser the encoding where no server does.
+                self._publisher.write(urls.log_url(log), text.encode("utf-8-sig"))
+                written.add(log)
+        return written
+
+    def _write_runs(self) -> None:
+        for series in self._series:
+            following = [run.header for run in series.runs[1:]]
+            for run, after in zip(series.runs, [*following, None], strict=True):
+                news = news_of(run.diff)
+                self._page(
+                    urls.run_url(run.header), "run.html", run=run, news=news, following=after
+                )
+
+    def _write_operators(self) -> None:
+        operators = self._operators
+        self._page("operators.html", "operators.html", operators=operators, support=support)
+        for operator in operators:
+            name = urls.operator_url(operator.name)
+            self._page(name, "operator.html", operator=operator, support=support)
+
+    def _write_badges(self, verdicts: Sequence[Overview]) -> None:
+        for overview in verdicts:
+            badge, name = badge_for(overview), overview.series.name
+            self._page(urls.badge_url(name, "svg"), "badge.svg", badge=badge)
+            self._publisher.write(urls.badge_url(name, "json"), badge.endpoint())
+
+    def _write_feed(self) -> None:
+        runs = [run for series in self._series for run in series.runs]
+        runs.sort(key=lambda run: (run.header.started, run.header.id))
+        with_news = ((run, news_of(run.diff)) for run in reversed(runs))
+        entries = list(
+            islice(((r, n) for r, n in with_news if n.alarming or n.fixed), _FEED_ENTRIES)
+        )
+        self._page(
+            _FEED,
+            "feed.xml",
+            entries=entries,
+            updated=runs[-1].header.started if runs else datetime.fromtimestamp(0, UTC),
+            oldest=runs[0].header.id if runs else "",
+            urn=_urn,
+        )
+
+
+def _urn(name: str) -> str:
+    return UUID(bytes=hashlib.sha256(f"zoo-runner:{name}".encode()).digest()[:16], version=4).urn

@@ -1,0 +1,126 @@
+"""Data for the pages that work in the browser. As scripts, since `file://` forbids fetching."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from report.changes import Kind
+from report.site.series import Series
+from report.site.tracks import gist
+from report.site.urls import case_url, run_url, slug
+from report.wording import build_name, outcome, setup_words, severity
+from zoo_checker.results import CaseId, Result, Status
+
+
+def as_script(name: str, data: object) -> bytes:
+    # JSON.parse of a string is much faster than the same data as a literal.
+    text = json.dumps(json.dumps(data, separators=(",", ":")))
+    return f"(window.zooData ??= {{}}).{name} = JSON.parse({text});\n".encode()
+
+
+def run_index(all_series: Sequence[Series]) -> list[dict[str, Any]]:
+    """Enough of each run to label it and link to it."""
+    return [
+        {
+            "name": series.name,
+            "slug": slug(series.name),
+            "compileOnly": series.latest.header.compile_only,
+            "runs": [
+                {
+                    "id": run.header.id,
+                    "url": run_url(run.header),
+                    "build": build_name(run.header.toolchain),
+                    "version": run.header.toolchain.version,
+                    "commit": run.header.toolchain.commit,
+                    "date": f"{run.header.order[0]:%Y-%m-%d}",
+                    "complete": run.header.complete,
+                }
+                for run in series.runs
+            ],
+        }
+        for series in all_series
+    ]
+
+
+def case_table(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str, Any]:
+    results = _ResultTable()
+    rows = []
+    for case in cases:
+        cells: list[list[Any] | None] = []
+        operators: tuple[str, ...] = ()
+        for series in all_series:
+            track, entry = series.tracks.get(case), series.standing.get(case)
+            # A case that was never judged has no standing, yet its error must be findable.
+            shown = entry.result if entry else track.latest if track else None
+            if track and shown:
+                unchecked = bool(track.latest and track.latest.status is Status.ERROR)
+                is_open = bool(entry and entry.open_regression)
+                cells.append([results.number(shown), track.strip, int(is_open), int(unchecked)])
+                operators = track.operators or operators
+            else:
+                cells.append(None)
+        if any(cells):
+            rows.append([case, case_url(case), operators, cells])
+    return {"results": results.rows, "rows": rows}
+
+
+def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str, Any]:
+    """For each run, only how it moved the standing; the page replays these up to any run."""
+    numbers = {case: number for number, case in enumerate(cases)}
+    results = _ResultTable()
+    setups: dict[tuple[str, ...], int] = {}
+    replays = [
+        [
+            {
+                "moves": [
+                    [numbers[case], results.number(entry.result), results.number(entry.verdict)]
+                    if entry
+                    else [numbers[case]]
+                    for case, entry in sorted(run.moves.items())
+                ],
+                "unjudged": [
+                    [numbers[change.case], results.number(change.after)]
+                    for change in run.diff.changes
+                    if change.kind in (Kind.UNCHECKED, Kind.FLAKY)
+                ],
+                "setup": setups.setdefault(tuple(setup_words(run.header)), len(setups)),
+            }
+            for run in series.runs
+        ]
+        for series in all_series
+    ]
+    return {
+        "cases": [[case, case_url(case)] for case in cases],
+        "results": results.rows,
+        "setups": list(setups),
+        "series": replays,
+    }
+
+
+class _ResultTable:
+    """Numbers results, so that equal ones are written once."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[object, ...], int] = {}
+        self.rows: list[dict[str, object]] = []
+
+    def number(self, result: Result | None) -> int | None:
+        if result is None:
+            return None
+        number = self._numbers.setdefault(gist(result), len(self.rows))
+        if number == len(self.rows):
+            row = {
+                "status": result.status,
+                "stage": result.stage,
+                "cause": result.cause,
+                "signal": result.signal,
+                "signature": result.signature,
+                "flaky": result.flaky or None,
+                "digest": result.digest,
+                "timeout": result.timeout,
+                "memoryLimit": result.memory_limit,
+                "words": outcome(result),
+                "severity": severity(result),
+            }
+            self.rows.append({key: value for key, value in row.items() if value is not None})
+        return number

@@ -1,0 +1,96 @@
+"""The Jinja2 environment: escaping always on, and the helpers that templates may call."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from report import wording
+from report.site import urls
+from report.site.news import count_rows
+from zoo_checker.results import Result, RunHeader
+
+# Illegal in XML and invisible in HTML, or able to reorder the text around them.
+_UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def environment(root: str, shared: Mapping[str, object]) -> Environment:
+    """For the pages from which `root` leads to the top of the site."""
+
+    def rooted(make_url: Callable[..., str]) -> Callable[..., str]:
+        return lambda *arguments, **named: root + make_url(*arguments, **named)
+
+    jinja = Environment(
+        loader=PackageLoader("site_templates", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        finalize=_showable,
+    )
+    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    local_urls = (
+        urls.badge_url,
+        urls.case_url,
+        urls.cases_url,
+        urls.compare_url,
+        urls.log_url,
+        urls.operator_url,
+        urls.run_url,
+    )
+    helpers: tuple[Callable[..., object], ...] = (
+        urls.commit_range_url,
+        urls.commit_url,
+        urls.slug,
+        wording.build_name,
+        wording.counted,
+        wording.mismatch_figures,
+        wording.outcome,
+        wording.target_name,
+        age,
+        count_rows,
+        tone,
+    )
+    jinja.globals.update(shared, root=root)
+    jinja.globals.update({function.__name__: rooted(function) for function in local_urls})
+    jinja.globals.update({function.__name__: function for function in helpers})
+    jinja.filters.update(day=day, minute=minute, duration=duration, thousands="{:,}".format)
+    return jinja
+
+
+def tone(result: Result | None) -> str:
+    if result is None:
+        return "absent"
+    return "flaky" if result.flaky else result.status.value
+
+
+def age(since: RunHeader, now: RunHeader) -> str:
+    """By the compilers' dates, so that a rendering does not depend on when it is made."""
+    days = (now.order[0].date() - since.order[0].date()).days
+    return wording.counted(days, "day") if days > 0 else "new"
+
+
+def day(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d}"
+
+
+def minute(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def _showable(value: object) -> object:
+    if isinstance(value, str) and not isinstance(value, Markup) and not value.isprintable():
+        return _UNSHOWABLE.sub("\ufffd", _COLOUR_CODES.sub("", value))
+    return value

@@ -1,0 +1,104 @@
+"""One case through the runs of one series, kept small: what repeats is stored once."""
+
+from array import array
+from dataclasses import dataclass, field
+
+from zoo_checker.results import Result, Stage, Status
+
+_STRIP_LETTERS = {Status.PASSED: "p", Status.FAILED: "f", Status.SKIPPED: "s", Status.ERROR: "e"}
+STRIP_LENGTH = 12
+
+
+@dataclass(slots=True)
+class Stretch:
+    """Successive results that say the same. No result means that the case was removed."""
+
+    result: Result | None
+    first: int
+    last: int
+    runs: int = 1
+
+
+class Measurements:
+    """A figure over time. Of equal values in a row, only the first and the last are kept."""
+
+    __slots__ = ("runs", "values")
+
+    def __init__(self) -> None:
+        self.runs = array("I")
+        self.values = array("d")
+
+    def add(self, run: int, value: float | None) -> None:
+        if value is None:
+            return
+        values = self.values
+        if len(values) > 1 and values[-1] == value == values[-2]:
+            self.runs[-1] = run
+        else:
+            self.runs.append(run)
+            values.append(value)
+
+
+@dataclass(slots=True)
+class Track:
+    stretches: list[Stretch] = field(default_factory=list)
+    compile_seconds: Measurements = field(default_factory=Measurements)
+    module_bytes: Measurements = field(default_factory=Measurements)
+    max_abs_error: Measurements = field(default_factory=Measurements)
+    operators: tuple[str, ...] = ()
+    # The run since which every verdict has been a pass.
+    passing_since: int | None = None
+
+    def add(self, run: int, result: Result) -> None:
+        latest = self.stretches[-1] if self.stretches else None
+        if latest and latest.result and gist(latest.result) == gist(result):
+            latest.result, latest.last = result, run
+            latest.runs += 1
+        else:
+            self.stretches.append(Stretch(result, run, run))
+            if result.is_verdict and result.status is Status.FAILED:
+                self.passing_since = None
+            elif result.is_verdict and self.passing_since is None:
+                self.passing_since = run
+        self.operators = result.operators or self.operators
+        # The time that a failing compiler took says nothing about its speed.
+        if result.module_bytes is not None:
+            self.compile_seconds.add(run, result.seconds.get(Stage.COMPILE))
+            self.module_bytes.add(run, result.module_bytes)
+        self.max_abs_error.add(run, result.max_abs_error)
+
+    def remove(self, run: int) -> None:
+        self.stretches.append(Stretch(None, run, run))
+        self.passing_since = None
+
+    @property
+    def latest(self) -> Result | None:
+        return self.stretches[-1].result
+
+    @property
+    def strip(self) -> str:
+        """A letter for each recent result, oldest first."""
+        letters = ""
+        for stretch in self.stretches[-STRIP_LENGTH:]:
+            if result := stretch.result:
+                letter = "k" if result.flaky else _STRIP_LETTERS[result.status]
+                letters += letter * min(stretch.runs, STRIP_LENGTH)
+        return letters[-STRIP_LENGTH:]
+
+
+def gist(result: Result) -> tuple[object, ...]:
+    """All of a result that a comparison or its wording depends on."""
+    return (
+        result.status,
+        result.stage,
+        result.cause,
+        result.signal,
+        result.signature,
+        result.reason,
+        result.flaky,
+        result.verified,
+        result.reference,
+        result.digest,
+        result.timeout,
+        result.memory_limit,
+    )

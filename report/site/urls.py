@@ -1,0 +1,64 @@
+"""Where each thing lives in the site. People bookmark these, so they do not change."""
+
+import hashlib
+import re
+from functools import cache
+from urllib.parse import urlencode
+
+from zoo_checker.results import CaseId, RunHeader, TextId, Toolchain
+
+_IREE = "https://github.com/iree-org/iree"
+_PLAIN = re.compile(r"[a-z0-9][a-z0-9_.-]*(/[a-z0-9_.-]+)*")
+_COMMIT = re.compile(r"[0-9a-f]{7,40}")
+_MAX_SLUG = 120
+
+
+@cache
+def slug(name: str) -> str:
+    """A file name of its own for any text, also where file systems ignore case."""
+    if len(name) <= _MAX_SLUG and _PLAIN.fullmatch(name):
+        return name.replace("/", "~")
+    readable = re.sub(r"[^a-z0-9_~]+", "-", name.lower().replace("/", "~")).strip("-~")
+    return f"{readable[:_MAX_SLUG] or 'x'}~~{hashlib.sha256(name.encode()).hexdigest()[:10]}"
+
+
+def case_url(case: CaseId) -> str:
+    return f"cases/{slug(case)}.html"
+
+
+def run_url(run: RunHeader) -> str:
+    return f"runs/{slug(run.id)}.html"
+
+
+def operator_url(operator: str) -> str:
+    return f"operators/{slug(operator)}.html"
+
+
+def log_url(log: TextId) -> str:
+    return f"logs/{log}.txt"
+
+
+def badge_url(series: str, suffix: str) -> str:
+    return f"badges/{slug(series)}.{suffix}"
+
+
+def compare_url(first: RunHeader, second: RunHeader) -> str:
+    return f"compare.html?{urlencode({'a': first.id, 'b': second.id})}"
+
+
+def cases_url(**filters: str) -> str:
+    return f"cases.html?{urlencode(filters)}"
+
+
+def commit_url(toolchain: Toolchain) -> str | None:
+    return f"{_IREE}/commit/{toolchain.commit}" if _has_commit(toolchain) else None
+
+
+def commit_range_url(before: Toolchain, after: Toolchain) -> str | None:
+    if _has_commit(before) and _has_commit(after) and before.commit != after.commit:
+        return f"{_IREE}/compare/{before.commit}...{after.commit}"
+    return None
+
+
+def _has_commit(toolchain: Toolchain) -> bool:
+    return bool(_COMMIT.fullmatch(toolchain.commit or ""))

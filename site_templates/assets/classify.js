@@ -1,0 +1,60 @@
+// report/diff.py and report/changes.py for the browser. A test holds the two to the same answers.
+"use strict";
+
+zoo.classify = (() => {
+  const FAILURE = ["stage", "cause", "signal", "signature"];
+  const LIMIT_OF_CAUSE = { timeout: "timeout", memory: "memoryLimit" };
+
+  function standingAsOf(data, { series, position }) {
+    const standing = new Map();
+    for (const run of data.series[series].slice(0, position + 1)) {
+      for (const [number, result, verdict] of run.moves) {
+        if (result === undefined) standing.delete(number);
+        else standing.set(number, { result: data.results[result], verdict: data.results[verdict] });
+      }
+    }
+    return standing;
+  }
+
+  function hitATighterLimit(result, other) {
+    const limit = LIMIT_OF_CAUSE[result.cause];
+    return Boolean(limit) && (result[limit] || Infinity) < (other[limit] || Infinity);
+  }
+
+  function compareVerdicts(before, after) {
+    const sameFailure = FAILURE.every((key) => before[key] === after[key]);
+    if (before.status === after.status && (after.status === "passed" || sameFailure)) return null;
+    const decidedByLimit = hitATighterLimit(before, after) || hitATighterLimit(after, before);
+    if (before.digest !== after.digest || decidedByLimit) return "suite-changed";
+    if (before.status === "passed") return "regressed";
+    return after.status === "passed" ? "fixed" : "changed";
+  }
+
+  function changeOf(old, now, unjudged) {
+    if (unjudged) {
+      const kind = unjudged.status === "error" ? "unchecked" : "flaky";
+      return { kind, before: old?.result, after: unjudged };
+    }
+    if (!now) return old && { kind: "removed", before: old.result };
+    if (now.result.status === "skipped") return null;
+    if (!old?.verdict) return { kind: "new", before: old?.result, after: now.result };
+    const kind = compareVerdicts(old.verdict, now.result);
+    const worse =
+      kind === "changed" &&
+      old.verdict.cause === "diagnostic" &&
+      ["crash", "mismatch"].includes(now.result.cause);
+    return kind && { kind, worse, before: old.verdict, after: now.result };
+  }
+
+  // A run is { series, position }: indices into the standings data.
+  return (data, first, second) => {
+    const before = standingAsOf(data, first);
+    const after = standingAsOf(data, second);
+    const unjudged = new Map(data.series[second.series][second.position].unjudged);
+    return data.cases.flatMap(([id, url], number) => {
+      const result = data.results[unjudged.get(number)];
+      const change = changeOf(before.get(number), after.get(number), result);
+      return change ? [{ id, url, ...change }] : [];
+    });
+  };
+})();
