@@ -1,0 +1,1 @@
+"""The commands: the only place that joins checking to reporting."""

@@ -1,0 +1,61 @@
+"""Results go to stdout; logs and progress to stderr."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from report.exports.terminal import printable
+from report.history.store import History
+
+logger = logging.getLogger(__name__)
+
+
+_PREFIXES = {logging.WARNING: "Warning: ", logging.ERROR: "Error: ", logging.CRITICAL: "Error: "}
+
+
+class _StderrHandler(logging.Handler):
+    """Looks up sys.stderr each time, as the progress display replaces it while it runs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = _PREFIXES.get(record.levelno, "")
+        try:
+            sys.stderr.write(f"{prefix}{printable(record.getMessage())}\n")
+        except OSError:
+            self.handleError(record)
+
+
+def start_logging(level: str, file: Path | None) -> None:
+    handlers: list[logging.Handler] = [_StderrHandler()]
+    if file:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        handlers.append(logging.FileHandler(file, encoding="utf-8"))
+        handlers[-1].setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    # Only our own loggers: those of git and httpx print URLs with their credentials.
+    for package in ("zoo_cli", "zoo_checker", "report"):
+        ours = logging.getLogger(package)
+        ours.setLevel(level.upper())
+        ours.handlers = handlers
+
+
+def show(lines: Iterable[str]) -> None:
+    try:
+        for line in lines:
+            print(printable(line))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # `| head` has seen enough, which changes neither the work nor the exit status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def complain(message: str) -> None:
+    """For what decides the exit status, and so shows at every log level."""
+    logger.log(max(logging.ERROR, logger.getEffectiveLevel()), "%s", message)
+
+
+def complain_about(history: History) -> bool:
+    """Names each history file that could not be read. True if there is one."""
+    for problem in history.problems.values():
+        complain(problem)
+    return bool(history.problems)

@@ -1,0 +1,53 @@
+"""The command group. Commands import their machinery late, so that --help answers at once."""
+
+import sys
+import traceback
+
+import click
+
+from report.errors import ReportError
+from zoo_checker.errors import SetupError
+from zoo_cli.check import check
+from zoo_cli.diff import diff
+from zoo_cli.interrupts import Interrupted, raise_on_signals
+from zoo_cli.report import report
+
+COMMANDS = {command.name: command for command in (check, diff, report)}
+TROUBLE = 2
+
+
+def main() -> None:
+    raise_on_signals()
+    try:
+        status = _dispatch(sys.argv[1:])
+    except Interrupted as interruption:
+        status = interruption.exit_status
+    except click.ClickException as error:
+        error.show()
+        status = TROUBLE
+    except (SetupError, ReportError) as error:
+        click.echo(f"Error: {error}", err=True)
+        status = TROUBLE
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        click.echo(f"Error: {where}{error.strerror or error}", err=True)
+        status = TROUBLE
+    except Exception:  # noqa: BLE001 - Python's own status, 1, would read as a regression
+        click.echo(f"{traceback.format_exc()}Error: this is a bug in Zoo Runner", err=True)
+        status = TROUBLE
+    sys.exit(status)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    """Without a command's name, the command is `check`."""
+    named = bool(arguments) and arguments[0] in COMMANDS
+    name, rest = (arguments[0], arguments[1:]) if named else ("check", arguments)
+    program = sys.argv[0].rpartition("/")[2] + (f" {name}" if named else "")
+    # Not Command.main(), which turns a closed pipe into status 1.
+    try:
+        with COMMANDS[name].make_context(
+            program, rest, help_option_names=["-h", "--help"]
+        ) as context:
+            return int(COMMANDS[name].invoke(context))
+    except click.exceptions.Exit as finished:
+        return finished.exit_code

@@ -1,0 +1,71 @@
+"""Shows a run as it goes: a line for each case, and bars where there is a terminal."""
+
+import logging
+from threading import Lock
+from types import TracebackType
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+from report.exports.terminal import printable
+from report.wording import outcome
+from zoo_checker.results import Result
+
+logger = logging.getLogger(__name__)
+
+
+class RunProgress:
+    def __init__(self, total: int) -> None:
+        console = Console(stderr=True)
+        self._bars = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TextColumn("{task.percentage:>3.0f}%"),
+            TimeElapsedColumn(),
+            console=console,
+            transient=True,
+            disable=not (console.is_terminal and logger.isEnabledFor(logging.INFO)),
+        )
+        self._cases = self._bars.add_task("Checking", total=total)
+        self._downloads: dict[str, tuple[TaskID, int]] = {}
+        self._lock = Lock()
+        self._total = total
+        self._done = 0
+
+    def __enter__(self) -> Self:
+        self._bars.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self._bars.stop()
+
+    def downloading(self, name: str, done: int, size: int) -> None:
+        label = printable(name.rpartition("/")[2])
+        with self._lock:
+            if done >= size:
+                if name in self._downloads:
+                    self._bars.remove_task(self._downloads.pop(name)[0])
+                return
+            task, shown = self._downloads.get(name) or (self._bars.add_task(label, total=size), 0)
+            quarters = 4 * done // size
+            if quarters > shown and self._bars.disable:
+                logger.info("%s: %d%% of %.1f MB", label, 25 * quarters, size / 1e6)
+            self._bars.update(task, completed=done)
+            self._downloads[name] = task, quarters
+
+    def finished(self, result: Result) -> None:
+        with self._lock:
+            self._done += 1
+            self._bars.advance(self._cases)
+            seconds = sum(result.seconds.values())
+            logger.info(
+                "[%d/%d] %s: %s (%.1f s)",
+                self._done,
+                self._total,
+                result.case,
+                outcome(result),
+                seconds,
+            )

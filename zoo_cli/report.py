@@ -1,0 +1,36 @@
+"""`report`: the site, from history alone."""
+
+from pathlib import Path
+
+import click
+
+from zoo_cli import options
+
+
+@click.command()
+@options.history_folder
+@options.site_folder
+@options.first_page_alias
+@options.log_level
+@options.log_file
+def report(
+    *,
+    historydir: Path,
+    reportdir: Path,
+    alias: str | None,
+    log_level: str,
+    log_to_file: Path | None,
+) -> int:
+    """Render the site from history, without checking anything."""
+    from report.errors import ReportError
+    from report.history.store import History
+    from report.site.render import render_site
+    from zoo_cli.console import complain_about, show, start_logging
+
+    start_logging(log_level, log_to_file)
+    if not historydir.is_dir():
+        # A mistyped folder must not replace a published site with an empty one.
+        raise ReportError(f"there is no history folder {historydir}")
+    history = History(historydir)
+    show([f"Site: {render_site(history, reportdir, alias)}"])
+    return 2 if complain_about(history) else 0
