@@ -1,0 +1,85 @@
+import pytest
+
+from zoo_checker.errors import NotChecked
+from zoo_checker.processes.child import Exit, Limits
+from zoo_checker.results import Cause, Reason
+from zoo_checker.toolchain.failures import read_failure
+from zoo_checker.toolchain.signatures import Ingredients, diagnostic_signature, mismatch_signature
+
+
+def rejected(operator, result="!torch.vtensor<[2],f32>"):
+    return (
+        "model.mlir:4:10: error: failed to legalize operation 'torch.operator' that was explicitly "
+        f'marked illegal: %3 = "torch.operator"(%2) <{{name = "onnx.{operator}"}}> : () -> {result}'
+    )
+
+
+@pytest.mark.parametrize(
+    ("code", "output", "expected"),
+    [
+        (1, rejected("Foo"), Cause.DIAGNOSTIC),
+        (1, "", Cause.DIAGNOSTIC),
+        (-11, "", Cause.CRASH),
+        (139, "", Cause.CRASH),
+        (-6, "terminate called after throwing an instance of 'std::bad_alloc'", Cause.MEMORY),
+        (1, "a.c:1: RESOURCE_EXHAUSTED; libc allocator failed the request", Cause.MEMORY),
+        (-9, "", Reason.KILLED),
+        (137, "", Reason.KILLED),
+        (-15, "", Reason.KILLED),
+        (-25, "", Reason.DISK),
+        (-6, "LLVM ERROR: IO failure on output stream: No space left on device", Reason.DISK),
+        (1, "iree-compile: Unknown command line argument '--x'.", Reason.TOOLCHAIN),
+        (127, "iree-compile: error while loading shared libraries: libz.so", Reason.TOOLCHAIN),
+    ],
+)
+def test_whose_fault_it_is(code, output, expected):
+    found = read_failure("iree-compile", Exit(code, output, 1), Limits(60), Ingredients())
+    assert (found.reason if isinstance(found, NotChecked) else found.cause) is expected
+
+
+@pytest.mark.parametrize(
+    ("output", "model", "expected"),
+    [
+        ("debug\n" * 500 + rejected("Foo"), Ingredients(("Foo",)), "cannot lower onnx.Foo"),
+        (
+            rejected("QLinearAdd"),
+            Ingredients(("com.microsoft::QLinearAdd",)),
+            "cannot lower com.microsoft::QLinearAdd",
+        ),
+        (
+            rejected("Pad", result="!torch.none"),
+            Ingredients(("ImageScaler", "Pad"), ("ImageScaler",)),
+            "cannot lower onnx.ImageScaler",
+        ),
+        (rejected("Pad"), Ingredients(("Crop", "Pad"), ("Crop",)), "cannot lower onnx.Pad"),
+        (
+            "KeyError: 26\n\nx.OnnxImportError: Unknown ONNX tensor element type: 26",
+            Ingredients(),
+            "cannot import tensors of INT2",
+        ),
+        (
+            "x.OnnxImportError: Unsupport list element type",
+            Ingredients(containers=("sequence of map",)),
+            "cannot import a sequence of map",
+        ),
+        (
+            "/tmp/a/m.mlir:3:7: error: input/output %12 of tensor<2x3xf32> "
+            "at 0x7f12ab34cd in /x/y.c",
+            Ingredients(),
+            "input/output %_ of tensor at <address> in <path>",
+        ),
+        (
+            "EXEC @f\nc/runtime/a.c:41: INVALID_ARGUMENT; expected 2 but have 3; ",
+            Ingredients(),
+            "INVALID_ARGUMENT; expected N but have N",
+        ),
+    ],
+    ids=range(8),
+)
+def test_signatures_name_the_cause_and_nothing_that_varies(output, model, expected):
+    assert diagnostic_signature(output, model) == expected
+
+
+def test_wrong_answers_share_a_signature_only_where_the_operators_are_few():
+    assert mismatch_signature("values", "ops/a", ["Constant", "Det"]) == "wrong values from Det"
+    assert mismatch_signature("shape", "zoo/net", list("ABCD")) == "wrong shape in net"

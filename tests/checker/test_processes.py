@@ -1,0 +1,108 @@
+import sys
+from pathlib import Path
+from threading import Event
+
+import psutil
+import pytest
+
+from tests.support.cli import wait_until
+from zoo_checker.errors import NotChecked, Stopped
+from zoo_checker.processes.child import Limits, run
+from zoo_checker.processes.output import HEAD_BYTES, TAIL_BYTES
+from zoo_checker.processes.warm import WarmCommand
+from zoo_checker.results import Cause
+
+AMPLE = Limits(60)
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_timeout_ends_grandchildren_that_ignore_sigterm():
+    ended = run(["sh", "-c", "trap '' TERM; sleep 600 & echo $!; wait"], Limits(1))
+    assert ended.exceeded is Cause.TIMEOUT
+    wait_until(lambda: is_gone(ended.output))
+
+
+def test_a_clean_exit_is_not_held_up_by_a_grandchild_with_the_pipe():
+    ended = run(["sh", "-c", "sleep 600 & echo $!"], AMPLE)
+    assert ended.ok
+    wait_until(lambda: is_gone(ended.output))
+
+
+def test_a_hang_with_closed_output_still_times_out():
+    assert run(["sh", "-c", "exec sleep 600 >&- 2>&-"], Limits(0.3)).exceeded is Cause.TIMEOUT
+
+
+def test_a_flood_is_capped_and_keeps_both_ends():
+    flood = r"printf 'first\377'; head -c 50000000 /dev/zero; echo last"
+    output = run(["sh", "-c", flood], AMPLE).output
+    assert output.startswith("first\ufffd")
+    assert output.endswith("last\n")
+    assert len(output) < HEAD_BYTES + TAIL_BYTES + 100
+
+
+def test_memory_counts_the_whole_tree():
+    eat = f"{sys.executable} -c 'import time; x = b\"x\" * 2**28; time.sleep(600)'; true"
+    assert run(["sh", "-c", eat], Limits(60, memory=2**27)).exceeded is Cause.MEMORY
+
+
+def test_stopping_abandons_the_child():
+    stop = Event()
+    stop.set()
+    with pytest.raises(Stopped):
+        run(["sleep", "600"], AMPLE, stop=stop)
+
+
+SERVED = """
+import os, sys, time
+kept = []
+def main():
+    print(os.getpid())
+    kept.append(b"x" * (2**28 if sys.argv[1] == "grow" else 1))
+    if sys.argv[1] == "fail": raise ValueError("on purpose")
+    if sys.argv[1] == "hang": time.sleep(600)
+    if sys.argv[1] == "crash" or sys.argv[1] == "crash-if-used" and len(kept) > 1: os.abort()
+"""
+
+
+@pytest.fixture
+def warm(tmp_path, monkeypatch):
+    (tmp_path / "served.py").write_text(SERVED)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    command = WarmCommand(Path(sys.executable), "served:main", Event())
+    yield lambda action, limits=AMPLE: command.run([action], tmp_path, limits)
+    command.close()
+
+
+def test_a_warm_command_outlives_ordinary_failures(warm):
+    first, failed = warm("work"), warm("fail")
+    assert (first.code, failed.code) == (0, 1)
+    assert "ValueError: on purpose" in failed.output
+    assert warm("work").output == first.output
+
+
+@pytest.mark.parametrize(
+    ("action", "code", "exceeded"),
+    [("crash", -6, None), ("hang", -9, Cause.TIMEOUT), ("grow", 0, None)],
+)
+def test_it_is_replaced_after_a_crash_a_timeout_or_growth(warm, action, code, exceeded):
+    first = warm("work")
+    ended = warm(action, Limits(0.5) if action == "hang" else AMPLE)
+    assert (ended.code, ended.exceeded) == (code, exceeded)
+    assert warm("work").ok
+    assert is_gone(first.output)
+
+
+def test_a_crash_that_needs_a_used_process_is_not_the_tools_fault(warm):
+    warm("work")
+    assert warm("crash-if-used").ok
+
+
+def test_a_command_that_cannot_start_is_our_problem(tmp_path):
+    with pytest.raises(NotChecked, match="No module named 'absent'"):
+        WarmCommand(Path(sys.executable), "absent:main", Event()).run([], tmp_path, AMPLE)

@@ -1,0 +1,94 @@
+"""Tools that misbehave, and runs that are cut short."""
+
+import signal
+import sys
+
+import psutil
+import pytest
+
+from tests.support.cli import verdict, wait_until
+from tests.support.models import write_passing_case
+from tests.support.stand_ins import stand_in_toolchain, write_script
+
+EAT = f"{sys.executable} -c 'import time; x = b\"x\" * 2**30; time.sleep(600)'"
+COMPILE_FAULTS = {
+    "segfault": ("kill -SEGV $$", "failed:compile:crash:SIGSEGV"),
+    "bus": ("kill -BUS $$", "failed:compile:crash:SIGBUS"),
+    "hang": ("sleep 600", "failed:compile:timeout"),
+    "greedy": (EAT, "failed:compile:memory"),
+    "silent": ("true", "failed:compile:diagnostic"),
+    "killed": ("kill -KILL $$", "error:compile:killed"),
+    "full": ("echo 'No space left on device'; false", "error:compile:disk"),
+}
+RUN_FAULTS = {
+    "run_abort": ("kill -ABRT $$", "failed:run:crash:SIGABRT"),
+    "run_silent": ("true", "failed:run:diagnostic"),
+    "run_garbage": ("echo junk > set0_output_0.npy", "failed:run:diagnostic"),
+}
+EXPECTED = {**COMPILE_FAULTS, **RUN_FAULTS, "sound": (None, "passed:verify")}
+
+
+@pytest.fixture(scope="module")
+def checked(module_cli):
+    for name in EXPECTED:
+        write_passing_case(module_cli.folder / "m" / name, name)
+    tools = stand_in_toolchain(
+        module_cli.folder / "iree",
+        compile_faults={name: fault for name, (fault, _) in COMPILE_FAULTS.items()},
+        run_faults={name: fault for name, (fault, _) in RUN_FAULTS.items()},
+    )
+    return module_cli(
+        "-s", "m", "--iree", tools, "--timeout", 15, "--memory-limit", "500M", "-j", 3
+    )
+
+
+@pytest.mark.parametrize("case", EXPECTED)
+def test_each_fault_has_its_own_cause_and_the_run_goes_on(checked, module_cli, case):
+    result = checked.results[case]
+    assert verdict(result) == EXPECTED[case][1]
+    if result["status"] == "failed":
+        assert result["signature"]
+        assert "$ iree-compile model.mlir" in module_cli.text(result["log"])
+
+
+def test_an_importer_of_the_toolchains_own_is_used(cli):
+    write_passing_case(cli.folder / "m")
+    tools = stand_in_toolchain(cli.folder / "iree")
+    write_script(tools / "iree-import-onnx", "kill -SEGV $$")
+    assert verdict(cli("-s", "m", "--iree", tools).results["m"]) == "failed:import:crash:SIGSEGV"
+
+
+def start_and_hang(cli, jobs):
+    """Returns once one case has finished and another hangs, with every process then alive."""
+    write_passing_case(cli.folder / "m" / "finishes", "a_longer_name_makes_it_first")
+    write_passing_case(cli.folder / "m" / "hangs", "hang")
+    hang = f"trap '' TERM INT; sleep 600 & touch {cli.folder}/hanging; wait"
+    tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"hang": hang})
+    process = cli.start("-s", "m", "--iree", tools, "-j", jobs)
+    wait_until(lambda: (cli.folder / "hanging").exists() and list(cli.workdir.rglob("*.jsonl")))
+    return process, psutil.Process(process.pid).children(recursive=True)
+
+
+def alive(processes):
+    return [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+
+
+@pytest.mark.parametrize(("number", "jobs"), [(signal.SIGINT, 2), (signal.SIGTERM, 1)])
+def test_an_interruption_keeps_results_and_leaves_no_process(cli, number, jobs):
+    process, children = start_and_hang(cli, jobs)
+    process.send_signal(number)
+    finished = cli.finish(process)
+    assert finished.status == 128 + number
+    assert not alive(children)
+    assert finished.run["complete"] is False
+    assert [verdict(r) for r in finished.run["results"]] == ["passed:verify", "error:interrupted"]
+    assert finished.summary == "Total:2 Skipped:0 Passed:1 Failed:0 Errors:1"
+    assert "Incomplete run" in (cli.site / "index.html").read_text()
+
+
+def test_no_child_outlives_a_killed_runner(cli):
+    process, children = start_and_hang(cli, 2)
+    assert any(child.name() == "sleep" for child in children)
+    process.kill()
+    process.communicate()
+    wait_until(lambda: not alive(children))

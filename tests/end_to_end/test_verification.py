@@ -1,0 +1,184 @@
+"""One run of the real IREE over models made to probe verification."""
+
+import subprocess
+
+import ml_dtypes
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from tests.support.cli import verdict
+from tests.support.models import X, model_of, tar_bytes, unary, value, write_case
+from tests.support.servers import pointer_to
+
+PASSED, WRONG = "passed:verify", "failed:verify:mismatch"
+TYPES = [
+    *("bool", "float16", "float32", "float64", "complex64", "complex128"),
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (4, 8, 16, 32, 64)),
+    *("bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz"),
+]
+WITHOUT_NPY = [name for name in TYPES if hasattr(ml_dtypes, name) or "complex" in name]
+
+
+def sample(name):
+    dtype = np.dtype(getattr(ml_dtypes, name, name))
+    if "int" in name:
+        limits = ml_dtypes.iinfo(dtype)
+        return np.array([limits.min, limits.max, 1, 2], dtype)
+    return np.array([0, -1.5 + 2j if "complex" in name else -1.5, 1, 2]).astype(dtype)
+
+
+def write_identities(folder, tensors, expected=None):
+    def values(prefix):
+        return [
+            value(f"{prefix}{n}", t.shape, helper.np_dtype_to_tensor_dtype(t.dtype))
+            for n, t in enumerate(tensors)
+        ]
+
+    nodes = [helper.make_node("Identity", [f"x{n}"], [f"y{n}"]) for n in range(len(tensors))]
+    model = model_of(nodes, values("x"), values("y"), opsets=[("", 21)])
+    write_case(folder, model, (tensors, expected or tensors))
+
+
+def write_type_cases(folder):
+    every = [sample(name) for name in TYPES]
+    plain = [sample(name) for name in TYPES if name not in WITHOUT_NPY]
+    odd_shapes = [np.array(2.5, np.float32), np.zeros((0, 3), np.float32)]
+    write_identities(folder / "every-type", every + odd_shapes)
+    write_identities(folder / "npy-types", plain + odd_shapes)
+    write_identities(folder / "every-type-wrong", every, [tensor[::-1] for tensor in every])
+    write_identities(folder / "npy-types-wrong", plain, [tensor[::-1] for tensor in plain])
+
+
+def write_data_cases(folder):
+    write_case(folder / "last-set-wrong", unary(), ([X], [-X]), ([X], [-X]), ([X], [-X + (X == 5)]))
+    write_case(folder / "later-set-ill-formed", unary(), ([X], [-X]), ([X[0]], [-X]))
+    write_case(folder / "no-sound-set", unary(), ([X], [-X[0]]))
+    write_case(folder / "wrong-shape", unary(shape=("n", 3)), ([X], [-X[:1]]))
+    write_case(folder / "inputs-only", unary(), ([X], []))
+    write_case(folder / "no-data", unary(shape=("batch", None, "length")))
+    write_case(folder / "bad-data-and-operator", unary("Swish", opsets=[("", 24)]), ([X[0]], [X]))
+    write_case(folder / "no-reference", unary("Identity", element=TensorProto.BFLOAT16))
+    nodes = [helper.make_node("Bernoulli", ["x"], ["coin"]), helper.make_node("Neg", ["x"], ["y"])]
+    mixed = model_of(nodes, [value("x")], [value("coin"), value("y")])
+    write_case(folder / "random", mixed, ([X], [X, -X]))
+    write_case(folder / "random-and-wrong", mixed, ([X], [X, X]))
+
+
+def write_model_cases(folder):
+    write_case(folder / "odd name é", unary(name="ONNX(a b/é.$x)"), ([X], [-X]))
+    write_case(folder / "old-opset", unary("Relu", opsets=[("other", 30), ("", 6)]))
+    weights = [numpy_helper.from_array(X, "w")]
+    add = model_of(
+        [helper.make_node("Add", ["x", "w"], ["y"])],
+        [value("x")],
+        [value("y")],
+        initializer=weights,
+    )
+    for name in ("external", "external-missing"):
+        path = write_case(folder / name, add, ([X], [2 * X])) / "model.onnx"
+        onnx.save(
+            onnx.load(path), path, save_as_external_data=True, location="w.bin", size_threshold=0
+        )
+    files = [file for file in (folder / "external").rglob("*") if file.is_file()]
+    packed = {str(file.relative_to(folder)): file.read_bytes() for file in files}
+    (folder / "external-packed.tgz").write_bytes(tar_bytes(packed))
+    (folder / "external-missing" / "w.bin").unlink()
+    dangling = model_of([helper.make_node("Neg", ["nowhere"], ["y"])], [value("x")], [value("y")])
+    write_case(folder / "invalid", dangling)
+    (folder / "pointer.onnx").write_bytes(pointer_to(b"model"))
+    (folder / "truncated.onnx").write_bytes(unary().SerializeToString()[:30])
+    (folder / "packed-pointer.tgz").write_bytes(tar_bytes({"m/model.onnx": pointer_to(b"model")}))
+
+
+@pytest.fixture(scope="module")
+def checked(module_cli):
+    folder = module_cli.folder / "my models"
+    for write in (write_type_cases, write_data_cases, write_model_cases):
+        write(folder)
+    before = sorted(folder.rglob("*"))
+    finished = module_cli("-s", folder, "--dim", "length=5", "-w", "wörk $HOME")
+    assert sorted(folder.rglob("*")) == before
+    return finished
+
+
+@pytest.mark.parametrize(
+    ("case", "expected", "said"),
+    [
+        ("every-type", PASSED, None),
+        ("npy-types", PASSED, None),
+        ("last-set-wrong", WRONG, "test_data_set_2: 1 of 6 elements differ"),
+        ("wrong-shape", WRONG, "IREE gave float32[2,3], the reference is float32[1,3]"),
+        ("later-set-ill-formed", PASSED, "test_data_set_1/input_0.pb holds float32[3]"),
+        ("no-sound-set", "error:run:data", "test_data_set_0/output_0.pb holds float32[3]"),
+        ("bad-data-and-operator", "failed:compile:diagnostic", "cannot lower onnx.Swish"),
+        ("no-reference", "error:run:reference", "onnxruntime cannot run it"),
+        ("random", PASSED, "compared by shape and type only"),
+        ("random-and-wrong", WRONG, "output 'y'"),
+        ("odd name é", PASSED, None),
+        ("external", PASSED, None),
+        ("external-packed", PASSED, None),
+        ("external-missing", "error:fetch:model", "external-missing/w.bin"),
+        ("invalid", "error:import:model", "onnx rejects"),
+        ("pointer", "error:fetch:model", "pointer.onnx is a Git LFS pointer"),
+        ("packed-pointer", "error:fetch:model", "packed-pointer.tgz: m/model.onnx is a Git LFS"),
+        ("truncated", "error:fetch:model", "truncated.onnx is truncated"),
+    ],
+)
+def test_verdict(checked, case, expected, said):
+    result = checked.results[case]
+    assert verdict(result) == expected, result.get("message")
+    if said:
+        assert said in str(
+            [result.get("message"), result["signature"], *result.get("notes", ())]
+        ).replace("\\'", "'")
+        assert said in checked.out
+
+
+@pytest.mark.parametrize(
+    ("case", "outputs"),
+    [("every-type-wrong", len(TYPES)), ("npy-types-wrong", len(TYPES) - len(WITHOUT_NPY))],
+)
+def test_a_wrong_value_is_seen_in_every_type(checked, module_cli, case, outputs):
+    assert module_cli.text(checked.results[case]["log"]).count("elements differ\n") == outputs + 1
+
+
+def test_what_was_verified_and_against_what_is_recorded(checked):
+    def basis(case):
+        result = checked.results[case]
+        return result["verified"], result["reference"], result["data_sets"]
+
+    assert basis("later-set-ill-formed") == ("values", "stored", 1)
+    assert basis("random") == ("shapes", "stored", 1)
+    assert basis("last-set-wrong") == (None, "stored", 3)
+    assert (
+        basis("inputs-only")
+        == basis("no-data")
+        == basis("old-opset")
+        == ("values", "onnxruntime", 1)
+    )
+    assert checked.results["no-data"]["dimensions"] == {"batch": 1, "length": 5}
+
+
+def test_a_mismatch_is_recorded_with_its_figures(checked):
+    mismatch = checked.results["last-set-wrong"]["mismatch"]
+    assert mismatch["worst"] == [{"index": [1, 1], "expected": "-4.0", "actual": "-5.0"}]
+    assert (mismatch["max_abs_error"], mismatch["max_rel_error"]) == (1, 0.25)
+    assert "would pass with --atol 0.997 or --rtol 0.25" in checked.out
+
+
+def test_the_printed_commands_repeat_the_result(checked, module_cli):
+    block = checked.out.split("my models/last-set-wrong: wrong answer")[1].split("alone:\n")[1]
+    commands = [line for line in block.splitlines()[:6] if line.startswith("      ")]
+    (folder,) = module_cli.folder.glob("w*/failures/cpu/*last-set-wrong*")
+    (folder / "set2_output_0.npy").unlink()
+    subprocess.run(["sh", "-ec", "\n".join(commands)], check=True)
+    assert np.array_equal(np.load(folder / "set2_output_0.npy"), -X)
+
+
+def test_errors_and_first_failures_do_not_fail_a_nightly(checked):
+    assert (checked.status, checked.summary) == (
+        0,
+        "Total:23 Skipped:0 Passed:10 Failed:6 Errors:7",
+    )

@@ -1,0 +1,140 @@
+import pytest
+from msgspec.structs import replace
+
+from report.diff import diff
+from report.gate import FailOn, gate
+from report.history.standing import advance, standing_after
+from tests.support.histories import (
+    CRASH,
+    DIAGNOSTIC,
+    ERROR,
+    FLAKY,
+    MEMORY,
+    OTHER_DIAGNOSTIC,
+    PASS,
+    RUN_DIAGNOSTIC,
+    SKIP,
+    TIMEOUT,
+    WRONG,
+    night,
+)
+from zoo_checker.results import Reason, Selection
+
+
+def last_diff(*runs):
+    before = standing_after(runs[:-1])
+    return diff(before, advance(before, runs[-1]), runs[-1])
+
+
+def nights(results):
+    return [night(number, {"a": result, "b": PASS}) for number, result in enumerate(results)]
+
+
+def altered(result):
+    return replace(result, digest="other")
+
+
+@pytest.mark.parametrize(
+    ("results", "kind", "worse", "is_open"),
+    [
+        ([PASS, PASS], None, False, False),
+        ([PASS, DIAGNOSTIC], "regressed", False, True),
+        ([PASS, DIAGNOSTIC, DIAGNOSTIC], None, False, True),
+        ([PASS, DIAGNOSTIC, ERROR], "unchecked", False, True),
+        ([PASS, DIAGNOSTIC, PASS], "fixed", False, False),
+        ([PASS, ERROR, DIAGNOSTIC], "regressed", False, True),
+        ([PASS, FLAKY], "flaky", False, False),
+        ([PASS, FLAKY, DIAGNOSTIC], "regressed", False, True),
+        ([PASS, SKIP], None, False, False),
+        ([PASS, SKIP, DIAGNOSTIC], "regressed", False, True),
+        ([SKIP, DIAGNOSTIC], "new", False, False),
+        ([ERROR, DIAGNOSTIC], "new", False, False),
+        ([DIAGNOSTIC, OTHER_DIAGNOSTIC], "changed", False, False),
+        ([DIAGNOSTIC, RUN_DIAGNOSTIC], "changed", False, False),
+        ([DIAGNOSTIC, CRASH], "changed", True, False),
+        ([DIAGNOSTIC, WRONG], "changed", True, False),
+        ([CRASH, DIAGNOSTIC], "changed", False, False),
+        ([PASS, altered(PASS)], None, False, False),
+        ([PASS, altered(WRONG)], "suite-changed", False, False),
+        ([WRONG, altered(PASS)], "suite-changed", False, False),
+        ([DIAGNOSTIC, altered(CRASH)], "suite-changed", False, False),
+        ([replace(PASS, timeout=60), replace(TIMEOUT, timeout=5)], "suite-changed", False, False),
+        ([replace(TIMEOUT, timeout=5), replace(PASS, timeout=60)], "suite-changed", False, False),
+        ([replace(PASS, timeout=60), replace(TIMEOUT, timeout=90)], "regressed", False, True),
+        ([replace(PASS, timeout=60), replace(CRASH, timeout=5)], "regressed", False, True),
+        ([PASS, replace(MEMORY, memory_limit=2**30)], "suite-changed", False, False),
+    ],
+)
+def test_kinds_of_change(results, kind, worse, is_open):
+    found = last_diff(*nights(results))
+    assert [(c.kind, c.worse) for c in found.changes] == ([(kind, worse)] if kind else [])
+    assert ("s/a" in found.open) == is_open
+
+
+def test_an_open_regression_remembers_where_it_began():
+    found = last_diff(*nights([PASS, PASS, ERROR, DIAGNOSTIC, CRASH]))
+    regression = found.open["s/a"].regression
+    assert (regression.last_good.id, regression.first_bad.id) == ("cpu-1", "cpu-3")
+
+
+def test_entered_and_dropped_describe_standings():
+    found = last_diff(
+        night(0, {"breaks": PASS, "leaves": PASS, "errs": PASS, "skipped": WRONG}),
+        night(1, {"breaks": CRASH, "comes": PASS, "errs": ERROR, "skipped": SKIP}),
+    )
+    assert found.entered == {
+        "passed": ["s/comes"],
+        "failed": ["s/breaks"],
+        "skipped": ["s/skipped"],
+        "total": ["s/comes"],
+    }
+    assert found.dropped == {
+        "passed": ["s/breaks", "s/leaves"],
+        "failed": ["s/skipped"],
+        "skipped": [],
+        "total": ["s/leaves"],
+    }
+    assert [change.case for change in found.of_kind("removed")] == ["s/leaves"]
+
+
+@pytest.mark.parametrize("partial", [{"listing": "ab"}, {"origin": "another zoo"}])
+def test_a_run_of_one_case_or_of_another_origin_drops_nothing(partial):
+    found = last_diff(night(0, {"a": PASS, "b": PASS}), night(1, {"a": PASS}, **partial))
+    assert not found.changes
+    assert not any(found.dropped.values())
+
+
+def statuses(*runs):
+    return [gate(runs[-1], last_diff(*runs), fail_on).status for fail_on in FailOn]
+
+
+@pytest.mark.parametrize(
+    ("results", "regression_open_failure_never"),
+    [
+        ([PASS], [0, 0, 0, 0]),
+        ([CRASH], [0, 0, 1, 0]),
+        ([PASS, CRASH], [1, 1, 1, 0]),
+        ([PASS, CRASH, CRASH], [0, 1, 1, 0]),
+        ([DIAGNOSTIC, CRASH], [1, 1, 1, 0]),
+        ([DIAGNOSTIC, CRASH, CRASH], [0, 0, 1, 0]),
+        ([PASS, ERROR], [0, 0, 0, 0]),
+        ([PASS, FLAKY], [0, 0, 0, 0]),
+        ([PASS, replace(ERROR, reason=Reason.INTERNAL)], [2, 2, 2, 2]),
+    ],
+)
+def test_exit_status(results, regression_open_failure_never):
+    assert statuses(*nights(results)) == regression_open_failure_never
+
+
+@pytest.mark.parametrize("before", [PASS, DIAGNOSTIC])
+def test_the_same_build_fires_again_for_the_cases_that_it_checks(before):
+    runs = nights([before, CRASH])
+    assert statuses(*runs, night(2, {"a": CRASH}, build=1))[0] == 1
+    assert statuses(*runs, night(2, {"b": PASS}, build=1, listing="ab"))[0] == 0
+
+
+def test_trouble_of_ours_outranks_a_regression():
+    first = night(0, {"a": PASS, "b": PASS})
+    named = night(1, {"a": CRASH, "b": ERROR}, selection=Selection(named_exactly=("s/b",)))
+    assert statuses(first, named) == [2, 2, 2, 2]
+    assert statuses(first, night(1, {"a": ERROR, "b": SKIP})) == [2, 2, 2, 2]

@@ -1,0 +1,92 @@
+"""Runs the real command in a scratch folder."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT.parent / "shared" / "data"
+needs_real_models = pytest.mark.skipif(
+    not DATA.is_dir(), reason="no real models beside the checkout"
+)
+
+
+def needs(available, what):
+    """CI installs everything, so there a missing tool is a failure and not a skip."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+    # The run that this command added to history, if any.
+    run: dict | None
+
+    @property
+    def results(self):
+        return {result["case"].partition("/")[2]: result for result in self.run["results"]}
+
+    @property
+    def summary(self):
+        return self.out.splitlines()[-1]
+
+
+class Cli:
+    def __init__(self, folder):
+        self.folder = folder
+        self.history = folder / "history"
+        self.site = folder / "public"
+        self.workdir = folder / "cache" / "zoo-runner"
+
+    def __call__(self, *arguments, env=None):
+        return self.finish(self.start(*arguments, env=env))
+
+    def start(self, *arguments, env=None):
+        self._runs_before = self.run_files()
+        return subprocess.Popen(
+            [sys.executable, ROOT / "zoo_runner.py", *map(str, arguments)],
+            cwd=self.folder,
+            env={**os.environ, "XDG_CACHE_HOME": str(self.workdir.parent), **(env or {})},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def finish(self, process):
+        out, err = process.communicate(timeout=600)
+        assert "Traceback" not in out + err
+        added = self.run_files() - self._runs_before
+        run = json.loads(added.pop().read_text()) if added else None
+        return Finished(process.returncode, out, err, run)
+
+    def run_files(self):
+        return set(self.history.glob("*/*.json"))
+
+    def text(self, name):
+        return (self.history / "_logs" / name[:2] / f"{name}.txt").read_text()
+
+
+def verdict(result):
+    parts = [
+        result["status"],
+        result["stage"],
+        result["cause"] or result["reason"],
+        result["signal"],
+    ]
+    return ":".join(filter(None, parts))

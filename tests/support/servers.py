@@ -1,0 +1,84 @@
+"""A mirror and a git repository on this machine."""
+
+import hashlib
+import subprocess
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        server.requests.append((self.path, self.headers["Range"]))
+        fault = server.faults.pop(0) if server.faults else None
+        content = server.files.get(self.path.lstrip("/"))
+        if fault == "stall":
+            server.closing.wait(30)
+        elif self.path.startswith("/moved/"):
+            self._head(302, Location=self.path.removeprefix("/moved"))
+        elif isinstance(fault, int) or content is None:
+            self._head(fault or 404)
+        else:
+            self._send(content, fault)
+
+    def _send(self, content, fault):
+        start = 0
+        if self.headers["Range"] and fault != "ignore-range":
+            start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-"))
+        body = content[start:]
+        self._head(206 if start else 200, **{"Content-Length": len(body)})
+        self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+
+    def _head(self, status, **headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def mirror(files, faults=(), tls=None):
+    """Each request takes the next of `faults`: a status, "cut", "stall" or "ignore-range"."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+    server.files, server.faults, server.requests = files, list(faults), []
+    server.closing = threading.Event()
+    server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    try:
+        yield server
+    finally:
+        server.closing.set()
+        server.shutdown()
+        server.server_close()
+
+
+def pointer_to(content):
+    sha256 = hashlib.sha256(content).hexdigest()
+    return (
+        f"version https://git-lfs.github.com/spec/v1\noid sha256:{sha256}\nsize {len(content)}\n"
+    ).encode()
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test Suite", "-c", "user.email=tests@example.invalid"]
+    command = ["git", *identity, "-c", "commit.gpgsign=false", "-C", folder, *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def commit(folder, files, message="Change files"):
+    """Makes the repository if need be. A content of None removes the file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    git(folder, "init", "-q")
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink() if content is None else path.write_bytes(content)
+    git(folder, "add", "-A")
+    git(folder, "commit", "-q", "--allow-empty", "-m", message)
+    return git(folder, "rev-parse", "HEAD")

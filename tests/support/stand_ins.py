@@ -1,0 +1,34 @@
+"""A toolchain folder whose tools misbehave on cue, and otherwise hand over to the real IREE."""
+
+import shlex
+
+from zoo_checker.toolchain.locate import locate_tools
+
+REAL = locate_tools(None)
+
+
+def write_script(path, body):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def stand_in_toolchain(folder, *, compile_faults=None, run_faults=None, version=None, queries=None):
+    """A fault is a shell command, run in place of the tool for the model whose graph has that name.
+
+    `queries` does the like for the runtime's first argument, such as --list_devices.
+    """
+
+    def script(name, real, faults, answers):
+        lines = [f'[ "$1" = {flag} ] && {{ {answer}; exit; }}' for flag, answer in answers.items()]
+        lines += [
+            f'grep -qs "func @{graph}(" model.mlir && {{ {fault}\nexit; }}'
+            for graph, fault in (faults or {}).items()
+        ]
+        write_script(folder / name, "\n".join([*lines, f'exec {shlex.quote(str(real))} "$@"']))
+
+    stamp = {"--version": f"echo 'IREE compiler version {version}'"} if version else {}
+    script("iree-compile", REAL.compiler, compile_faults, stamp)
+    script("iree-run-module", REAL.runtime, run_faults, queries or {})
+    return folder
