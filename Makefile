@@ -3,7 +3,7 @@ BIN := .venv/bin
 RUN_READY := .venv/.run-ready
 DEV_READY := .venv/.dev-ready
 
-.PHONY: report test lint
+.PHONY: report test test-install lint
 
 # Check the built-in smoke cases and render the site.
 report: $(RUN_READY)
@@ -11,6 +11,9 @@ report: $(RUN_READY)
 
 test: $(DEV_READY)
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile
+
+test-install:
+	PYTHON=$(PYTHON) tests/install.sh
 
 lint: $(DEV_READY)
 	$(BIN)/ruff check .

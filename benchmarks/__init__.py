@@ -1,0 +1,1 @@
+"""Measurements of speed and memory. They are run by hand, never by the tests."""

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Installs Zoo Runner outside the checkout, from a wheel and from a git URL, and uses it there.
+# Both hold the last commit, not uncommitted changes.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+"${PYTHON:-python3}" -m venv venv
+pip=(venv/bin/pip --quiet)
+
+check() {
+  rm -rf history public
+  venv/bin/zoo-runner --workdir work --log-level warning "$@" | tail -n 1
+  grep -q "First run" public/index.html
+  test -s public/cases/ops~test_add.html
+}
+
+git clone --quiet "$checkout" clone
+"${pip[@]}" wheel --no-deps --wheel-dir wheels ./clone
+"${pip[@]}" install --constraint clone/tests/constraints.txt wheels/zoo_runner-*.whl
+rm -rf clone
+check -s smoke
+
+"${pip[@]}" uninstall --yes zoo-runner
+"${pip[@]}" install "git+file://$checkout"
+check -s smoke -m test_add

@@ -1,0 +1,77 @@
+"""The Compare page and report/diff.py, on every pair of runs in generated histories."""
+
+import itertools
+import random
+from collections import Counter
+
+from msgspec.structs import replace
+
+from report.changes import Kind
+from report.diff import diff
+from report.history.standing import standing_after
+from report.site.render import render_site
+from report.wording import outcome
+from tests.support import histories as made
+from tests.support.histories import history_of, night
+
+FAILURES = [made.DIAGNOSTIC, made.OTHER_DIAGNOSTIC, made.RUN_DIAGNOSTIC, made.CRASH, made.WRONG]
+RESULTS = [
+    *FAILURES,
+    made.TIMEOUT,
+    made.MEMORY,
+    made.SKIP,
+    made.ERROR,
+    made.FLAKY,
+    *[made.PASS] * 4,
+]
+CASES = [f"c{number}" for number in range(40)]
+CLASSIFY_ALL = """() => {
+  const runs = zooData.runs.flatMap((config, series) =>
+    config.runs.map(({ id }, position) => ({ id, series, position })));
+  return Object.fromEntries(runs.flatMap((first) => runs.map((second) => [
+    `${first.id} ${second.id}`,
+    zoo.classify(zooData.standings, first, second).map(({ id, kind, worse, before, after }) =>
+      [id, kind, Boolean(worse), before?.words ?? "absent", after?.words ?? "absent"].join("|")),
+  ])));
+}"""
+
+
+def generated_series(name, chance):
+    def varied():
+        return replace(
+            chance.choice(RESULTS),
+            digest=chance.choice("aaaab"),
+            timeout=chance.choice([60, 60, 5, None]),
+            memory_limit=chance.choice([None, None, 2**30, 2**31]),
+        )
+
+    latest, runs = {case: varied() for case in CASES}, []
+    for number in range(12):
+        latest |= {case: varied() for case in chance.sample(CASES, 20)}
+        listing = chance.sample(CASES, 35)
+        results = {
+            case: latest[case] for case in chance.sample(listing, chance.choice([3, 35, 35]))
+        }
+        origin = chance.choice(["here", "here", "there"])
+        runs.append(night(number, results, listing=listing, origin=origin, name=name))
+    return runs
+
+
+def test_the_page_classifies_as_the_diff_does(visit, tmp_path):
+    all_series = [generated_series(f"series{seed}", random.Random(seed)) for seed in range(3)]
+    history = history_of(tmp_path / "history", *itertools.chain(*all_series))
+    site = render_site(history, tmp_path / "site").parent
+    in_browser = visit("compare.html", base=site.as_uri()).evaluate(CLASSIFY_ALL)
+
+    standings = [
+        (run, standing_after(runs[: n + 1])) for runs in all_series for n, run in enumerate(runs)
+    ]
+    seen = Counter()
+    for (first, before), (second, after) in itertools.product(standings, repeat=2):
+        changes = diff(before, after, second).changes
+        assert in_browser[f"{first.id} {second.id}"] == [
+            f"{c.case}|{c.kind}|{str(c.worse).lower()}|{outcome(c.before)}|{outcome(c.after)}"
+            for c in changes
+        ]
+        seen.update("worse" if change.worse else change.kind for change in changes)
+    assert seen.keys() == {*Kind, "worse"}
