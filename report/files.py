@@ -22,4 +22,19 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> No
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise ReportError(f"cannot write {path}: {error.strerror}") from error
+        raise _unwritable(path, error) from error
+
+
+def write_output(path: Path, content: bytes) -> None:
+    """For a file that the user names, which may be a link, a pipe or /dev/stdout."""
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        try:
+            path.write_bytes(content)
+        except OSError as error:
+            raise _unwritable(path, error) from error
+    else:
+        write_atomically(path, content)
+
+
+def _unwritable(path: Path, error: OSError) -> ReportError:
+    return ReportError(f"cannot write {path}: {error.strerror}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from report.errors import ReportError
 from report.exports.terminal import Repeating, diff_lines, run_lines
-from report.files import write_atomically
+from report.files import write_output
 from report.gate import FailOn, gate
 from report.history.comparison import against_newest, against_predecessors, recent_durations
 from report.history.formats import encode_run
@@ -59,7 +59,7 @@ def check_and_report(request: Request, outputs: Outputs, fail_on: FailOn) -> int
         if outputs.json_file:
             with _noted_in(troubles):
                 texts = {name: session.journal.text(name) for r in run.results for name in r.texts}
-                write_atomically(outputs.json_file, encode_run(run, texts))
+                write_output(outputs.json_file, encode_run(run, texts))
         saved = not outputs.record or _record(run, history, session.journal.text, plan, troubles)
         tools = (IMPORT, COMPILE, RUN) if plan.target.device else (IMPORT, COMPILE)
         executables = {tool: plan.tools.executable(tool) for tool in tools}
@@ -93,7 +93,7 @@ def check_and_report(request: Request, outputs: Outputs, fail_on: FailOn) -> int
 def _refuse_hopeless(outputs: Outputs) -> None:
     """Better now than after a night of checking."""
     folders = [outputs.history, outputs.site] if outputs.record else []
-    if outputs.json_file:
+    if outputs.json_file and not outputs.json_file.exists():
         folders.append(outputs.json_file.parent)
     for folder in folders:
         existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())

@@ -33,7 +33,7 @@ def diff(
     """
     from report.exports.diff_json import encode_diff
     from report.exports.terminal import diff_lines
-    from report.files import write_atomically
+    from report.files import write_output
     from report.history.comparison import against_predecessors, between, find_run
     from report.history.store import History
     from zoo_cli.console import complain_about, show, start_logging
@@ -47,7 +47,7 @@ def diff(
         else:
             comparison = between(history, run, find_run(history, second, name or run.config.name))
         if json_file:
-            write_atomically(json_file, encode_diff(comparison))
+            write_output(json_file, encode_diff(comparison))
         show(diff_lines(comparison, in_full=True))
     finally:
         unreadable = complain_about(history)

@@ -26,6 +26,8 @@ def rejected(operator, result="!torch.vtensor<[2],f32>"):
         (-9, "", Reason.KILLED),
         (137, "", Reason.KILLED),
         (-15, "", Reason.KILLED),
+        (127, "iree-compile: 2: exec: /gone: not found", Reason.TOOLCHAIN),
+        (1, "Traceback\nModuleNotFoundError: No module named 'onnx'", Reason.TOOLCHAIN),
         (-25, "", Reason.DISK),
         (-6, "LLVM ERROR: IO failure on output stream: No space left on device", Reason.DISK),
         (1, "iree-compile: Unknown command line argument '--x'.", Reason.TOOLCHAIN),

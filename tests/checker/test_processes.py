@@ -1,12 +1,15 @@
+import itertools
 import sys
 from pathlib import Path
 from threading import Event
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from tests.support.cli import wait_until
 from zoo_checker.errors import NotChecked, Stopped
+from zoo_checker.processes import child
 from zoo_checker.processes.child import Limits, run
 from zoo_checker.processes.output import HEAD_BYTES, TAIL_BYTES
 from zoo_checker.processes.warm import WarmCommand
@@ -49,6 +52,12 @@ def test_a_flood_is_capped_and_keeps_both_ends():
 def test_memory_counts_the_whole_tree():
     eat = f"{sys.executable} -c 'import time; x = b\"x\" * 2**28; time.sleep(600)'; true"
     assert run(["sh", "-c", eat], Limits(60, memory=2**27)).exceeded is Cause.MEMORY
+
+
+def test_time_in_which_the_runner_was_suspended_is_not_the_childs(monkeypatch):
+    readings = itertools.chain([0], itertools.count(10_000, 0.001))
+    monkeypatch.setattr(child, "time", SimpleNamespace(monotonic=lambda: next(readings)))
+    assert run(["sleep", "0.2"], AMPLE).ok
 
 
 def test_stopping_abandons_the_child():

@@ -4,6 +4,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from tests.support.models import X, model_of, value
+from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.onnx.model import inspect_model
 from zoo_checker.verification.tensors import DataSet
 
@@ -40,3 +41,14 @@ def test_only_what_a_random_node_feeds_is_random_also_through_a_branch(tmp_path)
     ]
     model = model_of(nodes, [value("x")], [value("plain"), value("noisy")])
     assert random_outputs(tmp_path, model, X) == {1: "RandomUniformLike"}
+
+
+def after_noise(operator):
+    nodes = [helper.make_node("Bernoulli", ["x"], ["n"]), helper.make_node(operator, ["n"], ["y"])]
+    return model_of(nodes, [value("x")], [value("y")])
+
+
+def test_the_shape_of_noise_is_not_random_unless_its_values_decide_it(tmp_path):
+    assert random_outputs(tmp_path, after_noise("Shape"), X) == {}
+    with pytest.raises(NotChecked, match="even the shapes"):
+        random_outputs(tmp_path, after_noise("NonZero"), X)

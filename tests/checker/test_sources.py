@@ -82,6 +82,9 @@ def test_the_zoo_is_cloned_shallow_updated_and_serves_offline(ids, tmp_path, cap
     assert ids("zoo", zoo=remote.as_uri(), afresh=True) == ["zoo/b", "zoo/c"]
     assert not (clone / "stray").exists()
 
+    (clone / ".git" / "HEAD").unlink()
+    assert ids("zoo", zoo=remote.as_uri()) == ["zoo/b", "zoo/c"]
+
     remote.rename(tmp_path / "gone")
     with pytest.raises(SetupError, match="cannot clone"):
         ids("zoo", zoo=remote.as_uri(), afresh=True)

@@ -105,3 +105,17 @@ def test_an_ill_formed_set_is_named(tmp_path, content, complaint):
         (tmp_path / "output_1.pb").write_bytes(content)
     with pytest.raises(IllFormed, match=complaint):
         read(tmp_path)
+
+
+def test_every_folder_of_tensors_is_a_set_unless_it_has_a_model_of_its_own(tmp_path):
+    for name in ("test_0", "test_data_set_1b", "other_case"):
+        write_set(tmp_path / name, [full(0)], [full(1)])
+    (tmp_path / "other_case" / "model.onnx").touch()
+    found = find_sets([tmp_path, tmp_path / "test_0"])
+    assert [data.name for data in found] == ["test_0", "test_data_set_1b"]
+
+
+def test_files_may_be_named_after_their_tensors(tmp_path):
+    for name, number in (("input_x", 9), ("output_z", 1), ("output_b", 2)):
+        np.save(tmp_path / f"{name}.npy", full(number))
+    assert read(tmp_path, interface(outputs="zb")) == ([9], [1, 2])

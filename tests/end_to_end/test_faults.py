@@ -58,6 +58,13 @@ def test_an_importer_of_the_toolchains_own_is_used(cli):
     assert verdict(cli("-s", "m", "--iree", tools).results["m"]) == "failed:import:crash:SIGSEGV"
 
 
+def test_an_instruction_that_the_named_cpu_has_and_this_one_lacks_is_no_crash(cli):
+    write_passing_case(cli.folder / "m")
+    tools = stand_in_toolchain(cli.folder / "iree", run_faults={"main": "kill -ILL $$"})
+    finished = cli("-s", "m", "--iree", tools, "-c", "--iree-llvmcpu-target-cpu-features=+sse2")
+    assert verdict(finished.results["m"]) == "error:run:toolchain"
+
+
 def start_and_hang(cli, jobs):
     """Returns once one case has finished and another hangs, with every process then alive."""
     write_passing_case(cli.folder / "m" / "finishes", "a_longer_name_makes_it_first")

@@ -45,6 +45,8 @@ def test_other_backends_really_run(cli, backend, device):
         (["-c", "--iree-no-such-flag"], "Unknown command line argument '--iree-no-such-flag'"),
         (["-c", "--iree-hal-target-backends=abacus"], "target backend 'abacus' not registered"),
         (["-c", "--iree-hal-target-device=hip --iree-rocm-target=gfx0"], "iree-compile rejects"),
+        (["-C", "-c", "--compile-to=input"], "does not write a module"),
+        (["--run-args", "--output=-"], "iree-run-module rejects"),
         (["--run-args", "--no_such_flag"], "flag 'no_such_flag' not recognized"),
         (["-c", "--iree-hal-target-device=cuda", "--device", "local-task"], "compiled for cuda"),
     ],

@@ -9,7 +9,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from tests.support.cli import verdict
-from tests.support.models import X, model_of, tar_bytes, unary, value, write_case
+from tests.support.models import X, model_of, tar_bytes, unary, value, write_case, write_set
 from tests.support.servers import pointer_to
 
 PASSED, WRONG = "passed:verify", "failed:verify:mismatch"
@@ -92,10 +92,41 @@ def write_model_cases(folder):
     (folder / "packed-pointer.tgz").write_bytes(tar_bytes({"m/model.onnx": pointer_to(b"model")}))
 
 
+def write_other_peoples_faults(folder):
+    matmul = helper.make_node("MatMul", ["x", "z"], ["y"])
+    write_case(
+        folder / "contradiction",
+        model_of([matmul], [value("x"), value("z", (4, 5))], [value("y", (2, 5))]),
+    )
+    gather = model_of(
+        [helper.make_node("Gather", ["x", "i"], ["y"])],
+        [value("x"), value("i", (1,), TensorProto.INT64)],
+        [value("y", (1, 3))],
+    )
+    write_case(folder / "wild-index", gather, ([X, np.array([2**40])], [X[:1]]))
+    resize = model_of(
+        [helper.make_node("Resize", ["x", "scales"], ["y"], mode="nearest")],
+        [value("x", (1, 1, 5, 5))],
+        [value("y", (1, 1, 3, 3))],
+        opsets=[("", 10)],
+        initializer=[numpy_helper.from_array(np.array([1, 1, 0.6, 0.6], np.float32), "scales")],
+    )
+    write_case(folder / "changed-by-upgrade", resize)
+    write_case(folder / "old-and-wrong", unary(opsets=[("", 13)]), ([X], [X]))
+    write_case(folder / "nothing-to-compare", unary("Identity", shape=(0, 3)))
+    for name in ("a", "b"):
+        onnx.save(unary(), write_set(folder / "crowded", [X], [X]) / f"{name}.onnx")
+
+
 @pytest.fixture(scope="module")
 def checked(module_cli):
     folder = module_cli.folder / "my models"
-    for write in (write_type_cases, write_data_cases, write_model_cases):
+    for write in (
+        write_type_cases,
+        write_data_cases,
+        write_model_cases,
+        write_other_peoples_faults,
+    ):
         write(folder)
     before = sorted(folder.rglob("*"))
     finished = module_cli("-s", folder, "--dim", "length=5", "-w", "wörk $HOME")
@@ -120,6 +151,12 @@ def checked(module_cli):
         ("external", PASSED, None),
         ("external-packed", PASSED, None),
         ("external-missing", "error:fetch:model", "external-missing/w.bin"),
+        ("contradiction", "error:compile:model", "contradicts itself"),
+        ("wild-index", "error:run:data", "onnxruntime too rejects the inputs"),
+        ("changed-by-upgrade", "error:verify:model", "to opset 17 changes its answer"),
+        ("old-and-wrong", WRONG, "6 of 6 elements differ"),
+        ("nothing-to-compare", "error:run:reference", "only empty tensors"),
+        ("crowded/a", PASSED, "input_0.pb, output_0.pb beside it was not used"),
         ("invalid", "error:import:model", "onnx rejects"),
         ("pointer", "error:fetch:model", "pointer.onnx is a Git LFS pointer"),
         ("packed-pointer", "error:fetch:model", "packed-pointer.tgz: m/model.onnx is a Git LFS"),
@@ -180,5 +217,5 @@ def test_the_printed_commands_repeat_the_result(checked, module_cli):
 def test_errors_and_first_failures_do_not_fail_a_nightly(checked):
     assert (checked.status, checked.summary) == (
         0,
-        "Total:23 Skipped:0 Passed:10 Failed:6 Errors:7",
+        "Total:30 Skipped:0 Passed:12 Failed:7 Errors:11",
     )

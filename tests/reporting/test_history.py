@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from report.errors import ReportError
 from report.exports.terminal import diff_lines, printable
+from report.files import write_output
 from report.history.comparison import against_newest, against_predecessors, find_run
 from report.history.store import History
 from tests.support.histories import CRASH, PASS, history_of, night
@@ -110,3 +111,9 @@ def test_other_flags_under_one_name_are_pointed_out(tmp_path):
 
 def test_names_cannot_steer_the_terminal():
     assert printable("é\x1b[2J\n") == r"é\x1b[2J\n"
+
+
+def test_an_output_is_written_through_a_link_and_does_not_replace_it(tmp_path):
+    (tmp_path / "link").symlink_to("real")
+    write_output(tmp_path / "link", b"run")
+    assert (tmp_path / "real").read_bytes() == b"run"

@@ -17,7 +17,9 @@ PAGES = [
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
 @pytest.mark.parametrize("pattern", PAGES)
-def test_a_page_fits_its_window_and_axe_finds_nothing_serious(visit, site, served, pattern, scheme, width):
+def test_a_page_fits_its_window_and_axe_finds_nothing_serious(
+    visit, site, served, pattern, scheme, width
+):
     (path,) = site.glob(pattern)
     viewport = {"width": width, "height": 900}
     page = visit(path.relative_to(site), base=served, color_scheme=scheme, viewport=viewport)

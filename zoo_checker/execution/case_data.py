@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
+from importlib.metadata import version
 from pathlib import Path
 
 from zoo_checker.config.settings import Settings
@@ -15,7 +17,7 @@ from zoo_checker.toolchain.tensor_files import can_pass
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.generate import RECIPE, concrete_shape, generate_inputs, named_sizes
 from zoo_checker.verification.matching import IllFormed
-from zoo_checker.verification.stored import StoredSet, find_sets
+from zoo_checker.verification.stored import StoredSet, find_sets, looks_like_data
 from zoo_checker.verification.tensors import DataSet
 from zoo_checker.verification.tolerance import Bounds
 
@@ -39,9 +41,11 @@ class CaseData:
         files = [self.model.path, *self.model.external_data]
         files += [file for stored in self.stored for file in stored.files]
         parts = [
-            [_sha256(file) for file in files if file.is_file()],
+            [_sha256(file) for file in files if file.is_file() and os.access(file, os.R_OK)],
             None if self.stored else RECIPE,
+            version("onnxruntime") if self.reference is Reference.ONNXRUNTIME else None,
             sorted(self.dimensions.items()),
+            self.static_shapes,
             [astuple(bound) for bound in bounds],
         ]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
@@ -66,6 +70,11 @@ class CaseData:
                 bench.note(f"{data.name}: {data.surplus_outputs} surplus output(s) ignored")
             yield self._completed(data, bench)
         if not self.stored:
+            if unused := looks_like_data(self.model.path.parent):
+                bench.note(
+                    f"{', '.join(unused[:3])} beside it was not used: it is in no known form, "
+                    "or the folder holds several models"
+                )
             inputs = generate_inputs(interface.inputs, self.dimensions)
             yield self._completed(DataSet("generated inputs", inputs, ()), bench)
 

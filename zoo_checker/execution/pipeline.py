@@ -5,7 +5,10 @@ import logging
 import shlex
 import time
 import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,9 +17,10 @@ from zoo_checker.config.settings import Settings
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.execution.case_data import CaseData, plan_data
 from zoo_checker.execution.verdict import Verdict
+from zoo_checker.frontends.onnx.doubts import doubt_the_inputs, doubt_the_model, doubt_the_upgrade
 from zoo_checker.frontends.onnx.importing import import_model
 from zoo_checker.frontends.onnx.model import inspect_model
-from zoo_checker.results import Reason, Result, Stage, Status, Target, text_id
+from zoo_checker.results import Cause, Reason, Result, Stage, Status, Target, text_id
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.fetch import Fetcher
 from zoo_checker.toolchain.commands import MODULE_FILE, compile_command
@@ -86,15 +90,16 @@ class CaseCheck:
         bench = self._bench
         data, verdict = self._fetch()
 
-        bench.stage = Stage.IMPORT
-        import_model(data.model, bench, data.static_shapes)
+        with self._unless_another_culprit(lambda: doubt_the_model(data.model, bench)):
+            bench.stage = Stage.IMPORT
+            upgraded = import_model(data.model, bench, data.static_shapes)
 
-        bench.stage = Stage.COMPILE
-        bench.run(compile_command(self._target), product=MODULE_FILE)
+            bench.stage = Stage.COMPILE
+            bench.run(compile_command(self._target), product=MODULE_FILE)
         self._learn(module_bytes=(bench.folder / MODULE_FILE).stat().st_size)
 
         if self._target.device:
-            self._run_and_verify(data, verdict)
+            self._run_and_verify(data, verdict, upgraded)
 
     def _fetch(self) -> tuple[CaseData, Verdict]:
         bench, started = self._bench, time.monotonic()
@@ -115,24 +120,28 @@ class CaseCheck:
         for warning in conversion_warnings(self._target.compile_flags, model.interface):
             logger.warning("%s: %s", self._case.id, warning)
             bench.note(warning)
-        bench.add_seconds_since(started)
+        bench.add_seconds(time.monotonic() - started)
         return data, Verdict(model.interface.outputs, bounds)
 
-    def _run_and_verify(self, data: CaseData, verdict: Verdict) -> None:
-        bench = self._bench
+    def _run_and_verify(self, data: CaseData, verdict: Verdict, upgraded: bool) -> None:
+        bench, model = self._bench, data.model
         bench.stage = Stage.RUN
         for number, data_set in enumerate(data.data_sets(bench)):
             self._learn(reference=data.reference)
-            actual = invoke(bench, self._target, data.model.function, data_set, number)
-
-            bench.stage, started = Stage.VERIFY, time.monotonic()
-            random = data.model.random_outputs(data_set)
+            random = model.random_outputs(data_set)
             for operator in sorted(set(random.values())):
                 bench.note(
                     f"{operator} is random: what it feeds is compared by shape and type only"
                 )
-            verdict.add(actual, data_set, random)
-            bench.add_seconds_since(started)
+            with self._unless_another_culprit(partial(doubt_the_inputs, model, data_set, bench)):
+                actual = invoke(bench, self._target, model.function, data_set, number)
+
+            bench.stage, started = Stage.VERIFY, time.monotonic()
+            matched = verdict.add(actual, data_set, random)
+            bench.add_seconds(time.monotonic() - started)
+            if upgraded and not matched:
+                matches = partial(verdict.matches, data=data_set, random=random)
+                doubt_the_upgrade(model, data_set, matches, bench)
             bench.stage = Stage.RUN
 
         bench.stage = Stage.VERIFY
@@ -140,6 +149,15 @@ class CaseCheck:
         self._learn(data_sets=verdict.data_sets, max_abs_error=verdict.max_abs_error)
         verdict.require_match(self._case.id, bench.ingredients.operators)
         self._learn(verified=verdict.verified)
+
+    @contextmanager
+    def _unless_another_culprit(self, doubt: Callable[[], None]) -> Iterator[None]:
+        try:
+            yield
+        except IreeFailure as failure:
+            if failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH) and not self._case.vetted:
+                doubt()
+            raise
 
     def _learn(self, **fields: object) -> None:
         self._result = replace(self._result, **fields)

@@ -1,12 +1,12 @@
 """The verify stage: gathers the comparisons of every output of every data set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from zoo_checker.errors import IreeFailure
 from zoo_checker.results import CaseId, Cause, Mismatch, Verified
 from zoo_checker.toolchain.signatures import mismatch_signature
-from zoo_checker.verification.compare import compare, worst_of
+from zoo_checker.verification.compare import Comparison, compare, worst_of
 from zoo_checker.verification.tensors import DataSet, Slot, Tensor
 from zoo_checker.verification.tolerance import Bounds
 
@@ -21,19 +21,31 @@ class Verdict:
     mismatches: list[Mismatch] = field(default_factory=list)
     log: list[str] = field(default_factory=list)
 
-    def add(self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]) -> None:
+    def add(self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]) -> bool:
+        """True if this data set matches."""
         self.data_sets += 1
         if random:
             self.verified = Verified.SHAPES
-        rows = zip(self.outputs, self.bounds, actual, data.outputs, strict=True)
-        for position, (slot, bounds, got, expected) in enumerate(rows):
-            by_value = None if position in random else bounds
-            compared = compare(got, expected, by_value, data_set=data.name, output=slot.name)
+        earlier = len(self.mismatches)
+        for compared, bounds in zip(self._compare(actual, data, random), self.bounds, strict=True):
             if compared.max_abs_error is not None:
                 self.max_abs_error = max(self.max_abs_error or 0.0, compared.max_abs_error)
             if compared.mismatch:
                 self.mismatches.append(compared.mismatch)
                 self.log += _explanation(compared.mismatch, bounds)
+        return len(self.mismatches) == earlier
+
+    def matches(self, outputs: Sequence[Tensor], data: DataSet, random: Mapping[int, str]) -> bool:
+        """Judges someone else's outputs by the same rules, and records nothing."""
+        return not any(compared.mismatch for compared in self._compare(outputs, data, random))
+
+    def _compare(
+        self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]
+    ) -> Iterator[Comparison]:
+        rows = zip(self.outputs, self.bounds, actual, data.outputs, strict=True)
+        for position, (slot, bounds, got, expected) in enumerate(rows):
+            by_value = None if position in random else bounds
+            yield compare(got, expected, by_value, data_set=data.name, output=slot.name)
 
     def require_match(self, case: CaseId, operators: Sequence[str]) -> None:
         if self.mismatches:

@@ -21,6 +21,7 @@ from zoo_checker.results import Cause
 # runner, and also grandchildren, which PR_SET_PDEATHSIG would miss.
 _WATCHDOG = ("/bin/sh", "-c", "read _; kill -9 0")
 _TICK_SECONDS = 0.1
+_LONGEST_GAP_SECONDS = 1.0
 _CHUNK_BYTES = 1 << 16
 # More than a pipe holds, yet finite: a process that left the group could write for ever.
 _DRAIN_CHUNKS = 32
@@ -51,6 +52,20 @@ class Exit:
             return f"stopped at its {'time' if self.exceeded is Cause.TIMEOUT else 'memory'} limit"
         last_line = self.output.strip().rpartition("\n")[2]
         return last_line or f"exit status {self.code}"
+
+
+class _Stopwatch:
+    """Read every tick. A long gap means that we were suspended, which is not the child's time."""
+
+    def __init__(self) -> None:
+        self._seconds = 0.0
+        self._last_read = time.monotonic()
+
+    def read(self) -> float:
+        now = time.monotonic()
+        self._seconds += min(now - self._last_read, _LONGEST_GAP_SECONDS)
+        self._last_read = now
+        return self._seconds
 
 
 class Child:
@@ -103,10 +118,9 @@ class Child:
 
     def watch(self, limits: Limits, stop: Event | None, reply_fd: int | None = None) -> Exit:
         """Collects output until the process ends, breaks a limit, or `reply_fd` is readable."""
-        output = CappedOutput()
-        started = time.monotonic()
-        exceeded = self._wait(output, limits, stop, reply_fd)
-        seconds = time.monotonic() - started
+        output, stopwatch = CappedOutput(), _Stopwatch()
+        exceeded = self._wait(output, stopwatch, limits, stop, reply_fd)
+        seconds = stopwatch.read()
         if exceeded or not self.alive:
             self._kill_group()
         for _ in range(_DRAIN_CHUNKS):
@@ -119,25 +133,29 @@ class Child:
         self._pipe.close()
 
     def _wait(
-        self, output: CappedOutput, limits: Limits, stop: Event | None, reply_fd: int | None
+        self,
+        output: CappedOutput,
+        stopwatch: _Stopwatch,
+        limits: Limits,
+        stop: Event | None,
+        reply_fd: int | None,
     ) -> Cause | None:
-        deadline = time.monotonic() + limits.seconds
-        next_memory_check = time.monotonic() + _TICK_SECONDS
+        next_memory_check = _TICK_SECONDS
         with selectors.DefaultSelector() as selector:
             selector.register(self._pipe, selectors.EVENT_READ)
             if reply_fd is not None:
                 selector.register(reply_fd, selectors.EVENT_READ)
             while self.alive:
-                now = time.monotonic()
+                now = stopwatch.read()
                 if stop and stop.is_set():
                     raise Stopped
-                if now >= deadline:
+                if now >= limits.seconds:
                     return Cause.TIMEOUT
                 if limits.memory and now >= next_memory_check:
                     next_memory_check = now + _TICK_SECONDS
                     if self.resident_bytes() > limits.memory:
                         return Cause.MEMORY
-                if self._pump(selector, output, min(_TICK_SECONDS, deadline - now)):
+                if self._pump(selector, output, min(_TICK_SECONDS, limits.seconds - now)):
                     break
         return None
 

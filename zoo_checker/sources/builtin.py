@@ -39,6 +39,7 @@ def list_builtin(suite: str, workdir: Path) -> Listing:
             size=entry["size"],
             tolerance=Tolerance(entry["rtol"], entry["atol"]),
             timeout=_TIMEOUTS[suite],
+            vetted=True,
         )
         for name, entry in sorted(json.loads(index.read_bytes()).items())
     )

@@ -33,6 +33,8 @@ class Case:
     tolerance: Tolerance = Tolerance()
     timeout: float = MODEL_TIMEOUT
     exclusion: Exclusion | None = None
+    # onnx's own cases: a failure needs no second look at whether model and inputs are valid.
+    vetted: bool = False
 
 
 @dataclass(frozen=True)

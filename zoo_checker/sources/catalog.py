@@ -1,5 +1,6 @@
 """From what the user typed after `-s` to listings of cases."""
 
+import logging
 import os
 import re
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from zoo_checker.sources.smoke import SMOKE
 from zoo_checker.sources.urls import is_url, repository_name, without_credentials
 from zoo_checker.sources.zoo import Zoo, list_zoo
 
+logger = logging.getLogger(__name__)
+
 BUILT_IN = ("zoo", "ops", "light", "smoke")
 _RESERVED_PREFIXES = (*BUILT_IN, "hf")
 _PREFIXED = re.compile(r"(?P<prefix>[^/=:]+)=(?P<location>.+)")
@@ -23,6 +26,8 @@ _PREFIXED = re.compile(r"(?P<prefix>[^/=:]+)=(?P<location>.+)")
 def list_sources(
     specs: Sequence[str], zoo: Zoo, workdir: Path, *, afresh: bool = False
 ) -> list[Listing]:
+    if zoo != Zoo() and "zoo" not in specs:
+        logger.warning("--zoo and --mirror change nothing, since -s leaves out the zoo")
     listings = []
     for spec in dict.fromkeys(specs):
         if spec == "zoo":

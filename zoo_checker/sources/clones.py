@@ -37,44 +37,69 @@ class Clone:
 
 
 def clone_or_update(url: str, workdir: Path, *, afresh: bool, lfs_content: bool) -> Clone:
-    if not shutil.which("git"):
-        raise SetupError(f"git is not installed, and {without_credentials(url)} needs it")
-    # Imported late: GitPython runs git as it loads, and the built-in sources need neither.
-    from git import GitCommandError, Repo
-
     shown = without_credentials(url)
+    if not shutil.which("git"):
+        raise SetupError(f"git is not installed, and {shown} needs it")
     folder = workdir / "clones" / hashlib.sha256(shown.encode()).hexdigest()[:16]
     env = _UNATTENDED if lfs_content else {**_UNATTENDED, "GIT_LFS_SKIP_SMUDGE": "1"}
     with locked(folder), _no_git_left_behind():
-        if folder.exists() and not afresh:
-            logger.info("Updating %s", shown)
-            # We hold the folder, so git's own locks can only be left from a killed run.
-            for stale in (folder / ".git").glob("*.lock"):
-                stale.unlink()
-            with Repo(folder) as repo:
-                try:
-                    repo.git.fetch("--depth=1", "--", url, "HEAD", env=env)
-                except GitCommandError as error:
-                    logger.warning(
-                        "Cannot update %s (%s); using the earlier clone", shown, _why(error.stderr)
-                    )
-                else:
-                    repo.git.reset("--hard", "FETCH_HEAD", env=env)
-        else:
+        if afresh or _revision(folder) is None:
             logger.info("Cloning %s", shown)
-            # The earlier clone goes only once the new one is whole.
-            partial = folder.with_suffix(".partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            try:
-                Repo.clone_from(url, partial, env=env, depth=1).close()
-            except GitCommandError as error:
-                raise Unreachable(f"cannot clone {shown}: {_why(error.stderr)}") from error
-            shutil.rmtree(folder, ignore_errors=True)
-            partial.rename(folder)
+            _clone(url, folder, env)
+        else:
+            logger.info("Updating %s", shown)
+            _update(url, folder, env)
+        if revision := _revision(folder):
+            return Clone(folder, revision)
+    raise SetupError(f"{shown} has no commit on its default branch")
+
+
+# GitPython is imported late, because it runs git as it loads and built-in sources need neither.
+
+
+def _clone(url: str, folder: Path, env: dict[str, str]) -> None:
+    from git import GitCommandError, Repo
+
+    # The earlier clone goes only once the new one is whole.
+    partial = folder.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    try:
+        Repo.clone_from(url, partial, env=env, depth=1).close()
+    except GitCommandError as error:
+        shown = without_credentials(url)
+        raise Unreachable(f"cannot clone {shown}: {_why(error.stderr)}") from error
+    shutil.rmtree(folder, ignore_errors=True)
+    partial.rename(folder)
+
+
+def _update(url: str, folder: Path, env: dict[str, str]) -> None:
+    from git import GitCommandError, Repo
+
+    # We hold the folder, so git's own locks can only be left from a killed run.
+    for stale in (folder / ".git").glob("*.lock"):
+        stale.unlink()
+    with Repo(folder) as repo:
+        try:
+            repo.git.fetch("--depth=1", "--", url, "HEAD", env=env)
+        except GitCommandError as error:
+            logger.warning("Cannot update it (%s); using the earlier clone", _why(error.stderr))
+            return
+        try:
+            repo.git.reset("--hard", "FETCH_HEAD", env=env)
+        except GitCommandError as error:
+            why = _why(error.stderr)
+            raise SetupError(f"cannot update {folder}: {why}; -f clones afresh") from error
+
+
+def _revision(folder: Path) -> str | None:
+    """None if there is no clone, or a damaged one."""
+    from git import GitError, Repo
+
+    try:
         with Repo(folder) as repo:
-            if not repo.head.is_valid():
-                raise SetupError(f"{shown} has no commit on its default branch")
-            return Clone(folder, repo.head.commit.hexsha)
+            return repo.head.commit.hexsha if repo.head.is_valid() else None
+    except GitError:
+        return None
 
 
 def _why(stderr: str) -> str:

@@ -15,7 +15,7 @@ from zoo_checker.sources.files import is_archive, is_litter, is_model, stem, wal
 @dataclass(frozen=True)
 class Fetched:
     model: Path
-    # Folders that may hold this model's data sets; the first that has any counts.
+    # Folders that may hold this model's data sets.
     data_folders: tuple[Path, ...]
 
 
@@ -67,8 +67,7 @@ def _within_archive(archive: Path, folder: Path) -> Fetched:
     models = [file for file in files if is_model(file)]
     if len(models) == 1:
         folders = {parent for file in files for parent in file.parents}
-        elsewhere = sorted(other for other in folders if other.is_relative_to(folder))
-        return Fetched(models[0], (models[0].parent, *elsewhere))
+        return Fetched(models[0], tuple(sorted(f for f in folders if f.is_relative_to(folder))))
     for name in ("model", stem(archive).lower()):
         preferred = [model for model in models if stem(model).lower() == name]
         if len(preferred) == 1:

@@ -15,11 +15,14 @@ from zoo_checker.toolchain.signatures import (
 
 # No compiler sends these to itself: they come from an operator, a scheduler or the kernel.
 _OUTSIDE_SIGNALS = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGXCPU")
+# A shell script could not find or execute the tool behind it.
+_NOT_STARTED = (126, 127)
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large")
 _BAD_FLAGS = re.compile(r"Unknown command line argument|: for the -+\S+ option: |FLAGS ERROR")
 _BROKEN_MACHINE = re.compile(
     r"error while loading shared libraries.*|Too many open files"
-    r"|Resource temporarily unavailable"
+    r"|Resource temporarily unavailable|^(?:ModuleNotFoundError|ImportError): .*",
+    re.MULTILINE,
 )
 _OUT_OF_MEMORY = re.compile(
     r"std::bad_alloc|LLVM ERROR: out of memory|^\S*MemoryError\b|Cannot allocate memory"
@@ -33,7 +36,7 @@ def rejects_flags(output: str) -> bool:
 
 
 def is_our_problem(ended: Exit) -> bool:
-    return _our_problem("", ended.output, signal_name(ended.code)) is not None
+    return _our_problem("", ended) is not None
 
 
 def signal_name(code: int) -> str | None:
@@ -55,7 +58,7 @@ def read_failure(
         return IreeFailure(Cause.MEMORY, f"{tool} ran out of memory", message)
 
     signalled = signal_name(ended.code)
-    if ours := _our_problem(tool, ended.output, signalled):
+    if ours := _our_problem(tool, ended):
         return ours
     if _OUT_OF_MEMORY.search(ended.output):
         return IreeFailure(Cause.MEMORY, f"{tool} ran out of memory", first_error(ended.output))
@@ -69,7 +72,8 @@ def read_failure(
     return IreeFailure(Cause.DIAGNOSTIC, signature, first_error(ended.output))
 
 
-def _our_problem(tool: str, output: str, signalled: str | None) -> NotChecked | None:
+def _our_problem(tool: str, ended: Exit) -> NotChecked | None:
+    output, signalled = ended.output, signal_name(ended.code)
     if signalled == "SIGXFSZ" or _DISK_FULL.search(output):
         return NotChecked(Reason.DISK, f"{tool} could not write its output: no space left")
     if signalled in _OUTSIDE_SIGNALS:
@@ -79,4 +83,6 @@ def _our_problem(tool: str, output: str, signalled: str | None) -> NotChecked | 
         return NotChecked(Reason.TOOLCHAIN, f"{tool} rejects its flags: {first_error(output)}")
     if broken := _BROKEN_MACHINE.search(output):
         return NotChecked(Reason.TOOLCHAIN, f"{tool} cannot work here: {broken[0][:300]}")
+    if ended.code in _NOT_STARTED:
+        return NotChecked(Reason.TOOLCHAIN, f"{tool} cannot start: {ended.summary[:300]}")
     return None

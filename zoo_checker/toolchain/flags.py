@@ -25,6 +25,13 @@ def values_of(flags: Sequence[str], name: str) -> list[str]:
     return values
 
 
+def names_a_cpu(flags: Sequence[str]) -> bool:
+    """Whether the code may need instructions that this machine does not have."""
+    named = values_of(flags, "iree-llvmcpu-target-cpu")
+    named += values_of(flags, "iree-llvmcpu-target-cpu-features")
+    return bool(set(named) - {"generic", "host"})
+
+
 def with_absolute_paths(flags: Sequence[str]) -> list[str]:
     """Tools run in each case's folder, but the user wrote paths from where they stand."""
     resolved = []

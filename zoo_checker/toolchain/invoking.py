@@ -1,8 +1,9 @@
 """The run stage for one data set: inputs in, outputs back."""
 
-from zoo_checker.errors import IreeFailure
-from zoo_checker.results import Cause, Mismatch, Target
+from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.results import Cause, Mismatch, Reason, Target
 from zoo_checker.toolchain.commands import run_command
+from zoo_checker.toolchain.flags import names_a_cpu
 from zoo_checker.toolchain.locate import RUN
 from zoo_checker.toolchain.tensor_files import (
     PRINT_LAYOUTS,
@@ -28,12 +29,12 @@ def invoke(
     suffix = output_suffix(data.outputs)
     layouts: list[Layout | None] = [None] * len(data.outputs)
     if suffix != ".npy":
-        layouts = list(printed_layouts(bench.run([*command, PRINT_LAYOUTS])))
+        layouts = list(printed_layouts(_run(bench, target, [*command, PRINT_LAYOUTS])))
         _require_count(len(layouts), data)
         bench.forget_last_command()
 
     names = [f"set{number}_output_{position}{suffix}" for position in range(len(data.outputs))]
-    bench.run([*command, *(f"--output=@{name}" for name in names)])
+    _run(bench, target, [*command, *(f"--output=@{name}" for name in names)])
     try:
         return [
             read_output(bench.folder / name, layout, expected.dtype)
@@ -42,6 +43,16 @@ def invoke(
     except UnreadableOutput as problem:
         message = f"{RUN} exited cleanly, but an output {problem}"
         raise bench.unless_disk_is_full(IreeFailure(Cause.DIAGNOSTIC, message, message)) from None
+
+
+def _run(bench: Workbench, target: Target, command: list[str]) -> str:
+    try:
+        return bench.run(command)
+    except IreeFailure as failure:
+        if failure.signal == "SIGILL" and names_a_cpu(target.compile_flags):
+            message = f"{RUN} died of SIGILL: this machine may lack the CPU that the flags name"
+            raise NotChecked(Reason.TOOLCHAIN, message) from failure
+        raise
 
 
 def _require_count(count: int, data: DataSet) -> None:

@@ -3,7 +3,6 @@
 import logging
 import shlex
 import shutil
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -94,6 +93,3 @@ class Workbench:
 
     def add_seconds(self, seconds: float) -> None:
         self.seconds[self.stage] = self.seconds.get(self.stage, 0) + seconds
-
-    def add_seconds_since(self, started: float) -> None:
-        self.add_seconds(time.monotonic() - started)

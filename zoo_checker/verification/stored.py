@@ -1,5 +1,6 @@
 """Finds the data sets stored beside a model, and reads them in the forms that archives use."""
 
+import os
 import re
 import zipfile
 import zlib
@@ -18,9 +19,12 @@ from zoo_checker.results import Reason
 from zoo_checker.verification.matching import IllFormed, Stored, match_inputs, match_outputs
 from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor
 
-_SET_FOLDER = re.compile(r"test_data(_set)?(_?\d+)?", re.IGNORECASE)
+_SET_FOLDER = re.compile(r"test_data_set.*", re.IGNORECASE)
 _SET_NPZ = re.compile(r"(io|test_data.*)\.npz", re.IGNORECASE)
-_TENSOR_FILE = re.compile(r"(?P<role>input|output)s?(_?(?P<number>\d+))?\.(pb|npy)", re.IGNORECASE)
+_TENSOR_FILE = re.compile(
+    r"(?P<role>input|output)s?(?:[_-]?(?P<number>\d+)|[_-](?P<name>.+))?\.(?:pb|npy)", re.IGNORECASE
+)
+_DATA_SUFFIXES = (".pb", ".npy", ".npz")
 _UNREADABLE = (
     DecodeError,
     onnx.checker.ValidationError,
@@ -62,24 +66,41 @@ class StoredSet:
         for file in self.files:
             parts = _TENSOR_FILE.fullmatch(file.name)
             if parts and parts["role"].lower() == role:
-                found.append(Stored(str(file), int(parts["number"] or 0), *read_tensor(file)))
+                name, tensor = read_tensor(file)
+                number = int(parts["number"] or 0)
+                found.append(Stored(str(file), number, name or parts["name"] or "", tensor))
         return sorted(found, key=lambda stored: stored.number)
 
 
 def find_sets(folders: Sequence[Path]) -> list[StoredSet]:
-    """The data sets in the first of `folders` that has any."""
+    """The data sets in `folders` and, whatever they are called, in their direct subfolders."""
+    sets: dict[Path, StoredSet] = {}
     for folder in folders:
-        sets = []
         if loose := _tensor_files(folder):
-            sets.append(StoredSet("loose files", folder, loose))
+            sets.setdefault(folder, StoredSet("loose files", folder, loose))
         for entry in sorted(folder.iterdir(), key=lambda path: (len(path.name), path.name)):
-            if entry.is_dir() and _SET_FOLDER.fullmatch(entry.name):
-                sets.append(StoredSet(entry.name, entry, _tensor_files(entry)))
+            if _is_set_folder(entry):
+                sets.setdefault(entry, StoredSet(entry.name, entry, _tensor_files(entry)))
             elif entry.is_file() and _SET_NPZ.fullmatch(entry.name):
-                sets.append(StoredSet(entry.name, entry, (entry,)))
-        if sets:
-            return sets
-    return []
+                sets.setdefault(entry, StoredSet(entry.name, entry, (entry,)))
+    return list(sets.values())
+
+
+def looks_like_data(folder: Path) -> list[str]:
+    """For telling a user about data that was not used."""
+    return sorted(
+        entry.name
+        for entry in folder.iterdir()
+        if _is_set_folder(entry) or (entry.suffix in _DATA_SUFFIXES and entry.name[0] != ".")
+    )
+
+
+def _is_set_folder(entry: Path) -> bool:
+    if entry.name.startswith(".") or not entry.is_dir() or not os.access(entry, os.R_OK):
+        return False
+    # A subfolder with a model is another case, and the data in it is that model's.
+    has_model = any(file.suffix.lower() == ".onnx" for file in entry.iterdir())
+    return bool(_SET_FOLDER.fullmatch(entry.name) or (_tensor_files(entry) and not has_model))
 
 
 def read_tensor(file: Path) -> tuple[str, Tensor]:

@@ -24,8 +24,8 @@ OPSET = 17
 Shapes = Sequence[tuple[int, ...]]
 
 
-def import_model(model: Model, bench: Workbench, static_shapes: Shapes | None) -> None:
-    """Leaves MLIR_FILE in the workbench's folder."""
+def import_model(model: Model, bench: Workbench, static_shapes: Shapes | None) -> bool:
+    """Leaves MLIR_FILE in the workbench's folder. True if the model's opset was upgraded."""
     upgrade = any(domain in DEFAULT_DOMAINS and version < OPSET for domain, version in model.opsets)
     _place_model(model, bench.folder / MODEL_FILE, static_shapes, upgrade)
     command = [IMPORT, MODEL_FILE, "-o", MLIR_FILE]
@@ -36,10 +36,11 @@ def import_model(model: Model, bench: Workbench, static_shapes: Shapes | None) -
     if upgrade and _failed_in_onnx(ended):
         bench.note(f"imported as it is, since onnx cannot upgrade it to opset {OPSET}")
         bench.forget_last_command()
-        ended = bench.attempt(command)
+        upgrade, ended = False, bench.attempt(command)
     if _failed_in_onnx(ended):
         raise NotChecked(Reason.MODEL, f"onnx rejects {model.path}: {first_error(ended.output)}")
     bench.require(IMPORT, ended, product=MLIR_FILE)
+    return upgrade
 
 
 def _failed_in_onnx(ended: Exit) -> bool:

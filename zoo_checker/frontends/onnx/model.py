@@ -36,7 +36,11 @@ class Model:
         """For each output that is random with these inputs, the operator that makes it so."""
         names = (slot.name for slot in self.interface.inputs)
         inputs = dict(zip(names, data.inputs, strict=True))
-        active = (source for source in self.randomness if source.is_active(inputs))
+        active = [source for source in self.randomness if source.is_active(inputs)]
+        if any(source.varies_shapes for source in active):
+            raise NotChecked(
+                Reason.UNSUPPORTED, "it compiles, but even the shapes of its outputs are random"
+            )
         return {position: source.operator for source in active for position in source.outputs}
 
 

@@ -22,6 +22,9 @@ _ALWAYS_RANDOM = frozenset(
     }
 )
 
+_SHAPED_BY_VALUES = frozenset({"Compress", "NonMaxSuppression", "NonZero", "Range", "Unique"})
+_READS_ONLY_THE_SHAPE = frozenset({"Shape", "Size"})
+
 
 @dataclass(frozen=True)
 class Randomness:
@@ -29,6 +32,8 @@ class Randomness:
 
     operator: str
     outputs: frozenset[int]
+    # Whether even the shapes of those outputs may be random.
+    varies_shapes: bool
     # Dropout is not random if either of these values, its ratio or training mode, is zero.
     switches: tuple[str, ...] = ()
 
@@ -42,9 +47,9 @@ def find_randomness(model: onnx.ModelProto) -> tuple[Randomness, ...]:
         for node in _with_callees(outer, model):
             operator, switches = operator_name(node), tuple(node.input[1:3])
             if operator in _ALWAYS_RANDOM:
-                found.append(Randomness(operator, _outputs_fed_by(position, model.graph)))
+                found.append(Randomness(operator, *_reach_of(position, model.graph)))
             elif operator == "Dropout" and _may_be_training(switches, model.graph):
-                found.append(Randomness(operator, _outputs_fed_by(position, model.graph), switches))
+                found.append(Randomness(operator, *_reach_of(position, model.graph), switches))
     return tuple(found)
 
 
@@ -72,12 +77,15 @@ def _may_be_training(switches: tuple[str, ...], graph: onnx.GraphProto) -> bool:
     )
 
 
-def _outputs_fed_by(position: int, graph: onnx.GraphProto) -> frozenset[int]:
+def _reach_of(position: int, graph: onnx.GraphProto) -> tuple[frozenset[int], bool]:
     random = set(graph.node[position].output) - {""}
+    varies_shapes = False
     for node in graph.node[position + 1 :]:
         # A body reads values of the enclosing graph without listing them as inputs.
         read = {name for inner in nested([node]) for name in inner.input}
         read.update(value.name for body in bodies(node) for value in body.output)
-        if read & random:
+        if read & random and (varies_shapes or node.op_type not in _READS_ONLY_THE_SHAPE):
             random.update(filter(None, node.output))
-    return frozenset(n for n, output in enumerate(graph.output) if output.name in random)
+            varies_shapes |= node.op_type in _SHAPED_BY_VALUES
+    outputs = frozenset(n for n, output in enumerate(graph.output) if output.name in random)
+    return outputs, varies_shapes and bool(outputs)

@@ -1,5 +1,6 @@
-"""`run_onnxruntime.py MODEL FOLDER` reads input_N.pb in FOLDER and writes output_N.pb there.
+"""`run_onnxruntime.py MODEL FOLDER [OPSET]` reads input_N.pb in FOLDER and writes output_N.pb.
 
+With OPSET, the model is upgraded first. Status 3 means that it loaded, but not with these inputs.
 A program of its own, because onnxruntime too can crash or hang.
 """
 
@@ -8,23 +9,37 @@ from pathlib import Path
 
 import onnx
 import onnxruntime
-from onnx import numpy_helper
+from onnx import numpy_helper, version_converter
+
+FAILED = 1
+REJECTS_INPUTS = 3
 
 
-def write_outputs(model: str, folder: Path) -> None:
+def load(model: str, opset: int | None) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # The reference is each operator as written, not as fused.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    inputs = map(onnx.load_tensor, folder.glob("input_*.pb"))
-    outputs = session.run(None, {tensor.name: numpy_helper.to_array(tensor) for tensor in inputs})
+    source: str | bytes = model
+    if opset:
+        source = version_converter.convert_version(onnx.load(model), opset).SerializeToString()
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+def main(model: str, folder: str, opset: str = "") -> int:
+    inputs = map(onnx.load_tensor, Path(folder).glob("input_*.pb"))
+    feed = {tensor.name: numpy_helper.to_array(tensor) for tensor in inputs}
+    session = None
+    try:
+        session = load(model, int(opset) if opset else None)
+        outputs = session.run(None, feed)
+    except Exception as error:  # noqa: BLE001 - onnxruntime's errors share no base class
+        print(" ".join(str(error).split()))
+        return REJECTS_INPUTS if session and "INVALID_ARGUMENT" in str(error) else FAILED
     for position, output in enumerate(outputs):
-        onnx.save_tensor(numpy_helper.from_array(output), folder / f"output_{position}.pb")
+        onnx.save_tensor(numpy_helper.from_array(output), Path(folder, f"output_{position}.pb"))
+    return 0
 
 
 if __name__ == "__main__":
-    try:
-        write_outputs(sys.argv[1], Path(sys.argv[2]))
-    except Exception as error:  # noqa: BLE001 - onnxruntime's errors share no base class
-        sys.exit(" ".join(str(error).split()))
+    sys.exit(main(*sys.argv[1:]))
