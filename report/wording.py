@@ -99,7 +99,7 @@ def target_name(run: RunHeader) -> str:
 
 
 def setup_change(before: RunHeader, after: RunHeader) -> str | None:
-    """Says so if flags or target differ, since then IREE is not all that changed."""
+    """Says so if IREE is not all that changed."""
     old, new = setup_words(before), setup_words(after)
     if old == new:
         return None
@@ -107,13 +107,20 @@ def setup_change(before: RunHeader, after: RunHeader) -> str | None:
     parts = [
         f"{verb} {shlex.join(words)}" for verb, words in (("now", come), ("before", gone)) if words
     ]
-    return f"Flags or target changed: {'; '.join(parts) or 'the same flags in another order'}"
+    return f"Flags, target or libraries changed: {'; '.join(parts) or 'the same flags in another order'}"
 
 
 def setup_words(run: RunHeader) -> list[str]:
+    """All but IREE and the cases that can change a verdict."""
     config, target = run.config, run.target
-    words = [*target.compile_flags, *target.run_flags] if target else [*config.compile_args]
-    return [*words, "--static"] if config.static else words
+    words = [*config.compile_args, *config.run_args]
+    if target:
+        # The chip apart from its flag, which releases spell differently.
+        flags = (*target.compile_flags, *target.run_flags)
+        words = [flag for flag in flags if not flag.endswith(f"={target.chip}")]
+        words += [target.chip] if target.chip else []
+    words += ["--static"] if config.static else []
+    return words + [f"{package}-{version}" for package, version in run.packages.items()]
 
 
 def source_arguments(run: Run) -> dict[CaseId, tuple[str, ...]]:

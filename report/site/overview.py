@@ -7,7 +7,7 @@ from datetime import timedelta
 from report.changes import Kind
 from report.site.news import News, count_rows, news_of
 from report.site.series import Series
-from report.wording import COMPILED_NOT_RUN, counted, setup_change
+from report.wording import counted, setup_change
 from zoo_checker.results import RunHeader, Status
 
 # A nightly that has missed a night. The page's script applies the same rule to the present.
@@ -98,8 +98,6 @@ def _notices(series: Series) -> list[str]:
         notices.append(
             "Incomplete run: the cases that it did not reach keep their earlier verdict."
         )
-    if latest.header.compile_only:
-        notices.append(f"Compile-only series: a pass here means {COMPILED_NOT_RUN}.")
     if series.baseline and (change := setup_change(series.baseline, latest.header)):
         notices.append(f"{change}. IREE is not all that changed.")
     with_this_build = sum(

@@ -49,7 +49,7 @@ class RunView:
         )
         parts = [f"{count:,} {verb}" for count, verb in amounts if count]
         if self.setup_change:
-            parts.append("other flags or target")
+            parts.append("another setup")
         return ", ".join(parts) if parts and self.previous else None
 
 

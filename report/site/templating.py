@@ -10,7 +10,7 @@ from markupsafe import Markup
 from report import wording
 from report.site import urls
 from report.site.news import count_rows
-from zoo_checker.results import Result, RunHeader
+from zoo_checker.results import Cause, Result, RunHeader
 
 # Illegal in XML and invisible in HTML, or able to reorder the text around them.
 _UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -65,7 +65,9 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
 def tone(result: Result | None) -> str:
     if result is None:
         return "absent"
-    return "flaky" if result.flaky else result.status.value
+    if result.flaky:
+        return "flaky"
+    return "failed severe" if result.cause in (Cause.MISMATCH, Cause.CRASH) else result.status.value
 
 
 def age(since: RunHeader, now: RunHeader) -> str:

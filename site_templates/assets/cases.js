@@ -100,8 +100,7 @@
     return element(
       "td",
       {},
-      element("span", { class: "nowrap" }, strip, zoo.status(cell)),
-      " ",
+      element("span", { class: "recent" }, zoo.status(cell), strip),
       cell.open && element("span", { class: "tag bad" }, "regressed"),
       cell.unchecked && cell.status !== "error" && element("span", { class: "tag" }, "unchecked since"),
       cell.signature && element("span", { class: "why" }, cell.signature),

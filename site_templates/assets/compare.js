@@ -57,7 +57,7 @@
     const only = (words, others) => words.filter((word) => !others.includes(word)).join(" ") || "none";
     const notices = [];
     if (old !== now) {
-      notices.push(`Flags or target differ. First only: ${only(old, now)}. Second only: ${only(now, old)}.`);
+      notices.push(`Flags, target or libraries differ. First only: ${only(old, now)}. Second only: ${only(now, old)}.`);
     }
     for (const run of new Set([first, second])) {
       if (!run.complete) notices.push(`Run ${run.id} is incomplete.`);

@@ -14,7 +14,8 @@ const zoo = {
 
   status(result) {
     const tone = !result ? "absent" : result.flaky ? "flaky" : result.status;
-    return zoo.element("span", { class: `status ${tone}` }, result?.words ?? "absent");
+    const severe = ["mismatch", "crash"].includes(result?.cause) ? " severe" : "";
+    return zoo.element("span", { class: `status ${tone}${severe}` }, result?.words ?? "absent");
   },
 
   counted(count, singular, plural = `${singular}s`) {

@@ -38,7 +38,7 @@ def checked(module_cli):
         run_faults={name: fault for name, (fault, _) in RUN_FAULTS.items()},
     )
     return module_cli(
-        "-s", "m", "--iree", tools, "--timeout", 15, "--memory-limit", "500M", "-j", 3
+        "-s", "m", "--iree", tools, "--timeout", 10, "--memory-limit", "500M", "-j", 3
     )
 
 

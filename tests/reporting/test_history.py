@@ -10,6 +10,7 @@ from report.exports.terminal import diff_lines, printable
 from report.files import write_output
 from report.history.comparison import against_newest, against_predecessors, find_run
 from report.history.store import History
+from report.wording import setup_change
 from tests.support.histories import CRASH, PASS, history_of, night
 from zoo_checker.results import Target, Toolchain
 
@@ -106,7 +107,7 @@ def test_runs_are_found_by_what_a_user_would_call_them(tmp_path):
 def test_other_flags_under_one_name_are_pointed_out(tmp_path):
     runs = [night(n, {}, target=Target(backend="cpu", compile_flags=(f"-O{n}",))) for n in (0, 3)]
     lines = diff_lines(against_predecessors(history_of(tmp_path, *runs), runs[1]))
-    assert "Flags or target changed: now -O3; before -O0" in lines
+    assert "Flags, target or libraries changed: now -O3; before -O0" in lines
 
 
 def test_names_cannot_steer_the_terminal():
@@ -117,3 +118,13 @@ def test_an_output_is_written_through_a_link_and_does_not_replace_it(tmp_path):
     (tmp_path / "link").symlink_to("real")
     write_output(tmp_path / "link", b"run")
     assert (tmp_path / "real").read_bytes() == b"run"
+
+
+def test_another_spelling_of_the_chip_flag_is_no_change_but_another_chip_or_onnx_is():
+    def run(flag, chip, onnx="1.24"):
+        target = Target(backend="rocm", chip=chip, compile_flags=(f"--{flag}={chip}",))
+        return night(0, {}, target=target, packages={"onnx": onnx})
+
+    assert setup_change(run("hip", "gfx942"), run("rocm", "gfx942")) is None
+    change = setup_change(run("rocm", "gfx942"), run("rocm", "gfx950", "1.25"))
+    assert change.endswith("now gfx950 onnx-1.25; before gfx942 onnx-1.24")

@@ -15,26 +15,25 @@ PAGES = [
 ]
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
 @pytest.mark.parametrize("pattern", PAGES)
-def test_a_page_fits_its_window_and_axe_finds_nothing_serious(
-    visit, site, served, pattern, scheme, width
-):
+def test_a_page_fits_its_window_and_axe_finds_nothing_serious(visit, site, served, pattern):
     (path,) = site.glob(pattern)
-    viewport = {"width": width, "height": 900}
-    page = visit(path.relative_to(site), base=served, color_scheme=scheme, viewport=viewport)
+    page = visit(path.relative_to(site), base=served)
     page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
     for chart in page.locator(".chart").all()[:1]:
         chart.scroll_into_view_if_needed()
         chart.locator(".main-svg").first.wait_for()
 
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    serious = [
-        (violation["id"], violation["nodes"][0]["html"])
-        for violation in Axe().run(page).response["violations"]
-        if violation["impact"] in ("serious", "critical")
-    ]
-    assert not serious
+    for scheme, width in (("light", 1280), ("dark", 390)):
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        serious = [
+            (scheme, violation["id"], violation["nodes"][0]["html"])
+            for violation in Axe().run(page).response["violations"]
+            if violation["impact"] in ("serious", "critical")
+        ]
+        assert not serious
 
 
 def test_the_keyboard_reaches_a_log_from_the_overview(visit):

@@ -137,7 +137,7 @@ def test_a_partly_checked_build_and_other_flags_are_pointed_out(tmp_path):
     )
     page = front_page(tmp_path, first, second)
     assert "This build has a verdict on 1 of 2 cases" in page
-    assert "Flags or target changed: now -O3; before -O0" in page
+    assert "Flags, target or libraries changed: now -O3; before -O0" in page
 
 
 @pytest.fixture

@@ -54,10 +54,10 @@ def test_the_overview_ranks_causes_and_dates_open_regressions(visit):
 
 
 def test_special_series_say_what_they_are(visit):
-    notices = " ".join(texts(visit("index.html"), ".notice:visible"))
+    notices = " ".join(texts(visit("index.html"), ".notice:visible, .verdict .muted"))
     assert all(
         words in notices
-        for words in ("Incomplete run", "compiled, not run", "Stale: last run 5 days")
+        for words in ("Incomplete run", "Compile-only series", "Stale: last run 5 days")
     )
     assert "days ago" not in notices
     later = visit("index.html", now=NOW + timedelta(days=3))
@@ -108,7 +108,9 @@ def test_compare_keeps_its_choice_in_the_url_and_crosses_configurations(visit):
 
     page = visit("compare.html?a=cpu-5&b=rocm.compile-only-5")
     assert texts(page, "[data-kind=regressed] .case") == ["ops/mended"]
-    assert "Flags or target differ. First only: -O0. Second only: --rocm." in texts(page, ".notice")
+    assert "Flags, target or libraries differ. First only: -O0. Second only: --rocm." in texts(
+        page, ".notice"
+    )
     page.get_by_role("button", name="Swap").click()
     page.locator("[data-kind=fixed] .case").click()
     expect(page.locator("h1")).to_have_text("ops/mended")

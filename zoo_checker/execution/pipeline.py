@@ -172,7 +172,8 @@ class CaseCheck:
         )
         if self._result.status is Status.PASSED:
             return Outcome(self._result)
-        ending = f"[{self._result.status} at {bench.stage}] {message}\n"
+        is_quoted = any(str(message) in line for line in bench.log)
+        ending = "" if is_quoted else f"[{self._result.status} at {bench.stage}] {message}\n"
         log = self._as_the_user_knows_it("\n".join([*bench.log, ending]))
         self._learn(log=text_id(log))
         if self._result.status is Status.ERROR:

@@ -27,7 +27,7 @@ _VARYING = (
     (re.compile(r"%[\w.#-]+"), "%_"),
     (re.compile(r"@[\w$.-]+"), "@_"),
     (re.compile(r"(!torch\.\w+|tensor|memref|vector)<(?:[^<>]|<[^<>]*>)*>"), r"\1"),
-    (re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:x\w+)?\b"), "N"),
+    (re.compile(r"(?<![\w.-])-?\d+(?:\.\d+)?(?:x\w+)?\b"), "N"),
     (re.compile(r"N(?:, ?N)+"), "N"),
     (re.compile(r"\s+"), " "),
 )
@@ -100,4 +100,5 @@ def _with_domain(name: str, operators: Sequence[str]) -> str:
 def _general(text: str) -> str:
     for pattern, replacement in _VARYING:
         text = pattern.sub(replacement, text)
-    return text.strip(" ;")[:_MAX_LENGTH]
+    text = text.strip(" ;")
+    return text if len(text) <= _MAX_LENGTH else f"{text[:_MAX_LENGTH].rsplit(' ', 1)[0]} ..."
