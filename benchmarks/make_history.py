@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from report.history.store import History
 from zoo_checker.results import (
+    FORMAT,
     Cause,
     Config,
     Reason,
@@ -111,6 +112,7 @@ def write_history(folder: Path, runs: int, cases: int) -> None:
         date = LAST_NIGHT - timedelta(days=runs - 1 - number)
         version = f"3.{number // 45}.0"
         run = Run(
+            format=FORMAT,
             id=f"{date:%Y%m%d}-030000-000000",
             started=date + timedelta(hours=3),
             config=Config(name="cpu"),

@@ -11,8 +11,11 @@
 
 import math
 from enum import StrEnum
+from operator import attrgetter
 
 from zoo_checker.results import Cause, Result, Status
+
+_failure = attrgetter("stage", "cause", "signal", "signature")
 
 
 class Kind(StrEnum):
@@ -43,10 +46,6 @@ def compare_verdicts(before: Result, after: Result) -> Kind | None:
 def is_worse(before: Result, after: Result) -> bool:
     """IREE used to refuse, and now crashes or answers wrongly."""
     return before.cause is Cause.DIAGNOSTIC and after.cause in (Cause.CRASH, Cause.MISMATCH)
-
-
-def _failure(result: Result) -> tuple[object, ...]:
-    return result.stage, result.cause, result.signal, result.signature
 
 
 def _decided_by_limit(before: Result, after: Result) -> bool:

@@ -107,7 +107,8 @@ def setup_change(before: RunHeader, after: RunHeader) -> str | None:
     parts = [
         f"{verb} {shlex.join(words)}" for verb, words in (("now", come), ("before", gone)) if words
     ]
-    return f"Flags, target or libraries changed: {'; '.join(parts) or 'the same flags in another order'}"
+    detail = "; ".join(parts) or "the same flags in another order"
+    return f"Flags, target or libraries changed: {detail}"
 
 
 def setup_words(run: RunHeader) -> list[str]:

@@ -27,6 +27,9 @@ class Status(StrEnum):
     ERROR = "error"
 
 
+_VERDICTS = (Status.PASSED, Status.FAILED)
+
+
 class Stage(StrEnum):
     FETCH = "fetch"
     IMPORT = "import"
@@ -135,7 +138,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def is_verdict(self) -> bool:
-        return self.status in (Status.PASSED, Status.FAILED) and not self.flaky
+        return self.status in _VERDICTS and not self.flaky
 
     @property
     def texts(self) -> list[TextId]:
@@ -200,7 +203,7 @@ class Host(Struct, frozen=True, kw_only=True):
 class RunHeader(Struct, frozen=True, kw_only=True):
     """The part of a run that stays small however many cases it has."""
 
-    format: int = FORMAT
+    format: int
     id: str
     complete: bool = True
     config: Config

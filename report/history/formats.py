@@ -24,19 +24,25 @@ def encode_run(run: Run, texts: dict[TextId, str] | None = None) -> bytes:
 def read_run(path: Path, kind: type[Record]) -> Record:
     try:
         content = path.read_bytes()
-        # First the version alone: in another format, nothing else need be where we expect it.
-        found = msgspec.json.decode(content, type=_Versioned).format
-        if found > FORMAT:
-            raise ReportError(
-                f"{path} is in format {found}, and this Zoo Runner reads up to format {FORMAT}; "
-                "upgrade Zoo Runner"
-            )
-        if found < 1:
-            raise msgspec.ValidationError(f"there is no format {found}")
-        return msgspec.json.decode(content, type=kind)
+        try:
+            record = msgspec.json.decode(content, type=kind)
+        except msgspec.ValidationError:
+            # In another format nothing need be where we expect it, and that is the better message.
+            _require_known(msgspec.json.decode(content, type=_Versioned).format, path)
+            raise
+        _require_known(record.format, path)
     except OSError as error:
         raise ReportError(f"cannot read {path}: {error.strerror}") from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ReportError(
             f"{path} is damaged or not a run ({error}); restore it or move it away"
         ) from error
+    return record
+
+
+def _require_known(found: int, path: Path) -> None:
+    if found != FORMAT:
+        advice = "; upgrade Zoo Runner" if found > FORMAT else ""
+        raise ReportError(
+            f"{path} is in format {found}, and this Zoo Runner reads format {FORMAT}{advice}"
+        )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 from report.changes import Kind
 from report.diff import Change, Diff
@@ -74,17 +75,25 @@ def news_of(diff: Diff) -> News:
         for case, entry in diff.open.items()
         if entry.regression and case not in fresh
     ]
+    # Youngest first: Saturday's break matters more on Monday than last spring's.
+    still_open.sort(key=_first_bad_order, reverse=True)
     minor = {k: [row(c) for c in diff.of_kind(k) if not c.worse] for k in _MINOR_KINDS}
     return News(
         regressed=_by_cause((item.after, item) for item in regressed),
         worse=_by_cause((change.after, row(change)) for change in diff.changes if change.worse),
-        still_open=_by_cause((item.after, item) for item in still_open),
+        still_open=_by_cause(((item.after, item) for item in still_open), largest_first=False),
         fixed=_by_cause((change.before, row(change)) for change in diff.of_kind(Kind.FIXED)),
         minor={kind: rows for kind, rows in minor.items() if rows},
     )
 
 
-def _by_cause(rows: Iterable[tuple[Result | None, Row]]) -> list[Group]:
+def _first_bad_order(row: Row) -> tuple[datetime, datetime, str]:
+    assert row.regression
+    return row.regression.first_bad.order
+
+
+def _by_cause(rows: Iterable[tuple[Result | None, Row]], largest_first: bool = True) -> list[Group]:
+    """The most severe first; among equals the largest, or else as they came."""
     failures: dict[str | None, Result] = {}
     grouped: dict[str | None, list[Row]] = defaultdict(list)
     for failure, row in rows:
@@ -92,4 +101,6 @@ def _by_cause(rows: Iterable[tuple[Result | None, Row]]) -> list[Group]:
         failures.setdefault(failure.signature, failure)
         grouped[failure.signature].append(row)
     groups = [Group(failures[signature], members) for signature, members in grouped.items()]
-    return sorted(groups, key=lambda group: (severity(group.failure), -len(group.rows)))
+    if largest_first:
+        groups.sort(key=lambda group: -len(group.rows))
+    return sorted(groups, key=lambda group: severity(group.failure))

@@ -13,9 +13,9 @@ _OPERATOR_SUITE = "ops/"
 class Support:
     passed: int
     judged: int
-    # Of the cases that pass now, the one that has done so longest began here.
+    # If all pass, the run that mended the last of them; else the oldest unbroken pass.
     since: RunHeader | None
-    since_first_run: bool
+    perhaps_earlier: bool
 
     @property
     def level(self) -> str:
@@ -53,12 +53,14 @@ def operators_in(all_series: Sequence[Series]) -> list[Operator]:
 
 def support(cases: Sequence[CaseId], series: Series) -> Support:
     results = [series.standing[case].result for case in cases if case in series.standing]
-    passing = [result.case for result in results if result.status is Status.PASSED]
-    since = min((series.tracks[case].passing_since or 0 for case in passing), default=None)
-    first_checked = min((series.tracks[case].stretches[0].first for case in passing), default=None)
+    judged = sum(result.is_verdict for result in results)
+    passing = [series.tracks[r.case] for r in results if r.status is Status.PASSED]
+    starts = [track.passing_since or 0 for track in passing]
+    mended = [start for start, track in zip(starts, passing, strict=True) if track.has_failed]
+    since = max(mended) if mended and len(passing) == judged else min(starts, default=None)
     return Support(
         passed=len(passing),
-        judged=sum(result.is_verdict for result in results),
+        judged=judged,
         since=None if since is None else series.runs[since].header,
-        since_first_run=since == first_checked,
+        perhaps_earlier=since not in mended,
     )

@@ -100,18 +100,16 @@ def _notices(series: Series) -> list[str]:
         )
     if series.baseline and (change := setup_change(series.baseline, latest.header)):
         notices.append(f"{change}. IREE is not all that changed.")
-    with_this_build = sum(
-        bool(
-            entry.verdict_run
-            and entry.verdict_run.toolchain.identity == latest.header.toolchain.identity
-        )
-        for entry in series.standing.values()
-        if entry.result.is_verdict
-    )
-    judged = sum(entry.result.is_verdict for entry in series.standing.values())
-    if with_this_build < judged:
+    builds = {
+        case: entry.verdict_run.toolchain.identity
+        for case, entry in series.standing.items()
+        if entry.verdict_run and entry.result.is_verdict
+    }
+    older = {case for case, build in builds.items() if build != latest.header.toolchain.identity}
+    # The sentence already counts the unchecked ones.
+    if older - {change.case for change in series.news.of_kind(Kind.UNCHECKED)}:
         notices.append(
-            f"This build has a verdict on {with_this_build:,} of {counted(judged, 'case')}; "
-            "the others stand as an earlier build left them."
+            f"This build has a verdict on {len(builds) - len(older):,} of "
+            f"{counted(len(builds), 'case')}; the others stand as an earlier build left them."
         )
     return notices

@@ -38,10 +38,12 @@ def funnel(run: Run) -> list[tuple[str, int]]:
 
 
 def stage_times(run: Run) -> list[StageTime]:
-    times = []
-    for stage in Stage:
-        if seconds := [result.seconds[stage] for result in run.results if stage in result.seconds]:
-            total = sum(seconds)
-            median = statistics.median(seconds)
-            times.append(StageTime(stage, len(seconds), total, total / len(seconds), median))
-    return times
+    by_stage: dict[Stage, list[float]] = {stage: [] for stage in Stage}
+    for result in run.results:
+        for stage, seconds in result.seconds.items():
+            by_stage[stage].append(seconds)
+    return [
+        StageTime(stage, len(times), sum(times), statistics.fmean(times), statistics.median(times))
+        for stage, times in by_stage.items()
+        if times
+    ]

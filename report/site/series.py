@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from report.changes import Kind
 from report.diff import TOTAL, Diff, diff
@@ -10,7 +10,7 @@ from report.history.standing import Entry, Standing, advance
 from report.site.run_figures import StageTime, funnel, stage_times
 from report.site.tracks import Track, gist
 from report.wording import setup_change, source_arguments
-from zoo_checker.results import CaseId, Result, Run, RunHeader, Selection, Stage, Status
+from zoo_checker.results import CaseId, Run, RunHeader, Selection, Stage, Status
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def _add_run(series: Series, run: Run) -> None:
     for result in run.results:
         series.tracks[result.case].add(position, result)
         old, new = before.get(result.case), after.get(result.case)
-        if new and not (old and _say_the_same(old.result, new.result)):
+        if new and not (old and gist(old.result) == gist(new.result)):
             moves[result.case] = new
 
     series.runs.append(
@@ -106,7 +106,7 @@ def _add_run(series: Series, run: Run) -> None:
             header=run.header,
             previous=series.latest.header if series.runs else None,
             selection=run.selection,
-            diff=diff(before, after, run),
+            diff=_without_older_regressions(diff(before, after, run)),
             counts=Counter(result.status for result in run.results),
             funnel=funnel(run),
             times=stage_times(run),
@@ -121,5 +121,7 @@ def _add_run(series: Series, run: Run) -> None:
     series.source_arguments.update(source_arguments(run))
 
 
-def _say_the_same(one: Result, other: Result) -> bool:
-    return one is other or gist(one) == gist(other)
+def _without_older_regressions(changes: Diff) -> Diff:
+    """Kept for every run, the whole list of open ones would fill memory."""
+    fresh = {c.case: changes.open[c.case] for c in changes.changes if c.case in changes.open}
+    return replace(changes, open=fresh)

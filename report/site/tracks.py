@@ -2,6 +2,7 @@
 
 from array import array
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from zoo_checker.results import Result, Stage, Status
 
@@ -48,16 +49,19 @@ class Track:
     operators: tuple[str, ...] = ()
     # The run since which every verdict has been a pass.
     passing_since: int | None = None
+    has_failed: bool = False
+    _latest_gist: tuple[object, ...] = ()
 
     def add(self, run: int, result: Result) -> None:
-        latest = self.stretches[-1] if self.stretches else None
-        if latest and latest.result and gist(latest.result) == gist(result):
+        earlier_gist, self._latest_gist = self._latest_gist, gist(result)
+        if earlier_gist == self._latest_gist:
+            latest = self.stretches[-1]
             latest.result, latest.last = result, run
             latest.runs += 1
         else:
             self.stretches.append(Stretch(result, run, run))
             if result.is_verdict and result.status is Status.FAILED:
-                self.passing_since = None
+                self.passing_since, self.has_failed = None, True
             elif result.is_verdict and self.passing_since is None:
                 self.passing_since = run
         self.operators = result.operators or self.operators
@@ -69,7 +73,7 @@ class Track:
 
     def remove(self, run: int) -> None:
         self.stretches.append(Stretch(None, run, run))
-        self.passing_since = None
+        self.passing_since, self._latest_gist = None, ()
 
     @property
     def latest(self) -> Result | None:
@@ -86,19 +90,18 @@ class Track:
         return letters[-STRIP_LENGTH:]
 
 
-def gist(result: Result) -> tuple[object, ...]:
-    """All of a result that a comparison or its wording depends on."""
-    return (
-        result.status,
-        result.stage,
-        result.cause,
-        result.signal,
-        result.signature,
-        result.reason,
-        result.flaky,
-        result.verified,
-        result.reference,
-        result.digest,
-        result.timeout,
-        result.memory_limit,
-    )
+# All of a result that a comparison or its wording depends on.
+gist = attrgetter(
+    "status",
+    "stage",
+    "cause",
+    "signal",
+    "signature",
+    "reason",
+    "flaky",
+    "verified",
+    "reference",
+    "digest",
+    "timeout",
+    "memory_limit",
+)

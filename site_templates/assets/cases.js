@@ -92,14 +92,15 @@
     return element("th", order.key === key ? { "aria-sort": direction } : {}, button);
   }
 
-  function resultCell(cell) {
+  // On a phone the cells stack, and each then shows its `configName`.
+  function resultCell(cell, configName) {
     if (!cell) return element("td", {});
     const label = `Recent results, oldest first: ${[...cell.strip].map((c) => STRIP_WORDS[c]).join(", ")}`;
     const marks = [...cell.strip].map((letter) => element("i", { class: letter }));
     const strip = element("span", { class: "strip", role: "img", "aria-label": label, title: label }, ...marks);
     return element(
       "td",
-      {},
+      configName ? { "data-config": configName } : {},
       element("span", { class: "recent" }, zoo.status(cell), strip),
       cell.open && element("span", { class: "tag bad" }, "regressed"),
       cell.unchecked && cell.status !== "error" && element("span", { class: "tag" }, "unchecked since"),
@@ -113,7 +114,7 @@
     const anchor = shown.length === 1 ? `#${shown[0].slug}` : "";
     for (const item of matching.slice(body.rows.length, body.rows.length + PAGE_ROWS)) {
       const link = element("a", { class: "case", href: item.url + anchor }, item.id);
-      const cells = shown.map((config) => resultCell(item.cells[config.column]));
+      const cells = shown.map(({ column, name }) => resultCell(item.cells[column], !anchor && name));
       body.append(element("tr", {}, element("th", { scope: "row" }, link), ...cells));
     }
     more.hidden = body.rows.length === matching.length;

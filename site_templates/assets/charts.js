@@ -22,8 +22,8 @@
   // Plotly reads labels as HTML.
   const asText = (label) => label.replace(/[&<>]/g, (c) => `&#${c.charCodeAt(0)};`);
 
-  function figureOfCase({ unit, x, y }) {
-    const line = { x, y, name: "", mode: x.length > 60 ? "lines" : "lines+markers" };
+  function figureOfCase({ unit, x, y }, runs) {
+    const line = { x, y, name: "", mode: runs.length > 60 ? "lines" : "lines+markers" };
     const yaxis = { rangemode: "tozero", ticksuffix: unit, exponentformat: unit ? "SI" : "e" };
     return { data: [{ ...line, meta: { colour: "link" } }], layout: { yaxis, showlegend: false } };
   }
@@ -74,7 +74,7 @@
     await Promise.all([load("plotly"), load("runs"), trend && load("trends")]);
     const position = zooData.runs.findIndex((candidate) => candidate.slug === series);
     const { runs } = zooData.runs[position];
-    const figure = trend ? zooData.trends[position][trend] : figureOfCase(JSON.parse(own));
+    const figure = trend ? zooData.trends[position][trend] : figureOfCase(JSON.parse(own), runs);
     const paint = () => Plotly.react(box, themed(figure, runs, box.clientWidth));
     await paint();
     dark.addEventListener("change", paint);

@@ -74,10 +74,16 @@
     const commits = [first.commit, second.commit];
     const hasRange = commits[0] !== commits[1] && commits.every((c) => /^[0-9a-f]{7,40}$/.test(c));
     const range = `https://github.com/iree-org/iree/compare/${commits.join("...")}`;
-    const headline = `${counted(count("regressed"), "regression")}, ${counted(count("fixed"), "fix", "fixes")}.`;
+    const worse = (byKind.get("changed") ?? []).filter((change) => change.worse).length;
+    const parts = [
+      count("regressed") ? counted(count("regressed"), "regression") : "No regressions",
+      worse && `${counted(worse, "failure")} worse`,
+      count("fixed") && counted(count("fixed"), "fix", "fixes"),
+    ];
+    const headline = `${parts.filter(Boolean).join(", ")}.`;
     return element(
       "div",
-      { class: `verdict ${count("regressed") ? "bad" : "neutral"}` },
+      { class: `verdict ${count("regressed") || worse ? "bad" : "neutral"}` },
       element("p", { class: "sentence" }, byKind.size ? headline : "No changes."),
       element(
         "p",

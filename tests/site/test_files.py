@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -18,7 +19,7 @@ from report.history.store import History
 from report.site.render import render_site
 from report.site.urls import slug
 from tests.support.cli import Cli
-from tests.support.histories import CRASH, PASS, history_of, night
+from tests.support.histories import CRASH, DIAGNOSTIC, OTHER_DIAGNOSTIC, PASS, history_of, night
 from tests.support.sample_site import HOSTILE_CASE, MARKUP
 from zoo_checker.results import Target
 
@@ -197,3 +198,29 @@ def test_no_link_is_broken_at_any_moment_of_an_update(tmp_path, monkeypatch):
     render_site(history, site)
     assert len(seen) > 10
     assert not any(seen)
+
+
+@pytest.mark.parametrize(
+    ("second_case", "expected"),
+    [
+        (PASS, r"2 of 2 pass since \S+0302\s*$"),
+        (CRASH, r"1 of 2 pass some since \S+0301 or before"),
+    ],
+)
+def test_an_operator_is_supported_since_its_last_case_was_mended(tmp_path, second_case, expected):
+    def run(number, second):
+        results = {"ops/a": PASS, "ops/b": second}
+        return night(number, {c: replace(r, operators=("Add",)) for c, r in results.items()})
+
+    front_page(tmp_path, run(0, CRASH), run(1, second_case))
+    cell = (tmp_path / "site" / "operators.html").read_text().split("<td>")[1].split("</td>")[0]
+    assert re.search(expected, " ".join(re.sub("<[^>]*>", "", cell).split()))
+
+
+def test_among_open_regressions_the_youngest_leads(tmp_path):
+    old, young = DIAGNOSTIC, OTHER_DIAGNOSTIC
+    nights = [(PASS, PASS), (old, PASS), (old, young), (old, young)]
+    page = front_page(
+        tmp_path, *(night(n, {"a": a, "b": a, "c": c}) for n, (a, c) in enumerate(nights))
+    )
+    assert page.index(young.signature) < page.index(old.signature)

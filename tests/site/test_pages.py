@@ -108,9 +108,7 @@ def test_compare_keeps_its_choice_in_the_url_and_crosses_configurations(visit):
 
     page = visit("compare.html?a=cpu-5&b=rocm.compile-only-5")
     assert texts(page, "[data-kind=regressed] .case") == ["ops/mended"]
-    assert "Flags, target or libraries differ. First only: -O0. Second only: --rocm." in texts(
-        page, ".notice"
-    )
+    assert "First only: -O0 generic. Second only: --rocm gfx942." in "".join(texts(page, ".notice"))
     page.get_by_role("button", name="Swap").click()
     page.locator("[data-kind=fixed] .case").click()
     expect(page.locator("h1")).to_have_text("ops/mended")

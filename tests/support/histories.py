@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from report.history.store import History
 from zoo_checker.results import (
+    FORMAT,
     Cause,
     Config,
     Reason,
@@ -68,6 +69,7 @@ def night(number, results, *, build=None, listing=None, origin="here", name="cpu
     )
     listed = tuple(map(case_id, results if listing is None else listing))
     run = Run(
+        format=FORMAT,
         id=f"{name}-{number}",
         started=START + timedelta(days=number, hours=3),
         config=Config(name=name),

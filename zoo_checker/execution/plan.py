@@ -16,7 +16,7 @@ import psutil
 from zoo_checker.config.series import check_name, series_config
 from zoo_checker.config.settings import Settings
 from zoo_checker.execution.workspace import Workspace
-from zoo_checker.results import Host, Run, Selection, Target
+from zoo_checker.results import FORMAT, Host, Run, Selection, Target
 from zoo_checker.sources.case import Case, Listing
 from zoo_checker.sources.catalog import list_sources
 from zoo_checker.sources.selection import Chosen, select
@@ -77,6 +77,7 @@ def make_plan(request: Request) -> Plan:
 
     jobs = request.jobs or joblib.cpu_count()
     run = Run(
+        format=FORMAT,
         id=f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
         started=started,
         config=series_config(settings, target),
