@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from report.exports.terminal import printable
@@ -20,17 +21,26 @@ class _StderrHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = _PREFIXES.get(record.levelno, "")
-        try:
+        # With stderr gone there is nobody to tell, and the run can still be recorded.
+        with suppress(OSError):
             sys.stderr.write(f"{prefix}{printable(record.getMessage())}\n")
-        except OSError:
-            self.handleError(record)
+
+
+class _LogFile(logging.FileHandler):
+    """On a full disk, gives up with one warning in place of a traceback for every line."""
+
+    def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802 - logging's name
+        self.setLevel(logging.CRITICAL + 1)
+        logger.warning(
+            "Cannot write %s (%s); going on without it", self.baseFilename, sys.exception()
+        )
 
 
 def start_logging(level: str, file: Path | None) -> None:
     handlers: list[logging.Handler] = [_StderrHandler()]
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
-        handlers.append(logging.FileHandler(file, encoding="utf-8"))
+        handlers.append(_LogFile(file, encoding="utf-8"))
         handlers[-1].setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     # Only our own loggers: those of git and httpx print URLs with their credentials.
     for package in ("zoo_cli", "zoo_checker", "report"):

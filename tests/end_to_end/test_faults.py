@@ -6,7 +6,7 @@ import sys
 import psutil
 import pytest
 
-from tests.support.cli import verdict, wait_until
+from tests.support.cli import alive, verdict, wait_until
 from tests.support.models import write_passing_case
 from tests.support.stand_ins import stand_in_toolchain, write_script
 
@@ -74,10 +74,6 @@ def start_and_hang(cli, jobs):
     process = cli.start("-s", "m", "--iree", tools, "-j", jobs)
     wait_until(lambda: (cli.folder / "hanging").exists() and list(cli.workdir.rglob("*.jsonl")))
     return process, psutil.Process(process.pid).children(recursive=True)
-
-
-def alive(processes):
-    return [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
 
 
 @pytest.mark.parametrize(("number", "jobs"), [(signal.SIGINT, 2), (signal.SIGTERM, 1)])

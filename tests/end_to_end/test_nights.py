@@ -92,6 +92,15 @@ def test_diff_and_report_need_neither_onnx_nor_iree(cli):
         assert (ended.returncode, ended.stderr) == (0, b"")
 
 
+def test_a_log_file_on_a_full_disk_costs_one_warning(cli):
+    history_of(cli.history, night(0, {"a": PASS}))
+    (cli.history / "cpu" / "x.json").touch()
+    (cli.history / "cpu" / "y.json").touch()
+    finished = cli("diff", "--log-to-file", "/dev/full")
+    assert finished.err.count("Cannot write /dev/full") == 1
+    assert "y.json is damaged" in finished.err
+
+
 def test_print_paths_lists_and_stops(cli):
     write_passing_case(cli.folder / "m" / "a")
     finished = cli("-s", "m", "-p")

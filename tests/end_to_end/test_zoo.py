@@ -2,7 +2,9 @@
 
 import socket
 
-from tests.support.cli import verdict
+import psutil
+
+from tests.support.cli import alive, verdict, wait_until
 from tests.support.models import passing_files, tar_bytes
 from tests.support.servers import commit, mirror, pointer_to
 
@@ -44,6 +46,17 @@ def test_only_what_is_selected_is_downloaded_and_kept_on_request(cli):
         assert "zoo/lost was asked for by name" in named.out
     offline = cli(*zoo, "-m", "mnist-1")
     assert (offline.status, verdict(offline.results["mnist-1"])) == (0, "passed:verify")
+
+
+def test_an_interrupted_clone_leaves_no_git_behind(cli):
+    with mirror({}, ["stall"]) as server:
+        process = cli.start("--zoo", f"{server.url}/models", "--mirror", server.url)
+        wait_until(lambda: server.requests)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.terminate()
+        assert cli.finish(process).status == 143
+        assert children
+        wait_until(lambda: not alive(children), seconds=10)
 
 
 def test_with_no_zoo_in_reach_the_message_offers_ways_on(cli):

@@ -74,11 +74,7 @@ class CaseCheck:
         except NotChecked as problem:
             self._learn(reason=problem.reason, message=str(problem))
         except OSError as error:
-            full = error.errno in _DISK_FULL
-            what = "no space left for" if full else f"{error.strerror or error}:"
-            self._learn(
-                reason=Reason.DISK, message=f"{what} {error.filename or self._bench.folder}"
-            )
+            self._learn(reason=Reason.DISK, message=self._disk_trouble(error))
         except Exception as error:  # noqa: BLE001 - our bug must not end the run, or blame IREE
             self._bench.log.append(traceback.format_exc())
             self._learn(reason=Reason.INTERNAL, message=f"a bug in Zoo Runner: {error!r}")
@@ -158,6 +154,11 @@ class CaseCheck:
             if failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH) and not self._case.vetted:
                 doubt()
             raise
+
+    def _disk_trouble(self, error: OSError) -> str:
+        if error.errno in _DISK_FULL:
+            return f"no space left in {self._bench.folder.parent} to check {self._case.path}"
+        return f"{error.filename or self._case.path}: {error.strerror or error}"
 
     def _learn(self, **fields: object) -> None:
         self._result = replace(self._result, **fields)
