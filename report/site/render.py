@@ -1,7 +1,9 @@
 """Renders the site from history alone. The same history gives the same bytes."""
 
+import gc
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.resources import files
 from itertools import islice
@@ -49,9 +51,22 @@ def render_site(history: History, folder: Path, alias: str | None = None) -> Pat
     check_destination(folder, alias)
     # History is read inside, so that of two concurrent renderers the later one sees both runs.
     with publishing(folder) as publisher:
-        folded = (fold_series(name, history.load(runs)) for name, runs in history.series().items())
+        with _without_cycle_collection():
+            folded = [
+                fold_series(name, history.load(runs)) for name, runs in history.series().items()
+            ]
         _Site(history, [series for series in folded if series.runs], publisher).write(alias)
     return folder.absolute() / FRONT_PAGE
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Records form no cycles, and searching them for some costs more with every run kept."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 class _Site:
