@@ -67,7 +67,7 @@ def write_data_cases(folder):
 
 
 def write_model_cases(folder):
-    write_case(folder / "odd name é", unary(name="ONNX(a b/é.$x)"), ([X], [-X]))
+    write_case(folder / "odd name é", unary(name=' "ONNX(a b/é.$x)"'), ([X], [-X]))
     write_case(folder / "old-opset", unary("Relu", opsets=[("other", 30), ("", 6)]))
     weights = [numpy_helper.from_array(X, "w")]
     add = model_of(

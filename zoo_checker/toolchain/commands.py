@@ -12,4 +12,7 @@ def compile_command(target: Target) -> list[str]:
 
 
 def run_command(target: Target, function: str) -> list[str]:
+    # The runtime trims spaces from a flag's value, and then one pair of quotes.
+    if function != function.strip().strip('"'):
+        function = f'"{function}"'
     return [RUN, f"--module={MODULE_FILE}", f"--function={function}", *target.run_flags]

@@ -52,6 +52,8 @@ def load_proto(path: Path) -> onnx.ModelProto:
         raise NotChecked(Reason.MODEL, f"{path} is truncated or not an ONNX model") from error
     if not proto.graph.output:
         raise NotChecked(Reason.MODEL, f"{path} is empty, or a model with no output to check")
+    if "\0" in str(proto.graph.name):
+        raise NotChecked(Reason.MODEL, f"{path} has a NUL in its graph's name")
     return proto
 
 
