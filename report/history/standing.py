@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from report.changes import Kind, compare_verdicts, is_worse
 from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
@@ -65,11 +66,7 @@ def advance(standing: Standing, run: Run) -> Standing:
 
 
 def _with_skip(earlier: Entry | None, skip: Result, origin: Origin | None) -> Entry:
-    if earlier is None:
-        return Entry(skip, origin)
-    return Entry(
-        skip, origin, earlier.verdict, earlier.verdict_run, earlier.regression, earlier.alarm_run
-    )
+    return replace(earlier, result=skip, origin=origin) if earlier else Entry(skip, origin)
 
 
 def _with_verdict(

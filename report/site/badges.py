@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from report.site.overview import Overview
-from report.wording import counted
+from report.wording import COMPILED_NOT_RUN, counted
 from zoo_checker.results import Status
 
 _COLOURS = {"bad": "#b42318", "open": "#b42318", "good": "#1a7f37", "neutral": "#57606a"}
@@ -33,7 +33,7 @@ class Badge:
 def badge_for(overview: Overview) -> Badge:
     series = overview.series
     header, counts = series.latest.header, series.latest.standing_counts
-    verb = "compiled, not run" if header.compile_only else "passed"
+    verb = COMPILED_NOT_RUN if header.compile_only else "passed"
     parts = [f"{counts[Status.PASSED]}/{counts[Status.PASSED] + counts[Status.FAILED]} {verb}"]
     if series.news.open:
         parts.append(counted(len(series.news.open), "regression"))

@@ -8,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from report.site.series import Series
+from report.wording import COMPILED_NOT_RUN
 from zoo_checker.results import Stage, Status
 
 Figure = dict[str, Any]
@@ -43,7 +44,7 @@ def trend_figures(series: Series) -> dict[str, Figure]:
     rates = (100 * passed / judged.where(judged > 0)).round(1)
     stages = per_run([Status.FAILED], "stage")
 
-    names = {Status.PASSED: "compiled, not run"} if series.latest.header.compile_only else {}
+    names = {Status.PASSED: COMPILED_NOT_RUN} if series.latest.header.compile_only else {}
     status_lines = [
         _line(names.get(status, status.value), statuses[status.value], *style)
         for status, style in _STATUS_STYLES.items()

@@ -13,15 +13,14 @@ from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.onnx.model import Model
 from zoo_checker.frontends.onnx.reference import reference_outputs
 from zoo_checker.results import Reason, Reference
+from zoo_checker.sources.files import sha256_of
 from zoo_checker.toolchain.tensor_files import can_pass
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.generate import RECIPE, concrete_shape, generate_inputs, named_sizes
 from zoo_checker.verification.matching import IllFormed
 from zoo_checker.verification.stored import StoredSet, find_sets, looks_like_data
-from zoo_checker.verification.tensors import DataSet
+from zoo_checker.verification.tensors import DataSet, Shapes
 from zoo_checker.verification.tolerance import Bounds
-
-Shapes = list[tuple[int, ...]]
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class CaseData:
         files = [self.model.path, *self.model.external_data]
         files += [file for stored in self.stored for file in stored.files]
         parts = [
-            [_sha256(file) for file in files if file.is_file() and os.access(file, os.R_OK)],
+            [sha256_of(file) for file in files if file.is_file() and os.access(file, os.R_OK)],
             None if self.stored else RECIPE,
             version("onnxruntime") if self.reference is Reference.ONNXRUNTIME else None,
             sorted(self.dimensions.items()),
@@ -53,7 +52,7 @@ class CaseData:
     def data_sets(self, bench: Workbench) -> Iterator[DataSet]:
         """At least one, each with its expected outputs, and one at a time to spare memory."""
         interface = self.model.interface
-        for slot in (*interface.inputs, *interface.outputs):
+        for slot in interface.slots:
             if not can_pass(slot.dtype):
                 what = slot.kind if slot.dtype is None else f"{slot.dtype} tensor"
                 raise NotChecked(
@@ -126,8 +125,3 @@ def plan_data(model: Model, folders: Sequence[Path], settings: Settings) -> Case
         dimensions=dimensions,
         static_shapes=shapes if settings.static else None,
     )
-
-
-def _sha256(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()

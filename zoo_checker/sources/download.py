@@ -1,6 +1,5 @@
 """Downloads a zoo archive from the first mirror that has the right bytes."""
 
-import hashlib
 import logging
 import ssl
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from zoo_checker.errors import NotChecked, Stopped
 from zoo_checker.lfs import Pointer
 from zoo_checker.results import Reason
 from zoo_checker.sources.case import RemoteArchive
+from zoo_checker.sources.files import sha256_of, size_of
 from zoo_checker.sources.urls import without_credentials
 
 logger = logging.getLogger(__name__)
@@ -64,17 +64,17 @@ class Downloader:
 
     def _from_mirror(self, url: str, remote: RemoteArchive, part: Path) -> None:
         failures = 0
-        furthest = _size(part)
+        furthest = size_of(part)
         while True:
-            resumed = _size(part) > 0
+            resumed = size_of(part) > 0
             try:
                 self._transfer(url, remote, part)
                 _verify(part, remote.pointer, resumed)
                 return
             except _Hiccup as hiccup:
                 # A poor line that keeps delivering new bytes deserves to go on.
-                failures = 1 if _size(part) > furthest else failures + 1
-                furthest = max(furthest, _size(part))
+                failures = 1 if size_of(part) > furthest else failures + 1
+                furthest = max(furthest, size_of(part))
                 if failures == _ATTEMPTS:
                     raise _Refused(str(hiccup)) from hiccup
                 pause = max(hiccup.retry_after, self.first_pause * 2 ** (failures - 1))
@@ -83,11 +83,11 @@ class Downloader:
                     raise Stopped from hiccup
 
     def _transfer(self, url: str, remote: RemoteArchive, part: Path) -> None:
-        if part.exists() and _size(part) >= remote.pointer.size:
+        if part.exists() and size_of(part) >= remote.pointer.size:
             return
         headers = {"Accept-Encoding": "identity"}
-        if _size(part):
-            headers["Range"] = f"bytes={_size(part)}-"
+        if size_of(part):
+            headers["Range"] = f"bytes={size_of(part)}-"
         try:
             with httpx.stream(
                 "GET",
@@ -124,10 +124,6 @@ class Downloader:
             self.on_progress(remote.path, size, size)
 
 
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
-
-
 def _check_status(response: httpx.Response, part: Path) -> None:
     if response.is_success:
         return
@@ -142,11 +138,9 @@ def _check_status(response: httpx.Response, part: Path) -> None:
 
 
 def _verify(part: Path, pointer: Pointer, resumed: bool) -> None:
-    if _size(part) < pointer.size:
-        raise _Hiccup(f"sent {_size(part):,} of {pointer.size:,} bytes")
-    with part.open("rb") as file:
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    if sha256 != pointer.sha256:
+    if size_of(part) < pointer.size:
+        raise _Hiccup(f"sent {size_of(part):,} of {pointer.size:,} bytes")
+    if sha256_of(part) != pointer.sha256:
         part.unlink()
         problem = f"sent a file whose sha256 is not the zoo's {pointer.sha256}"
         # After resuming, the wrong bytes may be those that another mirror left.

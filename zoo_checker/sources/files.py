@@ -1,5 +1,6 @@
-"""Finds models and archives in a folder."""
+"""Finds models and archives in a folder, and measures files."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,8 +31,13 @@ def stem(path: Path) -> str:
 
 
 def size_of(path: Path) -> int:
-    """Zero for a broken link, which is then an error of its own case and not of the listing."""
+    """Zero for a missing file: a broken link is an error of its own case, not of the listing."""
     return path.stat().st_size if path.exists() else 0
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def walk(root: Path) -> Iterator[Path]:

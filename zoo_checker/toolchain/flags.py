@@ -51,7 +51,7 @@ def conversion_warnings(flags: Sequence[str], interface: Interface) -> list[str]
         values = values_of(flags, flag)
         touched = [
             repr(slot.name)
-            for slot in (*interface.inputs, *interface.outputs)
+            for slot in interface.slots
             if slot.dtype is not None and slot.dtype.name in (type_name, f"u{type_name}")
         ]
         if values and values[-1].lower() not in ("false", "0") and touched:

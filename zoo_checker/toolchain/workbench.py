@@ -3,6 +3,7 @@
 import logging
 import shlex
 import shutil
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -79,8 +80,9 @@ class Workbench:
             return NotChecked(Reason.DISK, f"no space left on the disk of {self.folder}")
         return problem
 
-    def run_helper(self, argv: Sequence[str | Path]) -> Exit:
-        """Runs a program of ours under the same limits. Its time is not IREE's."""
+    def run_helper(self, script: Path, *arguments: str | Path) -> Exit:
+        """Runs a Python program of ours under the same limits. Its time is not IREE's."""
+        argv: list[str | Path] = [sys.executable, "-P", script, *arguments]
         return run(argv, self.limits, cwd=self.folder, stop=self.stop)
 
     def forget_last_command(self) -> None:

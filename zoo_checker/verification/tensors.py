@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Tensor = NDArray[Any]
+Shapes = list[tuple[int, ...]]
 # A size, the name of a dynamic dimension, or None for an unnamed one.
 Dimension = int | str | None
 
@@ -40,6 +41,10 @@ class Slot:
 class Interface:
     inputs: tuple[Slot, ...]
     outputs: tuple[Slot, ...]
+
+    @property
+    def slots(self) -> tuple[Slot, ...]:
+        return *self.inputs, *self.outputs
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 Only then, since each look costs a Python start-up and an onnxruntime session.
 """
 
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -21,7 +20,7 @@ _FOUND = 3
 
 
 def doubt_the_model(model: Model, bench: Workbench) -> None:
-    ended = bench.run_helper([sys.executable, "-P", _VALIDITY_CHECK, model.path])
+    ended = bench.run_helper(_VALIDITY_CHECK, model.path)
     if ended.code == _FOUND:
         raise NotChecked(Reason.MODEL, f"{model.path} contradicts itself: {ended.summary[:400]}")
 

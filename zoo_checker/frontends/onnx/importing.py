@@ -1,7 +1,6 @@
 """The import stage: from an ONNX model to MLIR, with IREE's importer."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import onnx
@@ -16,12 +15,11 @@ from zoo_checker.toolchain.failures import is_our_problem
 from zoo_checker.toolchain.locate import IMPORT
 from zoo_checker.toolchain.signatures import first_error
 from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.tensors import Shapes
 
 MODEL_FILE = "model.onnx"
 # The version that IREE's own CI imports at. Many older operators do not lower.
 OPSET = 17
-
-Shapes = Sequence[tuple[int, ...]]
 
 
 def import_model(model: Model, bench: Workbench, static_shapes: Shapes | None) -> bool:

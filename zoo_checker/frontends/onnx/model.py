@@ -82,11 +82,10 @@ def _ingredients(proto: onnx.ModelProto, interface: Interface) -> Ingredients:
         for node in all_nodes(proto)
         if (node.domain, node.op_type) not in local
     }
-    slots = (*interface.inputs, *interface.outputs)
     return Ingredients(
         operators=tuple(sorted(defined)),
         undefined_operators=tuple(name for name, known in defined.items() if not known),
-        containers=tuple(slot.kind for slot in slots if slot.dtype is None),
+        containers=tuple(slot.kind for slot in interface.slots if slot.dtype is None),
     )
 
 

@@ -1,6 +1,5 @@
 """Outputs from onnxruntime: the reference for a model that has none stored."""
 
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,9 +26,7 @@ def run_onnxruntime(
         for position, (slot, tensor) in enumerate(zip(model.interface.inputs, inputs, strict=True)):
             proto = numpy_helper.from_array(tensor, slot.name)
             Path(folder, f"input_{position}.pb").write_bytes(proto.SerializeToString())
-        ended = bench.run_helper(
-            [sys.executable, "-P", _RUNNER, model.path, folder, str(opset or "")]
-        )
+        ended = bench.run_helper(_RUNNER, model.path, folder, str(opset or ""))
         positions = range(len(model.interface.outputs) if ended.ok else 0)
         return ended, tuple(read_tensor(Path(folder, f"output_{n}.pb"))[1] for n in positions)
 
