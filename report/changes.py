@@ -16,6 +16,22 @@ from operator import attrgetter
 from zoo_checker.results import Cause, Result, Status
 
 _failure = attrgetter("stage", "cause", "signal", "signature")
+# All of a result that a comparison or its wording depends on.
+gist = attrgetter(
+    "status",
+    "stage",
+    "cause",
+    "signal",
+    "signature",
+    "reason",
+    "flaky",
+    "verified",
+    "reference",
+    "digest",
+    "timeout",
+    "memory_limit",
+    "expected",
+)
 
 
 class Kind(StrEnum):
@@ -41,11 +57,6 @@ def compare_verdicts(before: Result, after: Result) -> Kind | None:
     if before.status is Status.PASSED:
         return Kind.REGRESSED
     return Kind.FIXED if after.status is Status.PASSED else Kind.CHANGED
-
-
-def is_worse(before: Result, after: Result) -> bool:
-    """IREE used to refuse, and now crashes or answers wrongly."""
-    return before.cause is Cause.DIAGNOSTIC and after.cause in (Cause.CRASH, Cause.MISMATCH)
 
 
 def _decided_by_limit(before: Result, after: Result) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from report.changes import Kind, compare_verdicts, is_worse
+from report.changes import Kind, compare_verdicts
 from report.history.standing import Entry, Standing
 from zoo_checker.results import CaseId, Result, Run, Status
 
@@ -21,7 +21,7 @@ class Change:
     def worse(self) -> bool:
         if self.kind is not Kind.CHANGED or not self.before or not self.after:
             return False
-        return is_worse(self.before, self.after)
+        return self.after.is_worse_than(self.before)
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Diff:
     alarms: list[CaseId]
     entered: dict[str, list[CaseId]]
     dropped: dict[str, list[CaseId]]
+    # This run's results that are not what its configuration expects.
+    broken: list[Result]
 
     def of_kind(self, kind: Kind) -> list[Change]:
         return [change for change in self.changes if change.kind == kind]
@@ -54,7 +56,9 @@ def diff(before: Standing, after: Standing, run: Run) -> Diff:
             for name in _lists(old) - _lists(new):
                 dropped[name].append(case)
     still_open = {case: entry for case, entry in after.items() if entry.open_regression}
-    return Diff(changes, dict(sorted(still_open.items())), _alarms(after, run), entered, dropped)
+    broken = [result for result in run.results if result.breaks_expectation]
+    alarms = _alarms(after, run)
+    return Diff(changes, dict(sorted(still_open.items())), alarms, entered, dropped, broken)
 
 
 def _classify(
@@ -78,7 +82,7 @@ def _lists(entry: Entry | None) -> set[str]:
 
 
 def _alarms(after: Standing, run: Run) -> list[CaseId]:
-    failures = (r.case for r in run.results if r.status is Status.FAILED and not r.flaky)
+    failures = (r.case for r in run.results if r.is_failure)
     return sorted(
         case
         for case in failures

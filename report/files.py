@@ -2,12 +2,15 @@
 
 import os
 import secrets
+import shutil
 from pathlib import Path
 
 from report.errors import ReportError
 
 
-def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> None:
+def write_atomically(
+    path: Path, content: bytes, *, durable: bool = False, keep_mode: bool = False
+) -> None:
     """With `durable`, the content also survives a power cut."""
     partial = path.with_name(f".{secrets.token_hex(6)}.partial")
     try:
@@ -18,6 +21,8 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> No
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
+            if keep_mode:
+                shutil.copymode(path, partial)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from report.diff import Diff
-from zoo_checker.results import Reason, Run, Status
+from zoo_checker.results import UNFINISHED, Reason, Run, Status
 
 
 class FailOn(StrEnum):
@@ -23,11 +23,13 @@ class Decision:
 def gate(run: Run, diff: Diff, fail_on: FailOn) -> Decision:
     if trouble := _our_trouble(run):
         return Decision(2, trouble)
-    failed = sum(result.status is Status.FAILED and not result.flaky for result in run.results)
+    failed = sum(result.is_failure and not result.fails_as_expected for result in run.results)
     if fail_on is FailOn.FAILURE and failed:
         return Decision(1, f"{failed} failed")
     if fail_on in (FailOn.REGRESSION, FailOn.OPEN) and diff.alarms:
         return Decision(1, f"{len(diff.alarms)} regressed or got worse with this compiler build")
+    if fail_on is not FailOn.NEVER and diff.broken:
+        return Decision(1, f"{len(diff.broken)} did not do as the configuration expects")
     if fail_on is FailOn.OPEN and diff.open:
         return Decision(1, f"{len(diff.open)} regressed earlier and still open")
     return Decision(0)
@@ -35,6 +37,8 @@ def gate(run: Run, diff: Diff, fail_on: FailOn) -> Decision:
 
 def _our_trouble(run: Run) -> str | None:
     errors = {result.case: result for result in run.results if result.status is Status.ERROR}
+    if unfinished := [result for result in errors.values() if result.reason in UNFINISHED]:
+        return f"the run is incomplete, with {len(unfinished)} unchecked: {unfinished[0].message}"
     for case, result in errors.items():
         if result.reason is Reason.INTERNAL:
             return f"{case} met a bug in Zoo Runner"

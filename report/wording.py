@@ -8,6 +8,7 @@ from typing import NamedTuple
 from zoo_checker.results import (
     CaseId,
     Cause,
+    Expectation,
     Mismatch,
     Reference,
     Result,
@@ -36,9 +37,9 @@ def outcome(result: Result | None) -> str:
     if result.flaky:
         return "flaky"
     if result.status is Status.FAILED:
-        cause = _CAUSE_WORDS.get(result.cause, str(result.cause)) if result.cause else "failure"
-        words = cause if result.cause is Cause.MISMATCH else f"{result.stage} {cause}"
-        return f"{words} ({result.signal})" if result.signal else words
+        words = _failure_words(result.stage, result.cause)
+        words = f"{words} ({result.signal})" if result.signal else words
+        return f"{words}, as expected" if result.fails_as_expected else words
     if result.status is not Status.PASSED:
         return f"{result.status} ({result.reason})" if result.reason else str(result.status)
     if result.stage is Stage.COMPILE:
@@ -46,6 +47,25 @@ def outcome(result: Result | None) -> str:
     if result.verified is Verified.SHAPES:
         return "passed, by shape and type only"
     return "passed against onnxruntime" if result.reference is Reference.ONNXRUNTIME else "passed"
+
+
+def _failure_words(stage: str | None, cause: Cause | None) -> str:
+    if cause is None:
+        return f"{stage} failure" if stage else Status.FAILED.value
+    words = _CAUSE_WORDS.get(cause, cause.value)
+    return words if cause is Cause.MISMATCH else f"{stage} {words}"
+
+
+def expectation_words(expected: Expectation) -> str:
+    if expected.status is Status.PASSED:
+        return "expected to pass"
+    why = ", ".join(filter(None, (expected.reason, expected.issue)))
+    failure = _failure_words(" or ".join(expected.stages), expected.cause)
+    return f"expected: {failure} ({why})" if why else f"expected: {failure}"
+
+
+def attempts_words(result: Result) -> str:
+    return ", then ".join(" ".join([outcome(one), *one.notes]) for one in result.attempts)
 
 
 class MismatchFigures(NamedTuple):
@@ -83,8 +103,9 @@ def summary_line(results: Iterable[Result]) -> str:
 
 
 def build_name(toolchain: Toolchain) -> str:
-    name = f"IREE {toolchain.build or toolchain.version}"
-    return f"{name} ({toolchain.commit[:10]})" if toolchain.commit else name
+    name = f"{toolchain.project} {toolchain.build or toolchain.version}"
+    commit = (toolchain.commit or "")[:10]
+    return f"{name} ({commit})" if commit not in name else name
 
 
 def target_name(run: RunHeader) -> str:
@@ -134,3 +155,15 @@ def repeat_command(run: RunHeader, source: Iterable[str], case: CaseId) -> str:
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def printable(line: str) -> str:
+    """Names and messages come from others' files, and must not steer a terminal or a parser."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+
+
+def excerpt(log: str, head: int, tail: int) -> str:
+    left_out = len(log) - head - tail
+    if left_out <= 0:
+        return log
+    return f"{log[:head]}\n[{left_out:,} characters more in the whole log]\n{log[-tail:]}"

@@ -20,6 +20,10 @@ def text_id(text: str) -> TextId:
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
+def run_id(started: datetime, unique: str) -> str:
+    return f"{started:%Y%m%d-%H%M%S}-{unique}"
+
+
 class Status(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
@@ -58,6 +62,7 @@ class Reason(StrEnum):
 
     DEPRECATED = "deprecated"
     INT8 = "int8"
+    LISTED = "listed"
     DOWNLOAD = "download"
     ARCHIVE = "archive"
     MODEL = "model"
@@ -68,7 +73,12 @@ class Reason(StrEnum):
     TOOLCHAIN = "toolchain"
     KILLED = "killed"
     INTERRUPTED = "interrupted"
+    LOST = "lost"
     INTERNAL = "internal"
+
+
+# A run with one of these is incomplete.
+UNFINISHED = (Reason.INTERRUPTED, Reason.LOST)
 
 
 class Reference(StrEnum):
@@ -109,6 +119,16 @@ class Mismatch(Struct, frozen=True, kw_only=True, omit_defaults=True):
     passing_int_tolerance: int | None = None
 
 
+class Expectation(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a configuration foretells. A failure is at one of `stages`; no `cause` means any."""
+
+    status: Status
+    stages: tuple[Stage, ...] = ()
+    cause: Cause | None = None
+    reason: str | None = None
+    issue: str | None = None
+
+
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     case: CaseId
     status: Status
@@ -135,14 +155,44 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     mismatch: Mismatch | None = None
     log: TextId | None = None
     commands: TextId | None = None
+    expected: Expectation | None = None
+    # Every attempt in order, if there was more than one.
+    attempts: tuple["Result", ...] = ()
 
     @property
     def is_verdict(self) -> bool:
         return self.status in _VERDICTS and not self.flaky
 
     @property
+    def is_failure(self) -> bool:
+        return self.status is Status.FAILED and not self.flaky
+
+    @property
+    def fails_as_expected(self) -> bool:
+        expected = self.expected
+        if expected is None or not self.is_failure:
+            return False
+        return self.stage in expected.stages and expected.cause in (None, self.cause)
+
+    @property
+    def breaks_expectation(self) -> bool:
+        if self.expected is None or not self.is_verdict:
+            return False
+        if self.status is Status.FAILED:
+            return not self.fails_as_expected
+        if self.stage is Stage.COMPILE:
+            # It was not run, so a failure that is expected later is neither met nor broken.
+            return bool({Stage.IMPORT, Stage.COMPILE}.intersection(self.expected.stages))
+        return self.expected.status is Status.FAILED
+
+    def is_worse_than(self, before: "Result") -> bool:
+        """IREE used to refuse, and now crashes or answers wrongly."""
+        return before.cause is Cause.DIAGNOSTIC and self.cause in (Cause.CRASH, Cause.MISMATCH)
+
+    @property
     def texts(self) -> list[TextId]:
-        return [text for text in (self.log, self.commands) if text]
+        logs = (attempt.log for attempt in self.attempts)
+        return [text for text in (self.log, self.commands, *logs) if text]
 
 
 class Config(Struct, frozen=True, kw_only=True):
@@ -153,6 +203,8 @@ class Config(Struct, frozen=True, kw_only=True):
     run_args: tuple[str, ...] = ()
     device: str | None = None
     static: bool = False
+    # Of all that the user asked, down to single cases' tolerances and expectations.
+    digest: str | None = None
 
 
 class Target(Struct, frozen=True, kw_only=True):
@@ -165,7 +217,12 @@ class Target(Struct, frozen=True, kw_only=True):
     run_flags: tuple[str, ...] = ()
 
 
+IREE = "IREE"
+
+
 class Toolchain(Struct, frozen=True, kw_only=True):
+    # Another only in imported history.
+    project: str = IREE
     version: str
     commit: str | None = None
     build: str | None = None
@@ -190,6 +247,16 @@ class Selection(Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     named_exactly: tuple[CaseId, ...] = ()
+    # Of the cases that all this came to, in every shard.
+    digest: str | None = None
+
+
+class Shard(Struct, frozen=True, kw_only=True):
+    """Part `index` of `count`, from 1. `cases` is the whole selection, of all parts."""
+
+    index: int
+    count: int
+    cases: tuple[CaseId, ...]
 
 
 class Host(Struct, frozen=True, kw_only=True):
@@ -214,6 +281,10 @@ class RunHeader(Struct, frozen=True, kw_only=True):
     arguments: tuple[str, ...] = ()
     host: Host | None = None
     packages: dict[str, str] = {}
+    # The ids of the shards that this run was merged from.
+    merged_from: tuple[str, ...] = ()
+    # The ids of earlier records of this same run, which no longer count.
+    supersedes: tuple[str, ...] = ()
 
     @property
     def order(self) -> tuple[datetime, datetime, str]:
@@ -223,6 +294,23 @@ class RunHeader(Struct, frozen=True, kw_only=True):
     def compile_only(self) -> bool:
         return self.config.name.endswith(COMPILE_ONLY)
 
+    def unlike(self, other: "RunHeader") -> str | None:
+        """Why results of the two cannot be parts of one run."""
+        mine, theirs = self._essentials(), other._essentials()
+        differing = (name for name in mine if mine[name] != theirs.get(name, mine[name]))
+        return next((f"{name} ({mine[name]} and {theirs[name]})" for name in differing), None)
+
+    def _essentials(self) -> dict[str, str]:
+        target = self.target or Target(backend="")
+        parts = {
+            "toolchains": self.toolchain.identity,
+            "configurations": (self.config.name,),
+            "flags, tolerances, limits or expectations": (self.config.digest,),
+            "targets": (target.backend, target.chip, target.device),
+            "libraries": tuple(f"{name} {number}" for name, number in self.packages.items()),
+        }
+        return {name: " ".join(filter(None, words)) for name, words in parts.items()}
+
 
 COMPILE_ONLY = ".compile-only"
 
@@ -230,8 +318,13 @@ COMPILE_ONLY = ".compile-only"
 class Run(RunHeader, frozen=True, kw_only=True):
     selection: Selection = Selection()
     sources: tuple[Source, ...] = ()
+    # Never in history: a shard is merged first.
+    shard: Shard | None = None
     results: tuple[Result, ...]
 
     @property
     def header(self) -> RunHeader:
         return RunHeader(**{name: getattr(self, name) for name in RunHeader.__struct_fields__})
+
+    def _essentials(self) -> dict[str, str]:
+        return {**super()._essentials(), "selections": self.selection.digest or ""}

@@ -1,163 +1,87 @@
-"""`check`: the flags, and the request that they make."""
+"""`check`: its own flags, and what they start."""
 
-from pathlib import Path
+import sys
+import time
 from typing import Any
 
 import click
-from platformdirs import user_cache_path
 
-from zoo_cli import options
-from zoo_cli.options import FOLDER, OUTPUT_FILE
+from zoo_checker.config import values
+from zoo_cli import options, output_options, request_options
 
-_OTHER_COMMANDS = """\b
-Other commands, each with its own --help:
-  diff [A] [B]  Compare two runs from history.
-  report        Render the site from history.
-"""
+# With none of these, --resume takes the whole command from the journal.
+_CHOOSING_A_RUN = (
+    *("source", "config", "zoo", "model", "tests_file", "skip_file", "rerun", "shard"),
+    *("compile_args", "run_args", "device", "name"),
+)
 
 
-@click.command(epilog=_OTHER_COMMANDS)
+@click.command()
+@request_options.sources
+@request_options.selection
 @click.option(
-    "-s",
-    "--source",
-    multiple=True,
-    metavar="[PREFIX=]SOURCE",
-    help="zoo (the default), ops, light, smoke, a file, a folder or a git URL. Repeatable.",
+    "--rerun",
+    type=click.Choice(["failed", "regressed"]),
+    help="Only the cases that did so in the configuration's last run.",
 )
 @click.option(
-    "-m",
-    "--model",
-    multiple=True,
-    metavar="NAMES",
-    help="Only these cases: a full id, its last part, or a glob. Repeatable.",
+    "--shard", type=options.shard, metavar="I/N", help="One part of the selection, for merge."
 )
-@click.option("--override-exclusions", is_flag=True, help="Check deprecated and int8 models too.")
 @click.option("-p", "--print-paths", is_flag=True, help="List the selection and stop.")
-@click.option("--zoo", metavar="URL_OR_DIR", help="Another zoo repository, or a checkout.")
+@request_options.settings
+@request_options.toolchain
+@request_options.jobs
+@click.option("--scheduler", metavar="ADDRESS", help="Check on this Dask cluster.")
 @click.option(
-    "--mirror",
-    type=options.mirror,
-    multiple=True,
-    metavar="URL",
-    help="Download the zoo's archives from here. Repeatable; tried in order.",
-)
-@click.option("-f", "--force-clean", is_flag=True, help="Clone repositories afresh.")
-@click.option("-k", "--keep-models", is_flag=True, help="Keep downloaded archives.")
-@click.option(
-    "-c",
-    "--compile-args",
-    type=options.words,
-    multiple=True,
-    metavar="ARGS",
-    help="Passed to iree-compile. Without a target among them: the CPU.",
-)
-@click.option("-C", "--compile-only", is_flag=True, help="Stop after compile.")
-@click.option("--device", metavar="NAME", help="The device for iree-run-module.")
-@click.option(
-    "--run-args",
-    type=options.words,
-    multiple=True,
-    metavar="ARGS",
-    help="Passed to iree-run-module.",
-)
-@click.option("--iree", type=FOLDER, metavar="DIR", help="A build or virtual environment of IREE.")
-@click.option(
-    "--iree-source", type=FOLDER, metavar="DIR", help="IREE's checkout, for author and message."
-)
-@click.option(
-    "--dim",
-    type=options.dimension,
-    multiple=True,
-    metavar="NAME=SIZE",
-    help="The size of a dynamic dimension in generated inputs (default 1). Repeatable.",
-)
-@click.option("--static", is_flag=True, help="Fix dynamic dimensions before import.")
-@click.option("--rtol", type=options.tolerance, metavar="X", help="Relative tolerance; 0 is exact.")
-@click.option("--atol", type=options.tolerance, metavar="X", help="Absolute tolerance; 0 is exact.")
-@click.option(
-    "--int-tolerance",
-    type=click.IntRange(0, 2**63),
-    default=0,
+    "--retries",
+    type=click.IntRange(0, 100),
     metavar="N",
-    help="How far integers may be off.",
+    help="How often a case runs again before it may raise an alarm. Default: 1.",
 )
 @click.option(
-    "--timeout",
-    type=options.seconds,
-    metavar="SECONDS",
-    help="For each stage of each case. Default: 60 for op cases, 1800 for models.",
+    "--max-time", type=values.duration, metavar="TIME", help="Stop in good order, as in 5h30m."
 )
+@click.option("--resume", is_flag=True, help="Finish a run that was cut short.")
 @click.option(
-    "--memory-limit", type=options.size, metavar="SIZE", help="For each stage, such as 4G."
+    "--update-expectations", is_flag=True, help="Make the configuration expect these results."
 )
-@click.option(
-    "-j",
-    "--jobs",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Cases at once. Default: the cores.",
-)
-@click.option("--name", metavar="NAME", help="The configuration's name in history.")
-@click.option(
-    "--no-record", is_flag=True, help="Compare with history, but leave it and the site be."
-)
-@click.option(
-    "--fail-on",
-    type=click.Choice(["regression", "open", "failure", "never"]),
-    help="What makes the exit status 1. Default: failure with -m, else regression.",
-)
-@click.option(
-    "--json", "json_file", type=OUTPUT_FILE, help="Also write this run, with logs, there."
-)
-@click.option("-w", "--workdir", type=FOLDER, help="Work folder. Default: the user's cache folder.")
-@options.history_folder
-@options.site_folder
-@options.first_page_alias
-@options.log_level
-@options.log_file
-def check(**given: Any) -> int:
+@output_options.results
+@request_options.work_folder
+@options.logs
+@click.pass_context
+def check(context: click.Context, /, **given: Any) -> int:
     """Import, compile, run and verify models with IREE; record the run and render the site."""
-    from report.gate import FailOn
-    from zoo_checker.config.settings import Settings, Tolerance
-    from zoo_checker.execution.plan import Request
-    from zoo_checker.sources.zoo import Zoo
-    from zoo_cli.checking import Outputs, check_and_report, print_paths
+    began = time.monotonic()
+    from zoo_checker.execution.resuming import last_command
+    from zoo_cli.checking import Course, check_and_report, print_paths
     from zoo_cli.console import start_logging
 
+    command = [word for word in sys.argv[1 + (sys.argv[1:2] == ["check"]) :] if word != "--resume"]
+    if given["resume"] and not any(given[key] for key in _CHOOSING_A_RUN):
+        command = [*last_command(request_options.workdir_of(given)), *command]
+        given = check.make_context(context.info_name, [*command, "--resume"]).params
+    _refuse_contradictions(given)
+
     start_logging(given["log_level"], given["log_to_file"])
-    workdir: Path = given["workdir"] or user_cache_path("zoo-runner")
-    request = Request(
-        workdir=workdir.resolve(),
-        sources=given["source"] or ("zoo",),
-        models=given["model"],
-        zoo=Zoo(given["zoo"], given["mirror"]),
-        override_exclusions=given["override_exclusions"],
-        force_clean=given["force_clean"],
-        keep_models=given["keep_models"],
-        iree=given["iree"],
-        iree_source=given["iree_source"],
-        jobs=given["jobs"],
-        settings=Settings(
-            name=given["name"],
-            compile_args=tuple(word for words in given["compile_args"] for word in words),
-            run_args=tuple(word for words in given["run_args"] for word in words),
-            device=given["device"],
-            compile_only=given["compile_only"],
-            static=given["static"],
-            dimensions=dict(given["dim"]),
-            tolerance=Tolerance(given["rtol"], given["atol"], given["int_tolerance"]),
-            timeout=given["timeout"],
-            memory_limit=given["memory_limit"],
-        ),
+    requests = request_options.requests_from(given)
+    course = Course(
+        command=command,
+        rerun=given["rerun"],
+        resume=given["resume"],
+        update_expectations=given["update_expectations"],
+        deadline=given["max_time"] and began + given["max_time"],
     )
+    outputs = output_options.outputs_from(given, several_runs=len(requests) > 1)
     if given["print_paths"]:
-        return print_paths(request)
-    outputs = Outputs(
-        history=given["historydir"],
-        site=given["reportdir"],
-        alias=given["alias"],
-        json_file=given["json_file"],
-        record=not given["no_record"],
-    )
-    fail_on = FailOn(given["fail_on"] or ("failure" if request.models else "regression"))
-    return check_and_report(request, outputs, fail_on)
+        return print_paths(requests, course, outputs)
+    return check_and_report(requests, course, outputs)
+
+
+def _refuse_contradictions(given: dict[str, Any]) -> None:
+    if given["rerun"] and given["shard"]:
+        raise click.UsageError(
+            "shards must agree whatever history they see, so --rerun cannot choose for them; "
+            "use --failed-list and --tests-file"
+        )
+    if given["update_expectations"] and not given["config"]:
+        raise click.UsageError("--update-expectations needs a --config file to update")

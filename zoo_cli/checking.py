@@ -1,148 +1,136 @@
-"""The work of `check`: run the cases, keep the results, and say what they mean."""
+"""The work of `check`: plan a run for each configuration, carry it out, and hand it on."""
 
 import logging
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from report.errors import ReportError
-from report.exports.terminal import Repeating, diff_lines, run_lines
-from report.files import write_output
-from report.gate import FailOn, gate
-from report.history.comparison import against_newest, against_predecessors, recent_durations
-from report.history.formats import encode_run
-from report.history.store import History, ReadText
-from report.site.render import check_destination, render_site
-from report.wording import build_name, counted, summary_line, target_name
-from zoo_checker.execution.plan import Plan, Request, choose_cases, make_plan
+from msgspec.structs import replace
+
+from report.exports.terminal import Repeating
+from report.history.comparison import verdicts_before
+from report.history.store import History
+from report.wording import build_name, counted, target_name
+from zoo_checker.execution.plan import Plan, choose_cases, make_plan, own_share
+from zoo_checker.execution.request import Request, set_up
+from zoo_checker.execution.resuming import new_journal, resumed_journal
 from zoo_checker.execution.session import Session
+from zoo_checker.execution.workspace import RESCUED_HISTORY, sweep
 from zoo_checker.results import Run
 from zoo_checker.toolchain.locate import COMPILE, IMPORT, RUN
-from zoo_cli.console import complain, complain_about, show
+from zoo_cli.console import show
+from zoo_cli.expectations import require_updatable, update_expectations
 from zoo_cli.interrupts import Interrupted, noting_signals
+from zoo_cli.outputs import Outputs
 from zoo_cli.progress import RunProgress
+from zoo_cli.reporter import Reporter
+from zoo_cli.rerun import narrowed_to_last_run
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outputs:
-    history: Path
-    site: Path
-    alias: str | None
-    json_file: Path | None
-    record: bool
+class Course:
+    """What holds for the command as a whole, over all its configurations."""
+
+    command: Sequence[str]
+    rerun: str | None = None
+    resume: bool = False
+    update_expectations: bool = False
+    # By the monotonic clock.
+    deadline: float | None = None
 
 
-def print_paths(request: Request) -> int:
-    _, chosen = choose_cases(request)
-    width = max((len(case.id) for case in chosen.cases), default=0)
-    show(
-        f"{case.id:{width}}  {case.remote.path if case.remote else case.path}"
-        + (f"  (skipped, {case.exclusion.message})" if case.exclusion else "")
-        for case in sorted(chosen.cases, key=lambda case: case.id)
-    )
+def print_paths(requests: Sequence[Request], course: Course, outputs: Outputs) -> int:
+    for whole in requests:
+        request: Request | None = whole
+        if course.rerun:
+            series = set_up(whole).series.name
+            request = narrowed_to_last_run(whole, course.rerun, History(outputs.history), series)
+        cases = own_share(request, choose_cases(request)[1]) if request else ()
+        width = max((len(case.id) for case in cases), default=0)
+        show([f"{whole.settings.name}:"] if requests[1:] else [])
+        show(
+            f"{case.id:{width}}  {case.remote.path if case.remote else case.path}"
+            + (f"  (skipped, {case.exclusion.message})" if case.exclusion else "")
+            for case in sorted(cases, key=lambda case: case.id)
+        )
     return 0
 
 
-def check_and_report(request: Request, outputs: Outputs, fail_on: FailOn) -> int:
-    _refuse_hopeless(outputs)
-    plan = make_plan(request)
-    history = History(outputs.history)
-    session, interruption = _check(plan, history)
+def check_and_report(requests: Sequence[Request], course: Course, outputs: Outputs) -> int:
+    reporter = Reporter(outputs)
+    # All are planned first, so that a fault in the last does not show only at dawn.
+    plans = list(_plans(requests, course, reporter.history))
+    with_journal = resumed_journal if course.resume else new_journal
+    sessions = [Session(plan, *with_journal(plan, course.command)) for plan in plans]
+    sweep(requests[0].workdir)
 
-    troubles: list[str] = []
-    with noting_signals() as late_signals:
-        run = session.finish()
-        if outputs.json_file:
-            with _noted_in(troubles):
-                texts = {name: session.journal.text(name) for r in run.results for name in r.texts}
-                write_output(outputs.json_file, encode_run(run, texts))
-        saved = not outputs.record or _record(run, history, session.journal.text, plan, troubles)
-        tools = (IMPORT, COMPILE, RUN) if plan.target.device else (IMPORT, COMPILE)
-        executables = {tool: plan.tools.executable(tool) for tool in tools}
-        show(run_lines(run, Repeating(session.journal.text, executables, session.kept_folders)))
-        if saved:
-            plan.workspace.remove()
+    interruption, complete = None, True
+    for session in sessions:
+        interruption = _check(session, reporter, course.deadline)
+        with noting_signals() as late_signals:
+            run = _finished(session, reporter, course)
+            reporter.keep(run, session.journal.text, session.journal.run_folder / RESCUED_HISTORY)
+        reporter.judge(run, _repeating(session))
+        complete &= run.complete
+        if interruption := interruption or next(iter(late_signals), None):
+            break
 
-    comparison = (against_predecessors if outputs.record else against_newest)(history, run)
-    show(["", *diff_lines(comparison)])
-    if outputs.record and saved:
-        with _noted_in(troubles):
-            show([f"Site: {render_site(history, outputs.site, outputs.alias)}"])
-
-    decision = gate(run, comparison.diff, fail_on)
-    interruption = interruption or next(iter(late_signals), None)
-    for trouble in troubles:
-        complain(trouble)
-    unreadable = complain_about(history)
-    if interruption:
-        status = interruption.exit_status
-    elif troubles or unreadable:
-        status = 2
-    else:
-        status = decision.status
-        if decision.why:
-            show([f"Exit status {status}: {decision.why}."])
-    show([summary_line(run.results)])
+    if interruption or not complete:
+        show(["The same command with --resume finishes the run."])
+    status = reporter.conclude(interruption)
+    if complete and reporter.all_saved and not interruption:
+        for session in sessions:
+            session.journal.remove()
     return status
 
 
-def _refuse_hopeless(outputs: Outputs) -> None:
-    """Better now than after a night of checking."""
-    folders = [outputs.history, outputs.site] if outputs.record else []
-    if outputs.json_file and not outputs.json_file.exists():
-        folders.append(outputs.json_file.parent)
-    for folder in folders:
-        existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-        if not existing.is_dir() or not os.access(existing, os.W_OK):
-            raise ReportError(f"cannot write in {folder}: {existing} is not a writable folder")
-    if outputs.record:
-        check_destination(outputs.site, outputs.alias)
+def _plans(requests: Sequence[Request], course: Course, history: History) -> Iterator[Plan]:
+    if requests[0].scheduler:
+        from zoo_checker.execution.cluster.client import connect
+
+        connect(requests[0].scheduler).close()
+    for request in requests:
+        if course.update_expectations:
+            require_updatable(request.config)
+        setup = set_up(request)
+        if not course.rerun:
+            yield make_plan(request, setup)
+        elif again := narrowed_to_last_run(request, course.rerun, history, setup.series.name):
+            yield make_plan(again, setup)
 
 
-def _check(plan: Plan, history: History) -> tuple[Session, Interrupted | None]:
-    total = sum(not case.exclusion for case in plan.cases)
+def _check(session: Session, reporter: Reporter, deadline: float | None) -> Interrupted | None:
+    run, done = session.run, len(session.journal.results)
     logger.info(
-        "Checking %s with %s for %s",
-        counted(total, "case"),
-        build_name(plan.run.toolchain),
-        target_name(plan.run),
+        "Checking %s with %s for %s%s",
+        counted(len(session.tasks), "case"),
+        build_name(run.toolchain),
+        target_name(run),
+        f"; {done:,} finished earlier" if done else "",
     )
-    durations = recent_durations(history, plan.run.config.name) if total > plan.jobs else {}
-    progress = RunProgress(total)
-    session = Session(plan, progress)
     try:
-        with progress:
-            session.check_all(durations)
+        verdicts = verdicts_before(reporter.history, run, joins_history=reporter.outputs.record)
+        with RunProgress(len(session.tasks)) as progress:
+            session.check_all(verdicts, progress, deadline)
     except Interrupted as interruption:
         logger.warning("Interrupted; keeping the results so far")
-        return session, interruption
-    return session, None
+        return interruption
+    return None
 
 
-def _record(
-    run: Run, history: History, read_text: ReadText, plan: Plan, troubles: list[str]
-) -> bool:
-    try:
-        logger.info("Recorded %s", history.append(run, read_text))
-    except ReportError as error:
-        rescue = History(plan.workspace.run_folder / "history")
-        try:
-            rescue.append(run, read_text)
-            troubles.append(f"{error}. The run is kept in {rescue.folder}: copy that into history")
-        except ReportError:
-            troubles.append(f"{error}. What could be written is in {plan.workspace.run_folder}")
-        return False
-    return True
+def _finished(session: Session, reporter: Reporter, course: Course) -> Run:
+    run, config = session.finish(), session.plan.request.config
+    if course.update_expectations and run.complete:
+        with reporter.noting_trouble():
+            config = update_expectations(config, run.results, session.plan.listed)
+    elif course.update_expectations:
+        logger.warning("%s is not updated until the run is complete", config.path)
+    return replace(run, results=tuple(map(config.with_expectation, run.results)))
 
 
-@contextmanager
-def _noted_in(troubles: list[str]) -> Iterator[None]:
-    """One output that cannot be written must not cost the others."""
-    try:
-        yield
-    except ReportError as error:
-        troubles.append(str(error))
+def _repeating(session: Session) -> Repeating:
+    setup = session.plan.setup
+    tools = (IMPORT, COMPILE, RUN) if setup.target.device else (IMPORT, COMPILE)
+    executables = {tool: setup.tools.executable(tool) for tool in tools}
+    return Repeating(session.journal.text, executables, session.kept_folders)

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from report.exports.terminal import printable
 from report.history.store import History
+from report.wording import printable
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,7 @@ from zoo_cli import options
 @click.option("--name", metavar="NAME", help="The configuration. Default: the one that ran last.")
 @click.option("--json", "json_file", type=options.OUTPUT_FILE, help="Also write the diff there.")
 @options.history_folder
-@options.log_level
-@options.log_file
+@options.logs
 def diff(
     *,
     first: str | None,

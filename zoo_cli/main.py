@@ -7,12 +7,20 @@ import click
 
 from report.errors import ReportError
 from zoo_checker.errors import SetupError
+from zoo_cli.branch import pull, push
 from zoo_cli.check import check
 from zoo_cli.diff import diff
+from zoo_cli.import_history import import_history
 from zoo_cli.interrupts import Interrupted, raise_on_signals
+from zoo_cli.merge import merge
+from zoo_cli.prune import prune
 from zoo_cli.report import report
 
-COMMANDS = {command.name: command for command in (check, diff, report)}
+_OTHERS = (diff, report, merge, pull, push, import_history, prune)
+COMMANDS = {command.name: command for command in (check, *_OTHERS)}
+check.epilog = "\b\nOther commands, each with its own --help:\n" + "\n".join(
+    f"  {command.name:16}{command.get_short_help_str(62)}" for command in _OTHERS
+)
 TROUBLE = 2
 
 

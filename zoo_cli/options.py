@@ -1,55 +1,26 @@
-"""Options that several commands share, and the kinds of value that options take."""
+"""Options that several commands share."""
 
-import math
 import re
-import shlex
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
-_SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([KMGT])i?)?B?", re.IGNORECASE)
-_MIN_MEMORY_LIMIT = 1 << 20
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def words(text: str) -> list[str]:
-    return shlex.split(text)
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
 
-
-def size(text: str) -> int:
-    found = _SIZE.fullmatch(text.strip())
-    if not found:
-        raise ValueError(f"{text!r} is not a size such as 512M or 4G")
-    count = int(float(found[1]) * 1024 ** " KMGT".index((found[2] or " ").upper()))
-    if count < _MIN_MEMORY_LIMIT:
-        raise ValueError(f"{text!r} is only {count} bytes; give a unit, as in 512M or 4G")
-    return count
-
-
-def tolerance(text: str) -> float:
-    if not 0 <= _number(text) < math.inf:
-        raise ValueError(f"{text!r} is not a finite number of 0 or more")
-    return float(text)
-
-
-def seconds(text: str) -> float:
-    if not 0 < _number(text) < math.inf:
-        raise ValueError(f"{text!r} is not a positive number of seconds")
-    return float(text)
-
-
-def dimension(text: str) -> tuple[str, int]:
-    name, _, count = (part.strip() for part in text.rpartition("="))
-    if not name or not count.isdecimal() or int(count) < 1:
-        raise ValueError(f"{text!r} is not NAME=SIZE with a size of 1 or more, as in batch=4")
-    return name, int(count)
-
-
-def mirror(text: str) -> str:
-    if not re.match(r"https?://[^/]", text):
-        raise ValueError(f"{text!r} is not an http:// or https:// URL")
-    return text
+    return apply
 
 
 def page_name(text: str) -> str:
@@ -58,11 +29,11 @@ def page_name(text: str) -> str:
     return text
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
+def shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise ValueError(f"{text!r} is not I/N with I from 1 to N, as in 2/8")
+    return int(found[1]), int(found[2])
 
 
 history_folder = click.option(
@@ -97,3 +68,5 @@ log_file = click.option(
     metavar="[FILE]",
     help="Also append the log to FILE (default zoo_runner.log).",
 )
+logs = together(log_level, log_file)
+site = together(site_folder, first_page_alias)

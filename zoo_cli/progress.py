@@ -8,8 +8,7 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
-from report.exports.terminal import printable
-from report.wording import outcome
+from report.wording import outcome, printable
 from zoo_checker.results import Result
 
 logger = logging.getLogger(__name__)

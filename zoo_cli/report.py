@@ -9,10 +9,8 @@ from zoo_cli import options
 
 @click.command()
 @options.history_folder
-@options.site_folder
-@options.first_page_alias
-@options.log_level
-@options.log_file
+@options.site
+@options.logs
 def report(
     *,
     historydir: Path,

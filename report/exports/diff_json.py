@@ -16,6 +16,7 @@ def encode_diff(comparison: Comparison) -> bytes:
         "setup_change": setup_change(baseline, comparison.run) if baseline else None,
         **{kind.value: [change.case for change in diff.of_kind(kind)] for kind in Kind},
         "worse": [change.case for change in diff.changes if change.worse],
+        "broken": [result.case for result in diff.broken],
         "open": list(diff.open),
         "entered": diff.entered,
         "dropped": diff.dropped,

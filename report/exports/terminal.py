@@ -1,9 +1,9 @@
 """A run and a diff as lines for the terminal."""
 
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from report.changes import Kind
@@ -11,8 +11,10 @@ from report.diff import LISTS, Diff
 from report.history.comparison import Comparison
 from report.history.store import ReadText
 from report.wording import (
+    attempts_words,
     build_name,
     counted,
+    expectation_words,
     mismatch_figures,
     outcome,
     repeat_command,
@@ -21,7 +23,7 @@ from report.wording import (
     source_arguments,
     target_name,
 )
-from zoo_checker.results import CaseId, Reason, Result, Run, Status
+from zoo_checker.results import UNFINISHED, CaseId, Result, Run, Status
 
 # Up to this many, each case is shown in full. Past it, one of each group stands for the others.
 _FEW = 25
@@ -34,8 +36,8 @@ class Repeating:
     """What turns recorded commands into ones that can be pasted on this machine."""
 
     read_text: ReadText
-    executables: Mapping[str, Sequence[str]]
-    folders: Mapping[CaseId, Path]
+    executables: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    folders: Mapping[CaseId, Path] = field(default_factory=dict)
 
     def stock_commands(self, result: Result) -> Iterator[str]:
         if result.commands and result.case in self.folders:
@@ -43,11 +45,6 @@ class Repeating:
             for line in self.read_text(result.commands).splitlines():
                 tool, _, arguments = line.partition(" ")
                 yield f"{shlex.join(self.executables.get(tool, [tool]))} {arguments}"
-
-
-def printable(line: str) -> str:
-    """Names and messages come from other people's files, and must not steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
 
 
 def run_lines(run: Run, repeating: Repeating) -> Iterator[str]:
@@ -59,15 +56,31 @@ def run_lines(run: Run, repeating: Repeating) -> Iterator[str]:
         if len(by_status[Status.PASSED]) <= _FEW or result.notes:
             yield f"{result.case}: {outcome(result)}"
             yield from (f"  note: {note}" for note in result.notes)
-    yield from (f"{r.case}: skipped, {r.message}" for r in by_status[Status.SKIPPED])
-    yield from _failure_lines(run, by_status[Status.FAILED], repeating)
+    yield from _skip_lines(by_status[Status.SKIPPED])
+    failures = by_status[Status.FAILED]
+    expected = [result for result in failures if result.fails_as_expected]
+    if len(expected) <= _FEW:
+        yield from (f"{result.case}: {outcome(result)}" for result in expected)
+    else:
+        yield f"{len(expected):,} cases failed as expected."
+    yield from (f"{r.case}: flaky: {attempts_words(r)}" for r in run.results if r.flaky)
+    unexpected = [r for r in failures if r.is_failure and not r.fails_as_expected]
+    yield from _failure_lines(run, unexpected, repeating)
 
-    errors = [r for r in by_status[Status.ERROR] if r.reason is not Reason.INTERRUPTED]
+    errors = [r for r in by_status[Status.ERROR] if r.reason not in UNFINISHED or r.attempts]
     if errors:
         yield ""
         yield from (f"{result.case}: {outcome(result)}: {result.message}" for result in errors)
-    if unfinished := len(by_status[Status.ERROR]) - len(errors):
-        yield f"Incomplete run: interrupted with {counted(unfinished, 'case')} unchecked."
+    if unfinished := sum(result.reason in UNFINISHED for result in run.results):
+        yield f"Incomplete run: {counted(unfinished, 'case')} unchecked."
+
+
+def _skip_lines(skipped: list[Result]) -> Iterator[str]:
+    if len(skipped) <= _FEW:
+        yield from (f"{result.case}: skipped, {result.message}" for result in skipped)
+    else:
+        reasons = Counter(result.message for result in skipped)
+        yield from (f"{counted(count, 'case')} skipped, {why}" for why, count in reasons.items())
 
 
 def _failure_lines(run: Run, failures: list[Result], repeating: Repeating) -> Iterator[str]:
@@ -89,6 +102,8 @@ def _failure_lines(run: Run, failures: list[Result], repeating: Repeating) -> It
                 yield from (f"    {line}" for line in mismatch_figures(result.mismatch))
                 yield from (f"    {element}" for element in result.mismatch.worst)
             yield from (f"    note: {note}" for note in result.notes)
+            if result.attempts:
+                yield f"    attempts: {attempts_words(result)}"
             yield f"    repeat: {repeat}"
             if commands := list(repeating.stock_commands(result)):
                 yield "    or with IREE's tools alone:"
@@ -109,6 +124,11 @@ def diff_lines(comparison: Comparison, *, in_full: bool = False) -> Iterator[str
             yield change
     if baseline or in_full:
         yield from _change_lines(diff, in_full)
+    if diff.broken:
+        yield f"broken expectations: {len(diff.broken)}"
+    for result in diff.broken:
+        assert result.expected
+        yield f"  {result.case}: {outcome(result)}; {expectation_words(result.expected)}"
     if in_full:
         for name in LISTS:
             yield f"{name}: {len(diff.entered[name])} entered, {len(diff.dropped[name])} dropped"

@@ -6,11 +6,9 @@ from pathlib import Path
 from report.diff import Diff, diff
 from report.errors import ReportError
 from report.history.formats import read_run
-from report.history.standing import Standing, advance, standing_after
+from report.history.standing import Standing, advance
 from report.history.store import History, StoredRun
-from zoo_checker.results import CaseId, Run, RunHeader
-
-_RUNS_FOR_DURATIONS = 5
+from zoo_checker.results import CaseId, Result, Run, RunHeader
 
 
 @dataclass(frozen=True)
@@ -22,13 +20,12 @@ class Comparison:
 
 
 def against_predecessors(history: History, run: Run) -> Comparison:
-    earlier = _earlier(history, run)
-    return _against(history, earlier, run)
+    return _against(history, _earlier(history, run), run)
 
 
 def against_newest(history: History, run: Run) -> Comparison:
     """For a run that does not join history."""
-    return _against(history, history.series().get(run.config.name, []), run)
+    return _against(history, _others(history, run), run)
 
 
 def between(history: History, first: Run, second: Run) -> Comparison:
@@ -36,9 +33,18 @@ def between(history: History, first: Run, second: Run) -> Comparison:
     return Comparison(first.header, second, diff(before, after, second))
 
 
-def recent_durations(history: History, series: str) -> dict[CaseId, float]:
-    runs = history.load(history.series().get(series, [])[-_RUNS_FOR_DURATIONS:])
-    return {r.case: sum(r.seconds.values()) for run in runs for r in run.results if r.is_verdict}
+def verdicts_before(history: History, run: Run, *, joins_history: bool) -> dict[CaseId, Result]:
+    """What the run's results will be compared with."""
+    standing = history.standing((_earlier if joins_history else _others)(history, run))
+    return {case: entry.verdict for case, entry in standing.items() if entry.verdict}
+
+
+def last_started(history: History, series: str) -> Run:
+    """The run that was made last, whatever the date of its compiler."""
+    runs = history.series().get(series)
+    if not runs:
+        raise ReportError(f"{history.folder} holds no run of {series}")
+    return read_run(max(runs, key=lambda stored: stored.header.started).path, Run)
 
 
 def find_run(history: History, wanted: str | None, series_name: str | None) -> Run:
@@ -54,8 +60,8 @@ def find_run(history: History, wanted: str | None, series_name: str | None) -> R
     if series_name and series_name not in series:
         raise ReportError(f"{history.folder} has no {series_name!r}, only {', '.join(series)}")
     everything = [stored for runs in series.values() for stored in runs]
-    last_started = max(everything, key=lambda stored: stored.header.started)
-    chosen = series[series_name or last_started.header.config.name]
+    newest = max(everything, key=lambda stored: stored.header.started)
+    chosen = series[series_name or newest.header.config.name]
     if wanted is None:
         return read_run(chosen[-1].path, Run)
 
@@ -76,17 +82,21 @@ def _is_built_as(run: RunHeader, wanted: str) -> bool:
     return is_commit or wanted in (toolchain.version, toolchain.build)
 
 
-def _earlier(history: History, run: Run) -> list[StoredRun]:
+def _others(history: History, run: Run) -> list[StoredRun]:
     runs = history.series().get(run.config.name, [])
-    return [stored for stored in runs if stored.header.order < run.order]
+    return [stored for stored in runs if stored.header.id not in (run.id, *run.supersedes)]
+
+
+def _earlier(history: History, run: Run) -> list[StoredRun]:
+    return [stored for stored in _others(history, run) if stored.header.order < run.order]
 
 
 def _standing_as_of(history: History, run: Run) -> Standing:
-    return advance(standing_after(history.load(_earlier(history, run))), run)
+    return advance(history.standing(_earlier(history, run)), run)
 
 
 def _against(history: History, earlier: list[StoredRun], run: Run) -> Comparison:
-    before = standing_after(history.load(earlier))
+    before = history.standing(earlier)
     readable = [stored.header for stored in earlier if stored.path not in history.problems]
     baseline = readable[-1] if readable else None
     return Comparison(baseline, run, diff(before, advance(before, run), run))

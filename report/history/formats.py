@@ -1,5 +1,6 @@
 """Run files to records and back. The one place that knows format versions."""
 
+import re
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,10 +10,17 @@ from report.errors import ReportError
 from zoo_checker.results import FORMAT, Run, RunHeader, TextId
 
 Record = TypeVar("Record", bound=RunHeader)
+_FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]*")
 
 
 class _Versioned(msgspec.Struct):
     format: int
+
+
+class RunWithTexts(Run, frozen=True, kw_only=True):
+    """As --json writes it."""
+
+    texts: dict[TextId, str] = {}  # noqa: RUF012 - msgspec copies the default
 
 
 def encode_run(run: Run, texts: dict[TextId, str] | None = None) -> bytes:
@@ -38,6 +46,16 @@ def read_run(path: Path, kind: type[Record]) -> Record:
             f"{path} is damaged or not a run ({error}); restore it or move it away"
         ) from error
     return record
+
+
+def read_with_texts(path: Path) -> RunWithTexts:
+    run = read_run(path, RunWithTexts)
+    if not _FILE_NAME.fullmatch(run.config.name) or not _FILE_NAME.fullmatch(run.id):
+        raise ReportError(f"{path} has a name or an id that cannot be that of a file in history")
+    for name in (name for result in run.results for name in result.texts):
+        if name not in run.texts:
+            raise ReportError(f"{path} lacks its logs; it should be a file that --json wrote")
+    return run
 
 
 def _require_known(found: int, path: Path) -> None:

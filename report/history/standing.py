@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from report.changes import Kind, compare_verdicts, is_worse
+from report.changes import Kind, compare_verdicts
 from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
 
 # A source's prefix and origin.
@@ -72,12 +72,13 @@ def _with_skip(earlier: Entry | None, skip: Result, origin: Origin | None) -> En
 def _with_verdict(
     earlier: Entry | None, result: Result, origin: Origin | None, run: RunHeader
 ) -> Entry:
-    if result.status is Status.PASSED or not (earlier and earlier.verdict and earlier.verdict_run):
+    is_settled = result.status is Status.PASSED or result.fails_as_expected
+    if is_settled or not (earlier and earlier.verdict and earlier.verdict_run):
         return Entry(result, origin, result, run)
     kind = compare_verdicts(earlier.verdict, result)
     regression, alarm_run = earlier.regression, earlier.alarm_run
     if kind is Kind.REGRESSED:
         regression, alarm_run = Regression(earlier.verdict, earlier.verdict_run, run), run
-    elif kind is Kind.CHANGED and is_worse(earlier.verdict, result):
+    elif kind is Kind.CHANGED and result.is_worse_than(earlier.verdict):
         alarm_run = run
     return Entry(result, origin, result, run, regression, alarm_run)

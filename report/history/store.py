@@ -1,12 +1,16 @@
 """The history folder: one immutable file a run, and each log once."""
 
+import fcntl
+import os
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from report.errors import ReportError
 from report.files import write_atomically
 from report.history.formats import encode_run, read_run
+from report.history.standing import Standing, standing_after
 from zoo_checker.results import Run, RunHeader, TextId
 
 # No configuration's name can start with an underscore.
@@ -28,33 +32,63 @@ class History:
         self.folder = folder
         self.problems: dict[Path, str] = {}
         self._headers: dict[Path, RunHeader] = {}
+        self._folded: tuple[list[StoredRun], Standing] = [], {}
 
     def append(self, run: Run, read_text: ReadText) -> Path:
-        # Logs first, so that a run never refers to one that is missing.
-        for name in {name for result in run.results for name in result.texts}:
-            path = self._text_path(name)
-            if not (path.exists() and path.stat().st_size):
-                write_atomically(path, read_text(name).encode())
-        path = self.folder / run.config.name / f"{run.id}.json"
-        if path.exists():
-            raise ReportError(f"{path} exists already, and a recorded run is never replaced")
-        write_atomically(path, encode_run(run), durable=True)
+        path = self.path_of(run)
+        with self.held(fcntl.LOCK_SH):
+            # Logs first, so that a run never refers to one that is missing.
+            for name in {name for result in run.results for name in result.texts}:
+                log = self.text_path(name)
+                if not (log.exists() and log.stat().st_size):
+                    write_atomically(log, read_text(name).encode())
+            if path.exists():
+                raise ReportError(f"{path} exists already, and a recorded run is never replaced")
+            write_atomically(path, encode_run(run), durable=True)
         return path
+
+    def path_of(self, run: RunHeader) -> Path:
+        return self.folder / run.config.name / f"{run.id}.json"
+
+    @contextmanager
+    def held(self, how: int) -> Iterator[None]:
+        """Whoever removes files holds it alone: the logs of a run being added look unused."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(self.folder, os.O_RDONLY)
+        except OSError as error:
+            raise ReportError(f"cannot write in {self.folder}: {error.strerror}") from error
+        try:
+            fcntl.flock(descriptor, how)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def files(self) -> list[StoredRun]:
+        """Every readable run, also the superseded ones."""
+        found: dict[str, StoredRun] = {}
+        for path in sorted(self.folder.glob("[!._]*/[!.]*.json")):
+            if header := self._header(path):
+                first = found.setdefault(header.id, StoredRun(path, header))
+                if first.path != path:
+                    self.problems[path] = f"{path} repeats the run in {first.path}"
+        return list(found.values())
 
     def series(self) -> dict[str, list[StoredRun]]:
         """Each configuration's runs, oldest compiler first."""
+        files = sorted(self.files(), key=lambda run: (run.header.config.name, run.header.order))
+        superseded = {earlier for stored in files for earlier in stored.header.supersedes}
         series: dict[str, list[StoredRun]] = {}
-        first_seen: dict[str, Path] = {}
-        for path in sorted(self.folder.glob("[!._]*/[!.]*.json")):
-            if header := self._header(path):
-                if first_seen.setdefault(header.id, path) == path:
-                    series.setdefault(header.config.name, []).append(StoredRun(path, header))
-                else:
-                    self.problems[path] = f"{path} repeats the run in {first_seen[header.id]}"
-        return {
-            name: sorted(series[name], key=lambda stored: stored.header.order)
-            for name in sorted(series)
-        }
+        for stored in files:
+            if stored.header.id not in superseded:
+                series.setdefault(stored.header.config.name, []).append(stored)
+        return series
+
+    def standing(self, stored_runs: list[StoredRun]) -> Standing:
+        """A check asks twice, before its cases and after, so the last answer is kept."""
+        if self._folded[0] != stored_runs:
+            self._folded = stored_runs, standing_after(self.load(stored_runs))
+        return self._folded[1]
 
     def load(self, stored_runs: list[StoredRun]) -> Iterator[Run]:
         """One run at a time, since a year of them does not fit in memory."""
@@ -65,10 +99,16 @@ class History:
                 self.problems[stored.path] = str(error)
 
     def text(self, name: TextId) -> str | None:
-        path = self._text_path(name)
+        path = self.text_path(name)
         return path.read_bytes().decode(errors="replace") if path.is_file() else None
 
-    def _text_path(self, name: TextId) -> Path:
+    def text_files(self) -> list[Path]:
+        return sorted(self.folder.glob(f"{_TEXTS}/*/*.txt"))
+
+    def texts_of(self, stored_runs: list[StoredRun]) -> set[TextId]:
+        return {name for run in self.load(stored_runs) for r in run.results for name in r.texts}
+
+    def text_path(self, name: TextId) -> Path:
         return self.folder / _TEXTS / name[:2] / f"{name}.txt"
 
     def _header(self, path: Path) -> RunHeader | None:

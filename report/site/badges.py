@@ -34,9 +34,12 @@ def badge_for(overview: Overview) -> Badge:
     series = overview.series
     header, counts = series.latest.header, series.latest.standing_counts
     verb = COMPILED_NOT_RUN if header.compile_only else "passed"
-    parts = [f"{counts[Status.PASSED]}/{counts[Status.PASSED] + counts[Status.FAILED]} {verb}"]
+    passed = counts[Status.PASSED] - series.latest.passed_unrun
+    parts = [f"{passed}/{passed + counts[Status.FAILED]} {verb}"]
     if series.news.open:
         parts.append(counted(len(series.news.open), "regression"))
     if not header.complete:
         parts.append("incomplete")
-    return Badge(f"IREE {series.name}", ", ".join(parts), _COLOURS[overview.tone])
+    return Badge(
+        f"{header.toolchain.project} {series.name}", ", ".join(parts), _COLOURS[overview.tone]
+    )

@@ -8,8 +8,8 @@ from report.history.standing import Regression
 from report.history.store import History
 from report.site.series import Series
 from report.site.tracks import Track
-from report.wording import repeat_command, severity
-from zoo_checker.results import CaseId, Result, RunHeader, Status
+from report.wording import excerpt, repeat_command, severity
+from zoo_checker.results import IREE, CaseId, Result, RunHeader, Status
 
 # The page shows this much of a log; the whole of it is one click away.
 _LOG_HEAD = 12_000
@@ -26,7 +26,7 @@ class CaseSection:
     # A later result that left the standing as it was: an error or a flake.
     later: Result | None
     regression: Regression | None
-    repeat: str
+    repeat: str | None
     commands: str | None
     log: str | None
     charts: list[dict[str, Any]]
@@ -48,6 +48,7 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
     )
     run = series.runs[position].header
     log = history.text(result.log) if result.log else None
+    repeat = repeat_command(run, series.source_arguments.get(case, ()), case)
     return CaseSection(
         series=series,
         track=track,
@@ -55,18 +56,13 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
         run=run,
         later=track.latest if track.latest is not result else None,
         regression=entry.open_regression if entry else None,
-        repeat=repeat_command(run, series.source_arguments.get(case, ()), case),
+        repeat=repeat if run.toolchain.project == IREE else None,
         commands=history.text(result.commands) if result.commands else None,
-        log=_excerpt(log) if log and result.status is not Status.PASSED else None,
+        log=excerpt(log, _LOG_HEAD, _LOG_TAIL)
+        if log and result.status is not Status.PASSED
+        else None,
         charts=_charts(track),
     )
-
-
-def _excerpt(log: str) -> str:
-    left_out = len(log) - _LOG_HEAD - _LOG_TAIL
-    if left_out <= 0:
-        return log
-    return f"{log[:_LOG_HEAD]}\n[{left_out:,} characters more in the whole log]\n{log[-_LOG_TAIL:]}"
 
 
 def _charts(track: Track) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from report.site.series import Series
-from zoo_checker.results import CaseId, RunHeader, Status
+from zoo_checker.results import CaseId, RunHeader, Stage, Status
 
 _OPERATOR_SUITE = "ops/"
 
@@ -53,6 +53,8 @@ def operators_in(all_series: Sequence[Series]) -> list[Operator]:
 
 def support(cases: Sequence[CaseId], series: Series) -> Support:
     results = [series.standing[case].result for case in cases if case in series.standing]
+    if not series.latest.header.compile_only:
+        results = [r for r in results if (r.status, r.stage) != (Status.PASSED, Stage.COMPILE)]
     judged = sum(result.is_verdict for result in results)
     passing = [series.tracks[r.case] for r in results if r.status is Status.PASSED]
     starts = [track.passing_since or 0 for track in passing]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from report.changes import Kind
-from report.site.news import News, count_rows, news_of
+from report.news import News, count_rows, news_of
 from report.site.series import Series
 from report.wording import counted, setup_change
 from zoo_checker.results import RunHeader, Status
@@ -60,11 +60,14 @@ def _sentence(series: Series, news: News) -> str:
     latest = series.latest
     unchecked = len(news.minor.get(Kind.UNCHECKED, ()))
     tail = f"; {unchecked:,} unchecked" if unchecked else ""
+    if series.news.broken:
+        tail = f"; {counted(len(series.news.broken), 'broken expectation')}{tail}"
     if series.baseline is None:
         counts = latest.standing_counts
         judged = counts[Status.PASSED] + counts[Status.FAILED]
+        passed = counts[Status.PASSED] - latest.passed_unrun
         verb = "compiled" if latest.header.compile_only else "passed"
-        return f"First run: {counts[Status.PASSED]:,} of {counted(judged, 'case')} {verb}{tail}."
+        return f"First run: {passed:,} of {counted(judged, 'case')} {verb}{tail}."
     if news.still_open:
         tail = f"; {counted(count_rows(news.still_open), 'earlier regression')} still open{tail}"
     return f"{news.headline} since {_called(series.baseline, latest.header)}{tail}."
@@ -75,13 +78,13 @@ def _called(baseline: RunHeader, latest: RunHeader) -> str:
     if old.identity == new.identity:
         return "the previous run of this build"
     if old.version != new.version:
-        return f"IREE {old.version}"
+        return f"{old.project} {old.version}"
     # Not "yesterday", which the page would still say next week.
     return f"the build of {old.date:%Y-%m-%d}" if old.date else "the previous build"
 
 
 def _tone(series: Series, news: News) -> str:
-    if news.alarming:
+    if news.alarming or series.news.broken:
         return "bad"
     if news.still_open:
         return "open"

@@ -14,11 +14,11 @@ from plotly.offline import get_plotlyjs
 
 from report.errors import ReportError
 from report.history.store import History
+from report.news import news_of
 from report.site import script_data, urls
 from report.site.badges import badge_for
 from report.site.case_page import case_sections
 from report.site.causes import root_causes
-from report.site.news import news_of
 from report.site.operators import operators_in, support
 from report.site.overview import STALE_AFTER, Overview, overviews
 from report.site.publish import (
@@ -144,7 +144,8 @@ class _Site:
         """The last log of each stretch of like results, so that logs grow with changes only."""
         written = set()
         tracks = (track for series in self._series for track in series.tracks.values())
-        for log in {s.result.log for t in tracks for s in t.stretches if s.result and s.result.log}:
+        shown = [s.result for track in tracks for s in track.stretches if s.result]
+        for log in {r.log for result in shown for r in (result, *result.attempts) if r.log}:
             if (text := self._history.text(log)) is not None:
                 # The byte order mark tells a browser the encoding where no server does.
                 self._publisher.write(urls.log_url(log), text.encode("utf-8-sig"))

@@ -4,10 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from report.changes import Kind
+from report.changes import Kind, gist
 from report.site.series import Series
-from report.site.tracks import gist
-from report.site.urls import case_url, run_url, slug
+from report.site.urls import case_url, repository_url, run_url, slug
 from report.wording import build_name, outcome, setup_words, severity
 from zoo_checker.results import CaseId, Result, Status
 
@@ -25,6 +24,7 @@ def run_index(all_series: Sequence[Series]) -> list[dict[str, Any]]:
             "name": series.name,
             "slug": slug(series.name),
             "compileOnly": series.latest.header.compile_only,
+            "repository": repository_url(series.latest.header.toolchain),
             "runs": [
                 {
                     "id": run.header.id,

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from report.changes import Kind
+from report.changes import Kind, gist
 from report.diff import TOTAL, Diff, diff
 from report.history.standing import Entry, Standing, advance
 from report.site.run_figures import StageTime, funnel, stage_times
-from report.site.tracks import Track, gist
+from report.site.tracks import Track
 from report.wording import setup_change, source_arguments
 from zoo_checker.results import CaseId, Run, RunHeader, Selection, Stage, Status
 
@@ -34,6 +34,12 @@ class RunView:
         for (_, status, _), count in self.tally.items():
             counts[status] += count
         return counts
+
+    @property
+    def passed_unrun(self) -> int:
+        """Cases that the configuration only compiles, in a series that runs the rest."""
+        unrun = (n for (_, *key), n in self.tally.items() if key == [Status.PASSED, Stage.COMPILE])
+        return 0 if self.header.compile_only else sum(unrun)
 
     @property
     def setup_change(self) -> str | None:
@@ -63,7 +69,7 @@ class Series:
     # The last run of the previous compiler build, so that a rerun does not bury the night's news.
     # While there is only one build, the previous run.
     baseline: RunHeader | None = None
-    news: Diff = field(default_factory=lambda: Diff([], {}, [], {}, {}))
+    news: Diff = field(default_factory=lambda: Diff([], {}, [], {}, {}, []))
 
     @property
     def latest(self) -> RunView:
@@ -106,7 +112,7 @@ def _add_run(series: Series, run: Run) -> None:
             header=run.header,
             previous=series.latest.header if series.runs else None,
             selection=run.selection,
-            diff=_without_older_regressions(diff(before, after, run)),
+            diff=_without_long_lists(diff(before, after, run)),
             counts=Counter(result.status for result in run.results),
             funnel=funnel(run),
             times=stage_times(run),
@@ -121,7 +127,7 @@ def _add_run(series: Series, run: Run) -> None:
     series.source_arguments.update(source_arguments(run))
 
 
-def _without_older_regressions(changes: Diff) -> Diff:
-    """Kept for every run, the whole list of open ones would fill memory."""
+def _without_long_lists(changes: Diff) -> Diff:
+    """Kept for every run, the whole lists of open and broken ones would fill memory."""
     fresh = {c.case: changes.open[c.case] for c in changes.changes if c.case in changes.open}
-    return replace(changes, open=fresh)
+    return replace(changes, open=fresh, broken=[])

@@ -8,8 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from report import wording
+from report.news import count_rows
 from report.site import urls
-from report.site.news import count_rows
 from zoo_checker.results import Cause, Result, RunHeader
 
 # Illegal in XML and invisible in HTML, or able to reorder the text around them.
@@ -46,13 +46,16 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         urls.commit_range_url,
         urls.commit_url,
         urls.slug,
+        wording.attempts_words,
         wording.build_name,
         wording.counted,
+        wording.expectation_words,
         wording.mismatch_figures,
         wording.outcome,
         wording.target_name,
         age,
         count_rows,
+        is_web_address,
         tone,
     )
     jinja.globals.update(shared, root=root)
@@ -68,6 +71,11 @@ def tone(result: Result | None) -> str:
     if result.flaky:
         return "flaky"
     return "failed severe" if result.cause in (Cause.MISMATCH, Cause.CRASH) else result.status.value
+
+
+def is_web_address(link: str | None) -> bool:
+    """History is a file that anyone may have edited, and a `javascript:` link would run."""
+    return bool(link and link.startswith(("https://", "http://")))
 
 
 def age(since: RunHeader, now: RunHeader) -> str:

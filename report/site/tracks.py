@@ -2,8 +2,8 @@
 
 from array import array
 from dataclasses import dataclass, field
-from operator import attrgetter
 
+from report.changes import gist
 from zoo_checker.results import Result, Stage, Status
 
 _STRIP_LETTERS = {Status.PASSED: "p", Status.FAILED: "f", Status.SKIPPED: "s", Status.ERROR: "e"}
@@ -88,20 +88,3 @@ class Track:
                 letter = "k" if result.flaky else _STRIP_LETTERS[result.status]
                 letters += letter * min(stretch.runs, STRIP_LENGTH)
         return letters[-STRIP_LENGTH:]
-
-
-# All of a result that a comparison or its wording depends on.
-gist = attrgetter(
-    "status",
-    "stage",
-    "cause",
-    "signal",
-    "signature",
-    "reason",
-    "flaky",
-    "verified",
-    "reference",
-    "digest",
-    "timeout",
-    "memory_limit",
-)

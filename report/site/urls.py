@@ -5,9 +5,12 @@ import re
 from functools import cache
 from urllib.parse import urlencode
 
-from zoo_checker.results import CaseId, RunHeader, TextId, Toolchain
+from zoo_checker.results import IREE, CaseId, RunHeader, TextId, Toolchain
 
-_IREE = "https://github.com/iree-org/iree"
+_REPOSITORIES = {
+    IREE: "https://github.com/iree-org/iree",
+    "onnx-mlir": "https://github.com/onnx/onnx-mlir",
+}
 _PLAIN = re.compile(r"[a-z0-9][a-z0-9_.-]*(/[a-z0-9_.-]+)*")
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _MAX_SLUG = 120
@@ -50,15 +53,21 @@ def cases_url(**filters: str) -> str:
     return f"cases.html?{urlencode(filters)}"
 
 
+def repository_url(toolchain: Toolchain) -> str | None:
+    return _REPOSITORIES.get(toolchain.project)
+
+
 def commit_url(toolchain: Toolchain) -> str | None:
-    return f"{_IREE}/commit/{toolchain.commit}" if _has_commit(toolchain) else None
+    return (
+        f"{repository_url(toolchain)}/commit/{toolchain.commit}" if _has_commit(toolchain) else None
+    )
 
 
 def commit_range_url(before: Toolchain, after: Toolchain) -> str | None:
     if _has_commit(before) and _has_commit(after) and before.commit != after.commit:
-        return f"{_IREE}/compare/{before.commit}...{after.commit}"
+        return f"{repository_url(after)}/compare/{before.commit}...{after.commit}"
     return None
 
 
 def _has_commit(toolchain: Toolchain) -> bool:
-    return bool(_COMMIT.fullmatch(toolchain.commit or ""))
+    return bool(repository_url(toolchain) and _COMMIT.fullmatch(toolchain.commit or ""))

@@ -72,8 +72,11 @@
     const count = (name) => byKind.get(name)?.length ?? 0;
     const link = (run) => element("a", { href: run.url }, `${run.config.name}, ${run.build}`);
     const commits = [first.commit, second.commit];
-    const hasRange = commits[0] !== commits[1] && commits.every((c) => /^[0-9a-f]{7,40}$/.test(c));
-    const range = `https://github.com/iree-org/iree/compare/${commits.join("...")}`;
+    const { repository } = first.config;
+    const inOneRepository = repository && repository === second.config.repository;
+    const hasRange =
+      inOneRepository && commits[0] !== commits[1] && commits.every((c) => /^[0-9a-f]{7,40}$/.test(c));
+    const range = `${repository}/compare/${commits.join("...")}`;
     const worse = (byKind.get("changed") ?? []).filter((change) => change.worse).length;
     const parts = [
       count("regressed") ? counted(count("regressed"), "regression") : "No regressions",
@@ -89,7 +92,7 @@
         "p",
         { class: "facts" },
         element("span", {}, link(first), " → ", link(second)),
-        hasRange && element("a", { href: range }, "IREE's commits"),
+        hasRange && element("a", { href: range }, "Commits"),
       ),
     );
   }

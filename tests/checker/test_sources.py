@@ -1,10 +1,11 @@
 import pytest
 
 from tests.support.servers import commit, git, pointer_to
+from zoo_checker.config.configuration import Configuration
 from zoo_checker.errors import SetupError
 from zoo_checker.sources.case import Case, Exclusion
 from zoo_checker.sources.catalog import list_sources
-from zoo_checker.sources.selection import select
+from zoo_checker.sources.selection import Wishes, select
 from zoo_checker.sources.smoke import SMOKE
 from zoo_checker.sources.zoo import Zoo
 
@@ -127,13 +128,15 @@ CASES = [
     ],
 )
 def test_selection(values, expected):
-    cases = select(CASES, values, override_exclusions=False).cases
+    cases = select(CASES, Wishes(values), Configuration()).cases
     assert [f"skip {case.id}" if case.exclusion else case.id for case in cases] == expected
 
 
 def test_exclusions_can_be_overridden():
-    assert select(CASES, [], override_exclusions=False).cases[0].exclusion
-    assert not select(CASES, [], override_exclusions=True).cases[0].exclusion
+    assert select(CASES, Wishes([]), Configuration()).cases[0].exclusion
+    assert (
+        not select(CASES, Wishes([], override_exclusions=True), Configuration()).cases[0].exclusion
+    )
 
 
 @pytest.mark.parametrize(
@@ -142,4 +145,4 @@ def test_exclusions_can_be_overridden():
 )
 def test_a_substring_or_typo_selects_nothing(value, complaint):
     with pytest.raises(SetupError, match=complaint):
-        select(CASES, [value], override_exclusions=False)
+        select(CASES, Wishes([value]), Configuration())

@@ -111,7 +111,7 @@ def test_print_paths_lists_and_stops(cli):
     ("arguments", "complaint"),
     [
         (["--rtol", "nan"], "not a finite number"),
-        (["--timeout", "0"], "not a positive number"),
+        (["--timeout", "0"], "not a time"),
         (["--memory-limit", "512"], "give a unit"),
         (["--dim", "batch"], "NAME=SIZE"),
         (["-c", "'open"], "No closing quotation"),

@@ -18,7 +18,7 @@ from tests.support.histories import (
     WRONG,
     night,
 )
-from zoo_checker.results import Reason, Selection
+from zoo_checker.results import Cause, Expectation, Reason, Selection, Stage, Status
 
 
 def last_diff(*runs):
@@ -138,3 +138,21 @@ def test_trouble_of_ours_outranks_a_regression():
     named = night(1, {"a": CRASH, "b": ERROR}, selection=Selection(named_exactly=("s/b",)))
     assert statuses(first, named) == [2, 2, 2, 2]
     assert statuses(first, night(1, {"a": ERROR, "b": SKIP})) == [2, 2, 2, 2]
+
+
+KNOWN = Expectation(status=Status.FAILED, stages=(Stage.COMPILE,), cause=Cause.CRASH)
+
+
+@pytest.mark.parametrize(
+    ("results", "regression_open_failure_never"),
+    [
+        ([PASS, replace(CRASH, expected=KNOWN)], [0, 0, 0, 0]),
+        ([PASS, CRASH, replace(CRASH, expected=KNOWN)], [0, 0, 0, 0]),
+        ([replace(PASS, expected=KNOWN)], [1, 1, 1, 0]),
+        ([CRASH, replace(DIAGNOSTIC, expected=KNOWN)], [1, 1, 1, 0]),
+        ([replace(FLAKY, expected=KNOWN)], [0, 0, 0, 0]),
+        ([PASS, replace(ERROR, reason=Reason.LOST)], [2, 2, 2, 2]),
+    ],
+)
+def test_exit_status_with_expectations_and_lost_cases(results, regression_open_failure_never):
+    assert statuses(*nights(results)) == regression_open_failure_never

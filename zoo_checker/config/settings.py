@@ -1,6 +1,8 @@
-"""What the user asked of every case in a run."""
+"""What the user asked of a case, put together from the places that have a say."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -28,3 +30,23 @@ class Settings:
     @property
     def has_flags(self) -> bool:
         return bool(self.compile_args or self.run_args or self.device)
+
+
+# What one place says, by the names of a configuration file's keys.
+Layer = dict[str, Any]
+
+
+def settings_from(layers: Iterable[Layer]) -> Settings:
+    """A later layer overrides an earlier one, but flags and dimensions add up."""
+    said: Layer = {"compile_args": (), "run_args": (), "dimensions": {}}
+    for layer in layers:
+        said |= {
+            **layer,
+            "compile_args": (*said["compile_args"], *layer.get("compile_args", ())),
+            "run_args": (*said["run_args"], *layer.get("run_args", ())),
+            "dimensions": said["dimensions"] | layer.get("dimensions", {}),
+        }
+    tolerance = Tolerance(
+        said.pop("rtol", None), said.pop("atol", None), said.pop("int_tolerance", 0)
+    )
+    return Settings(tolerance=tolerance, **said)

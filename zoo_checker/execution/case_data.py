@@ -35,7 +35,7 @@ class CaseData:
     dimensions: dict[str, int]
     static_shapes: Shapes | None
 
-    def digest(self, bounds: Sequence[Bounds]) -> str:
+    def digest(self, bounds: Sequence[Bounds], own_flags: Sequence[str]) -> str:
         """Changes when anything but IREE changes that could change the verdict."""
         files = [self.model.path, *self.model.external_data]
         files += [file for stored in self.stored for file in stored.files]
@@ -46,6 +46,7 @@ class CaseData:
             sorted(self.dimensions.items()),
             self.static_shapes,
             [astuple(bound) for bound in bounds],
+            *own_flags,
         ]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 

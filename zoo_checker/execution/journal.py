@@ -1,51 +1,109 @@
-"""Results on disk as soon as they exist."""
+"""Results on disk as soon as they exist, from which a run that died can be resumed."""
 
 import logging
+import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
 import msgspec
 
-from zoo_checker.execution.pipeline import Outcome
-from zoo_checker.results import CaseId, Result, TextId, text_id
+from zoo_checker.execution.task import Outcome
+from zoo_checker.locking import claim
+from zoo_checker.results import UNFINISHED, CaseId, Result, Run, TextId, text_id
 
 logger = logging.getLogger(__name__)
+
+_HEADING, _RESULTS = "heading.json", "results.jsonl"
+
+
+class Heading(msgspec.Struct, frozen=True, kw_only=True):
+    # Without results.
+    run: Run
+    command: tuple[str, ...]
+    directory: str
+    # Tells one local build from the next, where their versions do not.
+    compiler_stamp: str
+
+
+def read_heading(run_folder: Path) -> Heading | None:
+    try:
+        return msgspec.json.decode((run_folder / "journal" / _HEADING).read_bytes(), type=Heading)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+class InUse(Exception):
+    """The journal's run is still going on."""
 
 
 class Journal:
     """Logs wait in files, so that memory does not grow with them. Safe for several threads."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, run_folder: Path, *, wait: bool) -> None:
+        """Holds the folder for as long as this process lives, or until `remove`."""
+        self.run_folder = run_folder
+        self._folder = run_folder / "journal"
+        run_folder.mkdir(parents=True, exist_ok=True)
+        self._claim = claim(run_folder, wait=wait)
+        if self._claim is None:
+            raise InUse
+        self._folder.mkdir(exist_ok=True)
         self._lock = Lock()
         self._open = True
-        self._results: dict[CaseId, Result] = {}
         self._unwritten: dict[TextId, str] = {}
-        folder.mkdir(parents=True, exist_ok=True)
+        self.results: dict[CaseId, Result] = self._finished_earlier()
+
+    def begin(self, heading: Heading) -> None:
+        partial = self._folder / f"{_HEADING}.partial"
+        with partial.open("wb") as file:
+            file.write(msgspec.json.encode(heading))
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(self._folder / _HEADING)
 
     def add(self, outcome: Outcome) -> bool:
         """False if the journal was closed first."""
         with self._lock:
             if self._open:
-                self._results[outcome.result.case] = outcome.result
+                self.results[outcome.result.case] = outcome.result
                 self._write(outcome)
             return self._open
 
-    def close(self) -> dict[CaseId, Result]:
+    def close(self) -> None:
         with self._lock:
             self._open = False
-            return self._results
 
     def text(self, name: TextId) -> str:
         return self._unwritten.get(name) or (self._folder / f"{name}.txt").read_bytes().decode()
+
+    def remove(self) -> None:
+        shutil.rmtree(self.run_folder, ignore_errors=True)
+        if self._claim is not None:
+            os.close(self._claim)
+            self._claim = None
 
     def _write(self, outcome: Outcome) -> None:
         try:
             for text in outcome.texts:
                 (self._folder / f"{text_id(text)}.txt").write_bytes(text.encode())
-            with (self._folder / "results.jsonl").open("ab") as lines:
-                lines.write(msgspec.json.encode(outcome.result) + b"\n")
+            with (self._folder / _RESULTS).open("ab") as lines:
+                # The line break comes first, and so also ends a line that a crash cut short.
+                lines.write(b"\n" + msgspec.json.encode(outcome.result))
         except OSError as error:
             # History may be on another disk, so the run goes on from memory.
             logger.debug("Cannot write the journal in %s: %s", self._folder, error)
             self._unwritten.update({text_id(text): text for text in outcome.texts})
+
+    def _finished_earlier(self) -> dict[CaseId, Result]:
+        """After a power cut a line or a log may be torn; that case is then checked again."""
+        results = {}
+        path = self._folder / _RESULTS
+        for line in path.read_bytes().split(b"\n") if path.exists() else ():
+            with suppress(msgspec.DecodeError, OSError, UnicodeDecodeError):
+                result = msgspec.json.decode(line, type=Result)
+                is_whole = all(text_id(self.text(name)) == name for name in result.texts)
+                if is_whole and result.reason not in UNFINISHED:
+                    results[result.case] = result
+        return results

@@ -7,21 +7,19 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from zoo_checker.config.settings import Settings
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.execution.case_data import CaseData, plan_data
+from zoo_checker.execution.task import Outcome, Task
 from zoo_checker.execution.verdict import Verdict
 from zoo_checker.frontends.onnx.doubts import doubt_the_inputs, doubt_the_model, doubt_the_upgrade
 from zoo_checker.frontends.onnx.importing import import_model
 from zoo_checker.frontends.onnx.model import inspect_model
-from zoo_checker.results import Cause, Reason, Result, Stage, Status, Target, text_id
-from zoo_checker.sources.case import Case
+from zoo_checker.results import Cause, Reason, Result, Stage, Status, text_id
 from zoo_checker.sources.fetch import Fetcher
 from zoo_checker.toolchain.commands import MODULE_FILE, compile_command
 from zoo_checker.toolchain.flags import conversion_warnings
@@ -35,25 +33,17 @@ _UNPACKED = "archive"
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    result: Result
-    # The log and the commands that the result refers to.
-    texts: tuple[str, ...] = ()
-
-
 class CaseCheck:
-    def __init__(
-        self, case: Case, settings: Settings, target: Target, fetcher: Fetcher, bench: Workbench
-    ) -> None:
-        self._case = case
-        self._settings = settings
-        self._target = target
+    def __init__(self, task: Task, fetcher: Fetcher, bench: Workbench) -> None:
+        self._task = task
+        self._case = task.case
+        self._settings = task.settings
+        self._target = task.target
         self._fetcher = fetcher
         self._bench = bench
         # Filled in stage by stage, so that a failure keeps what was learnt before it.
         self._result = Result(
-            case=case.id,
+            case=task.case.id,
             status=Status.ERROR,
             timeout=bench.limits.seconds,
             memory_limit=bench.limits.memory,
@@ -109,7 +99,7 @@ class CaseCheck:
         ]
         bench.ingredients = model.ingredients
         self._learn(
-            digest=data.digest(bounds),
+            digest=data.digest(bounds, self._task.own_flags),
             operators=model.ingredients.operators,
             dimensions=data.dimensions,
         )
@@ -187,4 +177,6 @@ class CaseCheck:
         """Names an unpacked file by its archive, since the scratch folder will be gone."""
         archive = Path(self._case.remote.path) if self._case.remote else self._case.path
         named = text.replace(f"{self._bench.folder / _UNPACKED}/", f"{archive}: ")
+        if self._task.sent_from:
+            named = named.replace(str(self._case.path.parent), str(self._task.sent_from.parent))
         return named.encode(errors="backslashreplace").decode()

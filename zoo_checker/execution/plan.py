@@ -1,11 +1,11 @@
 """Everything that is settled before the first case starts."""
 
+import logging
 import os
 import platform
 import secrets
-import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -13,77 +13,74 @@ from pathlib import Path
 import joblib
 import psutil
 
-from zoo_checker.config.series import check_name, series_config
 from zoo_checker.config.settings import Settings
-from zoo_checker.execution.workspace import Workspace
-from zoo_checker.results import FORMAT, Host, Run, Selection, Target
+from zoo_checker.errors import SetupError
+from zoo_checker.execution.request import Request, Setup
+from zoo_checker.execution.task import Task
+from zoo_checker.results import FORMAT, CaseId, Host, Run, Selection, Shard, Target, run_id
 from zoo_checker.sources.case import Case, Listing
 from zoo_checker.sources.catalog import list_sources
-from zoo_checker.sources.selection import Chosen, select
+from zoo_checker.sources.selection import Chosen, select, shard_of
 from zoo_checker.sources.urls import without_credentials
-from zoo_checker.sources.zoo import Zoo
-from zoo_checker.toolchain.identify import identify
-from zoo_checker.toolchain.locate import Tools, locate_tools
 from zoo_checker.toolchain.probe import probe
 from zoo_checker.toolchain.target import resolve_target
 
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    workdir: Path
-    sources: Sequence[str] = ("zoo",)
-    models: Sequence[str] = ()
-    zoo: Zoo = Zoo()
-    override_exclusions: bool = False
-    force_clean: bool = False
-    keep_models: bool = False
-    iree: Path | None = None
-    iree_source: Path | None = None
-    jobs: int | None = None
-    settings: Settings = Settings()
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     request: Request
-    tools: Tools
-    target: Target
+    setup: Setup
     cases: Sequence[Case]
+    # One for each case that is not skipped.
+    tasks: Sequence[Task]
+    # Every case of the sources, selected or not.
+    listed: dict[CaseId, Path]
     jobs: int
-    workspace: Workspace
     # The record of the run, so far without results.
     run: Run
 
 
+def libraries() -> dict[str, str]:
+    return {package: version(package) for package in ("onnx", "onnxruntime")}
+
+
 def choose_cases(request: Request) -> tuple[list[Listing], Chosen]:
+    config, specs = request.config, _sources(request)
+    if (request.zoo.location or request.zoo.mirrors) and "zoo" not in specs:
+        logger.warning("--zoo and --mirror change nothing, since the zoo is not among the sources")
     listings = list_sources(
-        request.sources, request.zoo, request.workdir, afresh=request.force_clean
+        specs,
+        replace(request.zoo, mirrors=request.zoo.mirrors or config.mirrors),
+        request.workdir,
+        afresh=request.force_clean,
+        base=config.path.parent if config.path and not request.sources else Path(),
     )
+    listed = [case for listing in listings for case in listing.source.listing]
+    if unmatched := config.unmatched_names(listed):
+        examples = ", ".join(unmatched[:3])
+        logger.warning("%s: %d name(s) match no case: %s", config.path, len(unmatched), examples)
     cases = [case for listing in listings for case in listing.cases]
-    return listings, select(cases, request.models, override_exclusions=request.override_exclusions)
+    return listings, select(cases, request.wishes, config)
 
 
-def make_plan(request: Request) -> Plan:
-    """Raises SetupError for whatever would spoil every case."""
-    settings, started = request.settings, datetime.now(UTC)
-    if settings.name is not None:
-        check_name(settings.name)
-    request.workdir.mkdir(parents=True, exist_ok=True)
-    tools = locate_tools(request.iree)
-    toolchain = identify(tools, request.iree_source)
-    target = resolve_target(tools, settings)
-    probe(tools, settings, target, request.workdir)
+def own_share(request: Request, chosen: Chosen) -> Sequence[Case]:
+    return shard_of(chosen.cases, *request.shard) if request.shard else chosen.cases
+
+
+def make_plan(request: Request, setup: Setup) -> Plan:
+    started, jobs = datetime.now(UTC), request.jobs or joblib.cpu_count()
     listings, chosen = choose_cases(request)
-
-    jobs = request.jobs or joblib.cpu_count()
+    whole = tuple(sorted(case.id for case in chosen.cases))
     run = Run(
         format=FORMAT,
-        id=f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
+        id=run_id(started, secrets.token_hex(3)),
         started=started,
-        config=series_config(settings, target),
-        toolchain=toolchain,
-        target=target,
-        arguments=_arguments(request),
+        config=setup.series,
+        toolchain=setup.toolchain,
+        target=setup.target,
+        arguments=request.arguments(),
         host=Host(
             system=platform.system(),
             machine=platform.machine(),
@@ -91,44 +88,69 @@ def make_plan(request: Request) -> Plan:
             memory=psutil.virtual_memory().total,
             jobs=jobs,
         ),
-        packages={package: version(package) for package in ("onnx", "onnxruntime")},
+        packages=libraries(),
         selection=Selection(
-            sources=tuple(map(without_credentials, request.sources)),
-            models=tuple(request.models),
+            sources=tuple(map(without_credentials, _sources(request))),
+            models=tuple(request.wishes.models),
             named_exactly=tuple(sorted(chosen.named_exactly)),
+            digest=chosen.digest,
         ),
         sources=tuple(listing.source for listing in listings),
+        shard=request.shard and Shard(index=request.shard[0], count=request.shard[1], cases=whole),
         results=(),
     )
+    cases = own_share(request, chosen)
+    tasks = _Tasks(request, setup, chosen)
     return Plan(
         request=request,
-        tools=tools,
-        target=target,
-        cases=chosen.cases,
+        setup=setup,
+        cases=cases,
+        tasks=[tasks.for_case(case) for case in cases if not case.exclusion],
+        listed=dict.fromkeys((c for source in run.sources for c in source.listing), Path())
+        | {case.id: case.path for case in cases},
         jobs=jobs,
-        workspace=Workspace(request.workdir, run.config.name, run.id),
         run=run,
     )
 
 
-def _arguments(request: Request) -> tuple[str, ...]:
-    """The flags that check any one case again in the same way."""
-    settings = request.settings
-    valued = [
-        ("--iree", request.iree and request.iree.absolute()),
-        ("--name", settings.name),
-        ("-c", shlex.join(settings.compile_args) or None),
-        ("--run-args", shlex.join(settings.run_args) or None),
-        ("--device", settings.device),
-        *(("--dim", f"{name}={size}") for name, size in settings.dimensions.items()),
-        ("--rtol", settings.tolerance.rtol),
-        ("--atol", settings.tolerance.atol),
-        ("--int-tolerance", settings.tolerance.integer or None),
-        ("--timeout", settings.timeout),
-        ("--memory-limit", settings.memory_limit),
-    ]
-    switches = [("-C", settings.compile_only), ("--static", settings.static)]
-    return (
-        *(word for flag, value in valued if value is not None for word in (flag, str(value))),
-        *(flag for flag, given in switches if given),
-    )
+def _sources(request: Request) -> Sequence[str]:
+    return request.sources or request.config.sources or ("zoo",)
+
+
+class _Tasks:
+    def __init__(self, request: Request, setup: Setup, chosen: Chosen) -> None:
+        self._request = request
+        self._setup = setup
+        self._chosen = chosen
+        self._targets: dict[tuple[object, ...], Target] = {(): setup.target}
+
+    def for_case(self, case: Case) -> Task:
+        request = self._request
+        settings = request.config.settings(request.flags, case.id)
+        own_flags = request.config.own_flags(case.id)
+        if settings.compile_only and self._setup.target.device:
+            own_flags += ("-C",)
+        if own_flags not in self._targets:
+            self._targets[own_flags] = self._own_target(case, settings)
+        return Task(
+            case=case,
+            settings=settings,
+            target=self._targets[own_flags],
+            own_flags=own_flags,
+            keep_whatever_its_size=request.keep_models or case.id in self._chosen.named_exactly,
+            expected=request.config.expectation_for(case.id),
+            retries=request.retries_in_force,
+        )
+
+    def _own_target(self, case: Case, settings: Settings) -> Target:
+        tools, common = self._setup.tools, self._setup.target
+        settings = replace(settings, compile_only=settings.compile_only or not common.device)
+        try:
+            target = resolve_target(tools, settings)
+            if target.backend != common.backend or target.device not in (None, common.device):
+                raise SetupError("another target needs a configuration of its own")
+            probe(tools, settings, target, self._request.workdir)
+        except SetupError as error:
+            where = f"{self._request.config.path}, flags for {case.id}"
+            raise SetupError(f"{where}: {error}") from error
+        return target

@@ -1,25 +1,28 @@
 """Carries out a plan, and gives every case a result even if it is cut short."""
 
 import logging
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from threading import Event
+from threading import Event, Timer
 from typing import Protocol
 
-from msgspec.structs import replace
+from msgspec import structs
 
+from zoo_checker.execution.confirming import unconfirmed
 from zoo_checker.execution.journal import Journal
-from zoo_checker.execution.pipeline import CaseCheck
 from zoo_checker.execution.plan import Plan
-from zoo_checker.execution.workers import Workers, longest_first
-from zoo_checker.processes.child import Limits
-from zoo_checker.processes.warm import WarmCommand
-from zoo_checker.results import CaseId, Reason, Result, Run, Status
+from zoo_checker.execution.station import Station
+from zoo_checker.execution.task import Outcome, Task
+from zoo_checker.execution.workers import Threads, Workers, longest_first
+from zoo_checker.execution.workspace import Workspace
+from zoo_checker.results import UNFINISHED, CaseId, Reason, Result, Run, Status
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.download import Downloader
 from zoo_checker.sources.fetch import Fetcher
-from zoo_checker.toolchain.workbench import Workbench
 
 logger = logging.getLogger(__name__)
 
@@ -33,60 +36,88 @@ class Observer(Protocol):
 
 
 class Session:
-    def __init__(self, plan: Plan, observer: Observer) -> None:
-        self._plan = plan
-        self._observer = observer
-        self._stop = Event()
-        self._fetcher = Fetcher(
-            plan.request.workdir / "downloads",
-            Downloader(self._stop, observer.downloading),
-            plan.request.keep_models,
-        )
-        self.journal = Journal(plan.workspace.run_folder / "journal")
+    def __init__(self, plan: Plan, run: Run, journal: Journal) -> None:
+        self.plan = plan
+        self.run = run
+        self.journal = journal
+        self.tasks = [task for task in plan.tasks if task.case.id not in journal.results]
         # For a failed case, the folder in which its commands can be repeated.
         self.kept_folders: dict[CaseId, Path] = {}
+        self._stop = Event()
+        self._ending = (Reason.INTERRUPTED, "the run was interrupted before this case finished")
 
-    def check_all(self, known_seconds: Mapping[CaseId, float]) -> None:
-        cases = longest_first(
-            [case for case in self._plan.cases if not case.exclusion], known_seconds
-        )
-        Workers(self._plan.tools, self._plan.jobs, self._stop).run(cases, self._check)
+    def check_all(
+        self, verdicts: Mapping[CaseId, Result], observer: Observer, deadline: float | None = None
+    ) -> None:
+        """`verdicts` are those of history. `deadline` is by the monotonic clock."""
+        tasks = {t.case.id: replace(t, before=verdicts.get(t.case.id)) for t in self.tasks}
+        for_the_quiet: list[Task] = []
+
+        def deliver(outcome: Outcome) -> None:
+            if outcome.awaits_quiet:
+                for_the_quiet.append(replace(tasks[outcome.result.case], first=outcome))
+                self.journal.add(unconfirmed(outcome, Reason.INTERRUPTED, "the run ended first"))
+            elif self.journal.add(outcome):
+                self.kept_folders |= {outcome.result.case: outcome.kept} if outcome.kept else {}
+                observer.finished(outcome.result)
+
+        with self._stopping_at(deadline), closing(self._workers(observer)) as workers:
+            workers.check(longest_first(list(tasks.values())), deliver)
+            for task in for_the_quiet:
+                if not self._stop.is_set() and not workers.trouble:
+                    logger.info("Checking %s again, on its own", task.case.id)
+                    workers.check([task], deliver)
+            if workers.trouble:
+                logger.warning("Giving up: %s", workers.trouble)
+                self._ending = (Reason.LOST, workers.trouble)
 
     def finish(self) -> Run:
-        finished = self.journal.close()
-        cases = sorted(self._plan.cases, key=lambda case: case.id)
-        results = tuple(finished.get(case.id) or _never_finished(case) for case in cases)
-        complete = not any(result.reason is Reason.INTERRUPTED for result in results)
+        self.journal.close()
+        cases = sorted(self.plan.cases, key=lambda case: case.id)
+        results = tuple(self.journal.results.get(c.id) or self._never_finished(c) for c in cases)
+        complete = not any(result.reason in UNFINISHED for result in results)
         sized = {name for result in results for name in result.dimensions}
-        if complete and (unused := self._plan.request.settings.dimensions.keys() - sized):
+        unused = self.plan.request.flags.get("dimensions", {}).keys() - sized
+        if unused and complete and not self.run.shard:
             logger.warning(
                 "--dim %s changed nothing: no generated input has a dimension of that name",
                 ", ".join(sorted(unused)),
             )
-        return replace(
-            self._plan.run, results=results, complete=complete, finished=datetime.now(UTC)
+        return structs.replace(
+            self.run, results=results, complete=complete, finished=datetime.now(UTC)
         )
 
-    def _check(self, case: Case, importer: WarmCommand | None) -> None:
-        plan, settings = self._plan, self._plan.request.settings
-        limits = Limits(settings.timeout or case.timeout, settings.memory_limit)
-        folder = plan.workspace.case_folder(case.id)
-        bench = Workbench(plan.tools, importer, folder, limits, self._stop)
-        outcome = CaseCheck(case, settings, plan.target, self._fetcher, bench).outcome()
+    def _workers(self, observer: Observer) -> Workers:
+        request = self.plan.request
+        if request.scheduler:
+            # Imported late: Dask is an extra.
+            from zoo_checker.execution.cluster.client import Cluster
 
-        if outcome.result.status is Status.FAILED:
-            wanted = plan.request.keep_models or case.id in plan.run.selection.named_exactly
-            if kept := plan.workspace.keep(case.id, whatever_its_size=wanted):
-                self.kept_folders[case.id] = kept
-        else:
-            plan.workspace.discard(case.id)
-        if self.journal.add(outcome):
-            self._observer.finished(outcome.result)
+            return Cluster(request, self.run, self._stop)
+        downloader = Downloader(self._stop, observer.downloading)
+        fetcher = Fetcher(request.workdir / "downloads", downloader, request.keep_models)
+        workspace = Workspace(request.workdir, self.run.config.name, self.journal.run_folder)
+        return Threads(Station(self.plan.setup.tools, workspace, fetcher), self.plan.jobs)
 
+    @contextmanager
+    def _stopping_at(self, deadline: float | None) -> Iterator[None]:
+        def stop() -> None:
+            logger.warning("--max-time is up; keeping the results so far")
+            self._ending = (Reason.INTERRUPTED, "--max-time was up before this case finished")
+            self._stop.set()
 
-def _never_finished(case: Case) -> Result:
-    if case.exclusion:
-        reason, message = case.exclusion.reason, case.exclusion.message
-        return Result(case=case.id, status=Status.SKIPPED, reason=reason, message=message)
-    message = "the run was interrupted before this case finished"
-    return Result(case=case.id, status=Status.ERROR, reason=Reason.INTERRUPTED, message=message)
+        timer = Timer(deadline - time.monotonic(), stop) if deadline else None
+        if timer:
+            timer.start()
+        try:
+            yield
+        finally:
+            if timer:
+                timer.cancel()
+
+    def _never_finished(self, case: Case) -> Result:
+        if case.exclusion:
+            reason, message = case.exclusion.reason, case.exclusion.message
+            return Result(case=case.id, status=Status.SKIPPED, reason=reason, message=message)
+        reason, message = self._ending
+        return Result(case=case.id, status=Status.ERROR, reason=reason, message=message)

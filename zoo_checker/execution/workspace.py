@@ -1,32 +1,37 @@
 """The work folder: where a run's cases do their work, and what is left of them afterwards."""
 
+import math
+import os
 import shutil
+import time
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import quote
 
-from zoo_checker.locking import locked
+from zoo_checker.locking import claim, locked
 from zoo_checker.results import CaseId, text_id
 from zoo_checker.toolchain.commands import MLIR_FILE, MODULE_FILE
 
-# A night of large failing models would otherwise fill a CI runner's disk.
+# A night of failing models would otherwise fill a CI runner's disk.
 MAX_KEPT_BYTES = 32 << 20
+MAX_KEPT_BYTES_A_RUN = 256 << 20
+KEPT_FOR = timedelta(days=7)
+RESCUED_HISTORY = "history"
+_SCRATCH = "scratch"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workspace:
     workdir: Path
     series: str
-    run_id: str
-
-    @property
-    def run_folder(self) -> Path:
-        return self.workdir / "runs" / self.run_id
+    run_folder: Path
+    room_to_keep: int = MAX_KEPT_BYTES_A_RUN
 
     @property
     def scratch(self) -> Path:
-        return self.run_folder / "scratch"
+        return self.run_folder / _SCRATCH
 
     def case_folder(self, case: CaseId) -> Path:
         return self.scratch / text_id(case)
@@ -43,8 +48,9 @@ class Workspace:
             for regenerated in (MLIR_FILE, MODULE_FILE):
                 (folder / regenerated).unlink(missing_ok=True)
             size = sum(file.lstat().st_size for file in folder.rglob("*"))
-            if whatever_its_size or size <= MAX_KEPT_BYTES:
-                with locked(kept.parent):
+            with locked(kept.parent):
+                if whatever_its_size or size <= min(MAX_KEPT_BYTES, self.room_to_keep):
+                    self.room_to_keep -= size
                     shutil.rmtree(kept, ignore_errors=True)
                     kept.parent.mkdir(exist_ok=True)
                     return folder.rename(kept)
@@ -52,8 +58,32 @@ class Workspace:
         return None
 
     def discard(self, case: CaseId) -> None:
-        shutil.rmtree(self.case_folder(case), ignore_errors=True)
+        self.clear_scratch(case)
         shutil.rmtree(self.kept_folder(case), ignore_errors=True)
 
-    def remove(self) -> None:
-        shutil.rmtree(self.run_folder, ignore_errors=True)
+    def clear_scratch(self, case: CaseId) -> None:
+        shutil.rmtree(self.case_folder(case), ignore_errors=True)
+
+
+def sweep(workdir: Path) -> None:
+    """Removes the scratch files of runs that died, and whatever has waited for a week."""
+    stale = time.time() - KEPT_FOR.total_seconds()
+    for folder in (workdir / "runs").glob("*"):
+        if (descriptor := claim(folder, wait=False)) is not None:
+            holds_a_run_to_rescue = (folder / RESCUED_HISTORY).exists()
+            is_over = _last_touched(folder) < stale and not holds_a_run_to_rescue
+            shutil.rmtree(folder if is_over else folder / _SCRATCH, ignore_errors=True)
+            os.close(descriptor)
+    for folder in workdir.glob("failures/*/*"):
+        if _last_touched(folder) < stale:
+            shutil.rmtree(folder, ignore_errors=True)
+    for part in workdir.glob("downloads/*.part"):
+        if _last_touched(part) < stale:
+            part.unlink(missing_ok=True)
+
+
+def _last_touched(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except FileNotFoundError:
+        return math.inf

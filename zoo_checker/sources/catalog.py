@@ -1,6 +1,5 @@
 """From what the user typed after `-s` to listings of cases."""
 
-import logging
 import os
 import re
 from collections.abc import Sequence
@@ -16,18 +15,15 @@ from zoo_checker.sources.smoke import SMOKE
 from zoo_checker.sources.urls import is_url, repository_name, without_credentials
 from zoo_checker.sources.zoo import Zoo, list_zoo
 
-logger = logging.getLogger(__name__)
-
 BUILT_IN = ("zoo", "ops", "light", "smoke")
 _RESERVED_PREFIXES = (*BUILT_IN, "hf")
 _PREFIXED = re.compile(r"(?P<prefix>[^/=:]+)=(?P<location>.+)")
 
 
 def list_sources(
-    specs: Sequence[str], zoo: Zoo, workdir: Path, *, afresh: bool = False
+    specs: Sequence[str], zoo: Zoo, workdir: Path, *, afresh: bool = False, base: Path = Path()
 ) -> list[Listing]:
-    if zoo != Zoo() and "zoo" not in specs:
-        logger.warning("--zoo and --mirror change nothing, since -s leaves out the zoo")
+    """Relative paths start from `base`."""
     listings = []
     for spec in dict.fromkeys(specs):
         if spec == "zoo":
@@ -38,7 +34,7 @@ def list_sources(
         elif spec in BUILT_IN:
             listings.append(list_builtin(spec, workdir))
         else:
-            listings.append(_users_source(spec, workdir, afresh))
+            listings.append(_users_source(spec, base, workdir, afresh))
     _refuse_duplicates(listings)
     return listings
 
@@ -48,8 +44,8 @@ def _smoke(suite: str, workdir: Path) -> Listing:
     return Listing(whole.source, tuple(case for case in whole.cases if case.id in SMOKE))
 
 
-def _users_source(spec: str, workdir: Path, afresh: bool) -> Listing:
-    prefixed = None if os.path.lexists(spec) else _PREFIXED.fullmatch(spec)
+def _users_source(spec: str, base: Path, workdir: Path, afresh: bool) -> Listing:
+    prefixed = None if os.path.lexists(base / spec) else _PREFIXED.fullmatch(spec)
     given, location = prefixed.groups() if prefixed else (None, spec)
     if location in BUILT_IN:
         raise SetupError(f"-s {spec}: a built-in source keeps its prefix (a folder: ./{location})")
@@ -61,7 +57,7 @@ def _users_source(spec: str, workdir: Path, afresh: bool) -> Listing:
         cases, revision = folder_cases(clone.folder, name, prefix), clone.revision
     else:
         # Links stay unresolved: an id comes from the name that the user sees.
-        path = Path(os.path.normpath(Path(location).expanduser().absolute()))
+        path = Path(os.path.normpath(base.absolute() / Path(location).expanduser()))
         origin = str(path)
         if path.is_dir():
             prefix = _usable_prefix(given or path.name, location)

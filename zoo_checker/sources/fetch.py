@@ -33,7 +33,7 @@ class Fetcher:
         elif is_archive(case.path):
             unpack(case.path, unpack_into, self.downloader.stop)
         else:
-            return _beside_its_data(case.path)
+            return beside_its_data(case.path)
         return _within_archive(case.path, unpack_into)
 
     def _download_and_unpack(self, remote: RemoteArchive, folder: Path) -> None:
@@ -53,7 +53,7 @@ class Fetcher:
                     archive.unlink(missing_ok=True)
 
 
-def _beside_its_data(model: Path) -> Fetched:
+def beside_its_data(model: Path) -> Fetched:
     """Among several models, data belongs to `model.onnx`: another's answers would blame IREE."""
     owns_data = model.name.lower() == "model.onnx" or not any(
         other != model and is_model(other) and not is_litter(other.name)

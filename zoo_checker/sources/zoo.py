@@ -55,7 +55,7 @@ def list_zoo(zoo: Zoo, workdir: Path, *, afresh: bool) -> Listing:
             "For any other folder of models, use -s"
         )
     cases = tuple(_case(path, folder, zoo.mirrors or MIRRORS) for path in paths)
-    arguments = ["--zoo", origin] if zoo.location else []
+    arguments = ["-s", "zoo", *(["--zoo", origin] if zoo.location else [])]
     for mirror in zoo.mirrors:
         arguments += ["--mirror", without_credentials(mirror)]
     source = Source(

@@ -17,11 +17,21 @@ def driver_of(device: str) -> str:
     return device.partition(":")[0]
 
 
+def is_accelerator(device: str) -> bool:
+    return not driver_of(device).startswith("local")
+
+
 def list_devices(tools: Tools) -> list[str]:
     ended = run([*tools.executable(RUN), "--list_devices"], QUERY_LIMITS)
     if not ended.ok:
         raise SetupError(f"{tools.runtime} --list_devices failed: {ended.summary}")
     return re.findall(r"^[\w-]+://\S*", ended.output, re.MULTILINE)
+
+
+def require_device(tools: Tools, device: str) -> None:
+    present = list_devices(tools)
+    if driver_of(device) not in map(driver_of, present):
+        raise SetupError(f"there is no device {device}; this machine has {', '.join(present)}")
 
 
 def chip_of(tools: Tools, device: str) -> str | None:

@@ -1,6 +1,9 @@
 """The run stage for one data set: inputs in, outputs back."""
 
+from contextlib import nullcontext
+
 from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.locking import locked
 from zoo_checker.results import Cause, Mismatch, Reason, Target
 from zoo_checker.toolchain.commands import run_command
 from zoo_checker.toolchain.flags import names_a_cpu
@@ -47,7 +50,8 @@ def invoke(
 
 def _run(bench: Workbench, target: Target, command: list[str]) -> str:
     try:
-        return bench.run(command)
+        with locked(bench.device_lock) if bench.device_lock else nullcontext():
+            return bench.run(command)
     except IreeFailure as failure:
         if failure.signal == "SIGILL" and names_a_cpu(target.compile_flags):
             message = f"{RUN} died of SIGILL: this machine may lack the CPU that the flags name"

@@ -9,7 +9,7 @@ from zoo_checker.config.settings import Settings
 from zoo_checker.errors import SetupError
 from zoo_checker.processes.child import run
 from zoo_checker.results import Target
-from zoo_checker.toolchain.devices import chip_of, driver_of, list_devices
+from zoo_checker.toolchain.devices import chip_of, driver_of, list_devices, require_device
 from zoo_checker.toolchain.flags import values_of, with_absolute_paths
 from zoo_checker.toolchain.identify import QUERY_LIMITS
 from zoo_checker.toolchain.locate import Tools
@@ -112,9 +112,7 @@ def _device(tools: Tools, settings: Settings, driver: str) -> str | None:
     if settings.device and in_run_args:
         raise SetupError("the device is given twice: by --device and in --run-args")
     if asked := settings.device or next(iter(in_run_args), None):
-        present = list_devices(tools)
-        if driver_of(asked) not in map(driver_of, present):
-            raise SetupError(f"there is no device {asked}; this machine has {', '.join(present)}")
+        require_device(tools, asked)
         return asked
     if settings.compile_only and tools.runtime is None:
         return None

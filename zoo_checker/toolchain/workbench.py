@@ -31,6 +31,8 @@ class Workbench:
     folder: Path
     limits: Limits
     stop: Event
+    # Held while a module runs, where the device cannot be shared.
+    device_lock: Path | None = None
 
     stage: Stage = Stage.FETCH
     ingredients: Ingredients = field(default_factory=Ingredients)

@@ -1,0 +1,19 @@
+"""A finished run with all that the exports say of it."""
+
+from dataclasses import dataclass
+
+from report.gate import Decision
+from report.history.comparison import Comparison
+from report.history.store import ReadText
+from zoo_checker.results import Run
+
+
+@dataclass(frozen=True)
+class Judged:
+    comparison: Comparison
+    decision: Decision
+    read_text: ReadText
+
+    @property
+    def run(self) -> Run:
+        return self.comparison.run

@@ -1,0 +1,81 @@
+"""Makes one run of the shards of a run. The order in which they are given plays no part."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from report.errors import ReportError
+from zoo_checker.results import (
+    UNFINISHED,
+    Reason,
+    Result,
+    Run,
+    RunHeader,
+    Shard,
+    Status,
+    run_id,
+    text_id,
+)
+
+
+def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
+    """Supersedes what `recorded` has of the same shards, as from before a lost one came in."""
+    shards = _by_index(files)
+    first, parts = shards[min(shards)], [shards[index] for index in sorted(shards)]
+    whole = _shard(first)
+    absent = [str(index) for index in range(1, whole.count + 1) if index not in shards]
+    message = f"its shard is missing (no result from {', '.join(absent) or 'any'} of {whole.count})"
+    found = {result.case: result for part in parts for result in part.results}
+    results = tuple(
+        found.get(case)
+        or Result(case=case, status=Status.ERROR, reason=Reason.LOST, message=message)
+        for case in whole.cases
+    )
+    ids = tuple(part.id for part in parts)
+    started = min(part.started for part in parts)
+    own_id = run_id(started, text_id(" ".join(ids))[:6]) if first.shard else first.id
+    forerunners = {*ids, *(earlier for part in parts for earlier in part.supersedes)}
+    return replace(
+        Run(**{name: getattr(first, name) for name in Run.__struct_fields__}),
+        id=own_id,
+        started=started,
+        finished=max(part.finished or started for part in parts),
+        complete=not any(result.reason in UNFINISHED for result in results),
+        merged_from=ids if first.shard else first.merged_from,
+        supersedes=tuple(
+            run.id
+            for run in recorded
+            if run.id != own_id and _is_outdone(run, forerunners, len(ids))
+        ),
+        shard=None,
+        results=results,
+    )
+
+
+def _is_outdone(recorded: RunHeader, shard_ids: set[str], shards: int) -> bool:
+    is_the_same_run = not shard_ids.isdisjoint((recorded.id, *recorded.merged_from))
+    return is_the_same_run and not recorded.complete and len(recorded.merged_from) <= shards
+
+
+def _shard(run: Run) -> Shard:
+    return run.shard or Shard(index=1, count=1, cases=tuple(r.case for r in run.results))
+
+
+def _by_index(files: Mapping[Path, Run]) -> dict[int, Run]:
+    (first_path, first), *_ = files.items()
+    paths: dict[int, Path] = {}
+    for path, run in files.items():
+        shard, count = _shard(run), _shard(first).count
+        difference = first.unlike(run)
+        if not difference and shard.count != count:
+            difference = f"numbers of shards ({count} and {shard.count})"
+        if difference:
+            raise ReportError(f"cannot merge {first_path} and {path}: different {difference}")
+        twin = paths.setdefault(shard.index, path)
+        if files[twin].id != run.id:
+            raise ReportError(
+                f"cannot merge {twin} and {path}: both are shard {shard.index}/{count}, "
+                "from different runs; leave one out"
+            )
+    return {index: files[path] for index, path in paths.items()}

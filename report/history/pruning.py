@@ -1,0 +1,128 @@
+"""Thins old runs, but never so that a run that stays would have another standing."""
+
+import fcntl
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from report.changes import gist
+from report.errors import ReportError
+from report.history.formats import read_run
+from report.history.standing import Standing, advance
+from report.history.store import History, StoredRun
+from zoo_checker.results import CaseId, Run
+
+_A_MONDAY = datetime(2024, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Policy:
+    newest: int
+    # Of the older runs, one stays for each such period. None keeps none.
+    period: timedelta | None
+    series: str | None = None
+
+
+@dataclass(frozen=True)
+class Pruned:
+    runs: list[Path]
+    logs: list[Path]
+    staying: int
+    # Those of them that the policy alone would have removed.
+    needed: int
+    size: int
+
+
+def prune(history: History, policy: Policy, *, dry_run: bool) -> Pruned:
+    with history.held(fcntl.LOCK_EX):
+        all_series = history.series()
+        if policy.series and policy.series not in all_series:
+            known = ", ".join(all_series)
+            raise ReportError(f"{history.folder} has no {policy.series!r}, only {known}")
+        staying: list[StoredRun] = []
+        needed = 0
+        for name, runs in all_series.items():
+            wanted = _wanted(runs, policy) if policy.series in (None, name) else range(len(runs))
+            kept = _with_what_they_need(history, runs, set(wanted))
+            staying += [runs[position] for position in sorted(kept)]
+            needed += len(kept) - len(wanted)
+        in_use = history.texts_of(staying)
+        if history.problems:
+            problem = next(iter(history.problems.values()))
+            raise ReportError(f"nothing was pruned, as any run or log might be needed: {problem}")
+
+        paths = {stored.path for stored in staying}
+        going = [stored for stored in history.files() if stored.path not in paths]
+        # Superseded runs first: without its successor, one would count again.
+        going.sort(key=lambda stored: stored in all_series.get(stored.header.config.name, ()))
+        files = [stored.path for stored in going]
+        logs = [path for path in history.text_files() if path.stem not in in_use]
+        size = sum(path.stat().st_size for path in (*files, *logs))
+        for path in () if dry_run else (*files, *logs):
+            path.unlink()
+    return Pruned(files, logs, len(staying), needed, size)
+
+
+def _wanted(runs: Sequence[StoredRun], policy: Policy) -> set[int]:
+    older = max(0, len(runs) - policy.newest)
+    last_of_period = {
+        (stored.header.order[0] - _A_MONDAY) // policy.period: position
+        for position, stored in enumerate(runs[:older])
+        if policy.period
+    }
+    return {*last_of_period.values(), *range(older, len(runs))}
+
+
+def _with_what_they_need(history: History, runs: list[StoredRun], wanted: set[int]) -> set[int]:
+    """A partial run stands on the runs before it, and an open regression on its first bad one."""
+    if len(wanted) == len(runs):
+        return wanted
+    latest = history.standing(runs)
+    pinned = _ends_of_open_regressions(latest)
+    kept = wanted | {n for n, stored in enumerate(runs) if stored.header.id in pinned}
+    # For these a gap in history could make up a regression.
+    calm = {
+        case
+        for case, entry in latest.items()
+        if entry.verdict and entry.verdict.is_failure and not entry.regression
+    }
+
+    true_digests = []
+    standing: Standing = {}
+    for stored in runs:
+        standing = advance(standing, read_run(stored.path, Run))
+        true_digests.append(_digest(standing, calm))
+
+    standing, previous = {}, -1
+    for position in sorted(kept):
+        # Back to a run that is right without those before it. From there on all stay.
+        for start in range(position, previous, -1):
+            thinned = advance(standing, read_run(runs[start].path, Run))
+            if _digest(thinned, calm) == true_digests[start]:
+                break
+        for stored in runs[start + 1 : position + 1]:
+            thinned = advance(thinned, read_run(stored.path, Run))
+        kept.update(range(start, position))
+        standing, previous = thinned, position
+    return kept
+
+
+def _ends_of_open_regressions(standing: Standing) -> set[str]:
+    regressions = [entry.regression for entry in standing.values() if entry.regression]
+    return {run.id for found in regressions for run in (found.last_good, found.first_bad)}
+
+
+def _digest(standing: Standing, calm: set[CaseId]) -> int:
+    return hash(
+        frozenset(
+            (
+                case,
+                entry.origin,
+                gist(entry.result),
+                entry.verdict and gist(entry.verdict),
+                case in calm and entry.regression is not None,
+            )
+            for case, entry in standing.items()
+        )
+    )

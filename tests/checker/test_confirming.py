@@ -1,0 +1,58 @@
+"""Which results are checked again, and what the attempts come to."""
+
+from dataclasses import replace as with_fields
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from report.wording import outcome
+from tests.support.histories import CRASH, DIAGNOSTIC, ERROR, MEMORY, PASS, TIMEOUT, WRONG
+from zoo_checker.config.configuration import PASSES
+from zoo_checker.config.settings import Settings
+from zoo_checker.execution.confirming import confirmed
+from zoo_checker.execution.task import Outcome, Task
+from zoo_checker.results import Expectation, Stage, Status, Target
+from zoo_checker.sources.case import Case
+
+TASK = Task(case=Case("s/a", Path()), settings=Settings(), target=Target(backend=""), retries=2)
+EXPECTED = Expectation(status=Status.FAILED, stages=(Stage.COMPILE,))
+OTHER_CRASH = replace(CRASH, signal="SIGABRT", signature="other")
+
+
+@pytest.mark.parametrize(
+    ("known", "attempts", "words"),
+    [
+        ({}, [CRASH], "compile crash (SIGSEGV)"),
+        ({"before": CRASH}, [CRASH], "compile crash (SIGSEGV)"),
+        ({"before": CRASH}, [PASS], "passed"),
+        ({"before": PASS}, [ERROR], "error (download)"),
+        ({"before": PASS, "retries": 0}, [WRONG], "wrong answer"),
+        ({"before": PASS, "expected": EXPECTED}, [DIAGNOSTIC], "compile diagnostic"),
+        ({"before": PASS}, [WRONG, WRONG, WRONG], "wrong answer"),
+        ({"before": PASS}, [CRASH, OTHER_CRASH, CRASH], "compile crash (SIGSEGV)"),
+        ({"before": PASS}, [WRONG, PASS], "flaky"),
+        ({"before": PASS}, [WRONG, WRONG, PASS], "flaky"),
+        ({"before": PASS}, [WRONG, ERROR, WRONG], "wrong answer"),
+        ({"before": PASS}, [WRONG, ERROR, ERROR], "error (download)"),
+        ({"before": DIAGNOSTIC}, [CRASH, DIAGNOSTIC], "flaky"),
+        ({"expected": PASSES}, [WRONG, PASS], "flaky"),
+        ({"expected": EXPECTED}, [PASS, CRASH], "flaky"),
+    ],
+)
+def test_attempts(known, attempts, words):
+    waiting = [Outcome(result) for result in attempts]
+    result = confirmed(with_fields(TASK, **known), waiting.pop(0), lambda: waiting.pop(0)).result
+    assert (outcome(result), waiting) == (words, [])
+    assert len(result.attempts) == (len(attempts) if attempts[1:] else 0)
+    assert not (result.flaky and result.status is Status.PASSED)
+
+
+@pytest.mark.parametrize("first", [TIMEOUT, MEMORY])
+def test_what_a_busy_machine_may_cause_waits_for_a_quiet_one(first):
+    task = with_fields(TASK, before=PASS)
+    waiting = confirmed(task, Outcome(first), pytest.fail)
+    assert waiting.awaits_quiet
+    result = confirmed(with_fields(task, first=waiting), waiting, lambda: Outcome(PASS)).result
+    assert result.flaky
+    assert result.attempts[1].notes == ("with no other case running",)

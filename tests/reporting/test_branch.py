@@ -1,0 +1,78 @@
+"""Several jobs and one bare repository."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from report.errors import ReportError
+from report.history.branch import Branch
+from report.history.pruning import Policy, prune
+from report.history.store import History
+from tests.support.histories import CRASH, PASS, TEXTS, history_of, night
+from tests.support.servers import commit, git
+from tests.support.stand_ins import write_script
+
+
+@pytest.fixture
+def job(tmp_path):
+    git(tmp_path, "init", "-q", "--bare", "remote.git")
+
+    def start(name, *runs, branch="history"):
+        history = history_of(tmp_path / name, *runs)
+        return history, Branch(history, (tmp_path / "remote.git").as_uri(), branch)
+
+    return start
+
+
+def ids(history):
+    return sorted(stored.header.id for stored in History(history.folder).files())
+
+
+def test_jobs_that_all_find_no_branch_and_push_at_once_lose_nothing(job):
+    jobs = [job(f"job {n}", night(n, {"a": CRASH}))[1] for n in range(4)]
+    assert not any(branch.pull() for branch in jobs)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Branch.push, jobs))
+    history, branch = job("reader")
+    assert branch.pull()
+    assert ids(history) == ["cpu-0", "cpu-1", "cpu-2", "cpu-3"]
+    assert history.text(CRASH.log) == TEXTS[CRASH.log]
+    assert branch.push() == 0
+
+
+def test_a_rejected_push_is_tried_again(job, tmp_path):
+    write_script(tmp_path / "remote.git/hooks/pre-receive", "[ -e once ] || { touch once; false; }")
+    assert job("a", night(0, {"a": PASS}))[1].push() == 1
+    assert git(tmp_path / "remote.git", "log", "--format=%s", "history") == "Record cpu/cpu-0"
+
+
+@pytest.mark.parametrize("pruner_first", [True, False])
+def test_a_prune_spreads_but_spares_the_log_of_another_jobs_new_run(job, pruner_first):
+    pruned, pruner = job("pruner", night(0, {"a": CRASH}), night(1, {"a": PASS}))
+    pruner.push()
+    added, adder = job("adder")
+    adder.pull()
+    assert prune(pruned, Policy(newest=1, period=None), dry_run=False).logs
+    added.append(night(2, {"a": CRASH}), TEXTS.__getitem__)
+    for branch in (pruner, adder) if pruner_first else (adder, pruner):
+        branch.push()
+    history, reader = job("reader")
+    reader.pull()
+    assert (ids(history), history.text(CRASH.log)) == (["cpu-1", "cpu-2"], TEXTS[CRASH.log])
+
+
+def test_another_branch_takes_nothing_away(job):
+    job("a", night(0, {"a": PASS}))[1].push()
+    job("b", night(1, {"a": PASS}), branch="other")[1].push()
+    history, branch = job("a", branch="other")
+    branch.pull()
+    assert ids(history) == ["cpu-0", "cpu-1"]
+
+
+def test_a_branch_of_code_or_a_remote_out_of_reach_is_not_taken_for_a_first_night(job, tmp_path):
+    commit(tmp_path / "code", {"README.md": b"ours"})
+    git(tmp_path / "code", "push", "-q", tmp_path / "remote.git", "HEAD:refs/heads/main")
+    with pytest.raises(ReportError, match="a branch of its own"):
+        job("a", night(0, {"a": PASS}), branch="main")[1].push()
+    with pytest.raises(ReportError, match="cannot fetch the branch history"):
+        Branch(History(tmp_path / "b"), (tmp_path / "gone").as_uri(), "history").pull()

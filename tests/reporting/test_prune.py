@@ -1,0 +1,63 @@
+import random
+from datetime import timedelta
+
+import pytest
+from msgspec.structs import replace
+
+from report.errors import ReportError
+from report.history.pruning import Policy, prune
+from report.history.standing import advance
+from report.history.store import History
+from tests.support.histories import CRASH, DIAGNOSTIC, ERROR, FLAKY, PASS, SKIP, history_of, night
+
+WEEKLY = Policy(newest=3, period=timedelta(days=7))
+
+
+def standings(folder):
+    history, standing, found = History(folder), {}, {}
+    for run in history.load(history.series()["cpu"]):
+        standing = advance(standing, run)
+        found[run.id] = {case: (entry.result, entry.verdict) for case, entry in standing.items()}
+    ends = {case: entry.regression for case, entry in standing.items() if entry.regression}
+    return found, ends
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_each_run_that_stays_keeps_its_standing_and_the_last_its_open_regressions(tmp_path, seed):
+    chance, cases = random.Random(seed), "abcdef"
+    latest, runs = dict.fromkeys(cases, PASS), []
+    for number in range(40):
+        result = chance.choice([PASS, PASS, CRASH, DIAGNOSTIC, SKIP])
+        latest[chance.choice(cases)] = replace(result, digest=chance.choice("xxxy"))
+        listing = chance.sample(cases, chance.choice([6, 6, 6, 5]))
+        checked = chance.sample(listing, chance.choice([1, 5, len(listing), len(listing)]))
+        results = {case: chance.choice([latest[case]] * 10 + [ERROR, FLAKY]) for case in checked}
+        runs.append(night(number, results, listing=listing))
+    history = history_of(tmp_path, *runs)
+    before, open_before = standings(tmp_path)
+    assert prune(history, WEEKLY, dry_run=False).runs
+    after, open_after = standings(tmp_path)
+    assert after.items() <= before.items()
+    assert list(after)[-3:] == list(before)[-3:]
+    assert open_after == open_before
+
+
+def test_old_runs_thin_to_one_a_week_and_unused_logs_go(tmp_path):
+    runs = [night(n, {"a": CRASH if n == 2 else PASS, "b": DIAGNOSTIC}) for n in range(20)]
+    history = history_of(tmp_path, *runs, night(2, {"a": PASS}, name="other"))
+    files = set(tmp_path.rglob("*.*"))
+    assert len(prune(history, WEEKLY, dry_run=True).runs) == 13
+    assert set(tmp_path.rglob("*.*")) == files
+    prune(history, WEEKLY, dry_run=False)
+    assert list(standings(tmp_path)[0]) == [f"cpu-{n}" for n in (0, 7, 14, 16, 17, 18, 19)]
+    assert (history.text(CRASH.log), bool(history.text(DIAGNOSTIC.log))) == (None, True)
+    assert len(History(tmp_path).series()["other"]) == 1
+
+
+def test_nothing_goes_while_a_run_cannot_be_read(tmp_path):
+    history_of(tmp_path, *(night(n, {"a": PASS}) for n in range(9)), night(9, {"a": CRASH}))
+    (tmp_path / "cpu" / "cpu-9.json").write_text("{")
+    files = set(tmp_path.rglob("*.*"))
+    with pytest.raises(ReportError, match=r"nothing was pruned.*cpu-9\.json"):
+        prune(History(tmp_path), WEEKLY, dry_run=False)
+    assert set(tmp_path.rglob("*.*")) == files

@@ -1,0 +1,133 @@
+"""What runs in a Dask worker."""
+
+import secrets
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import Event, Lock, Timer
+
+from msgspec import structs
+from platformdirs import user_cache_path
+
+from zoo_checker.errors import SetupError, Stopped
+from zoo_checker.execution.cluster.parcel import Parcel
+from zoo_checker.execution.journal import Journal
+from zoo_checker.execution.plan import libraries
+from zoo_checker.execution.station import Station
+from zoo_checker.execution.task import Outcome, Task, unchecked
+from zoo_checker.execution.workspace import Workspace, sweep
+from zoo_checker.results import Reason, RunHeader, Target, text_id
+from zoo_checker.sources.download import Downloader
+from zoo_checker.sources.fetch import Fetcher
+from zoo_checker.toolchain.devices import require_device
+from zoo_checker.toolchain.identify import identify
+from zoo_checker.toolchain.locate import locate_tools
+from zoo_checker.toolchain.probe import probe
+
+# A runner that was killed cannot tell us to clear up.
+_IDLE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a worker needs to know of the run."""
+
+    run: RunHeader
+    iree: Path | None
+    keep_models: bool
+
+
+class _Outpost:
+    """This worker's part in one run."""
+
+    def __init__(self, order: Order) -> None:
+        self._tools = locate_tools(order.iree)
+        toolchain = identify(self._tools, None)
+        if not order.run.toolchain.build and not toolchain.commit:
+            # A local build names no commit; the runner had it from elsewhere.
+            toolchain = structs.replace(toolchain, commit=order.run.toolchain.commit)
+        here = structs.replace(order.run, toolchain=toolchain, packages=libraries())
+        if difference := here.unlike(order.run):
+            raise SetupError(f"it and the runner have different {difference}")
+        workdir = user_cache_path("zoo-runner")
+        sweep(workdir)
+        folder = workdir / "runs" / f"{order.run.id}-{secrets.token_hex(3)}"
+        self._journal = Journal(folder, wait=True)
+        self._workspace = Workspace(workdir, order.run.config.name, folder, room_to_keep=0)
+        downloader = Downloader(Event(), lambda *_: None)
+        fetcher = Fetcher(workdir / "downloads", downloader, order.keep_models)
+        self._station = Station(self._tools, self._workspace, fetcher)
+        self._able: set[Target] = set()
+        self.busy = 0
+        self.idle_timer: Timer | None = None
+
+    def check(self, task: Task, parcel: Parcel) -> Outcome:
+        self._require_able(task)
+        folder = self._workspace.scratch / f"{text_id(task.case.id)}-files"
+        try:
+            case = parcel.unpack(task.case, folder)
+            shipped = replace(
+                task, case=case, keep_whatever_its_size=False, sent_from=task.case.path
+            )
+            return self._station.check(shipped)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def close(self) -> None:
+        self._station.close()
+        self._journal.remove()
+
+    def _require_able(self, task: Task) -> None:
+        """This machine may lack the device, or a file that the flags name."""
+        if task.target not in self._able:
+            if task.target.device:
+                require_device(self._tools, task.target.device)
+            probe(self._tools, task.settings, task.target, self._workspace.run_folder)
+            self._able.add(task.target)
+
+
+_outposts: dict[str, _Outpost] = {}
+_lock = Lock()
+
+
+def check_on_worker(order: Order, task: Task, parcel: Parcel) -> Outcome | None:
+    """None if the run ended first."""
+    try:
+        outpost = _enter(order)
+        try:
+            return outpost.check(task, parcel)
+        finally:
+            _leave(outpost, order.run.id)
+    except Stopped:
+        return None
+    except SetupError as error:
+        return unchecked(task, Reason.LOST, f"a worker cannot check it: {error}")
+    except OSError as error:
+        return unchecked(task, Reason.DISK, f"a worker cannot store it: {error}")
+
+
+def release(run_id: str) -> None:
+    with _lock:
+        outpost = _outposts.pop(run_id, None)
+    if outpost:
+        outpost.close()
+
+
+def _enter(order: Order) -> _Outpost:
+    with _lock:
+        if order.run.id not in _outposts:
+            _outposts[order.run.id] = _Outpost(order)
+        outpost = _outposts[order.run.id]
+        outpost.busy += 1
+        if outpost.idle_timer:
+            outpost.idle_timer.cancel()
+        return outpost
+
+
+def _leave(outpost: _Outpost, run_id: str) -> None:
+    with _lock:
+        outpost.busy -= 1
+        if not outpost.busy:
+            outpost.idle_timer = Timer(_IDLE_SECONDS, release, [run_id])
+            outpost.idle_timer.daemon = True
+            outpost.idle_timer.start()

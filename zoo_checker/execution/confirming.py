@@ -1,0 +1,73 @@
+"""Before a result may raise an alarm, its case runs again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from operator import attrgetter
+
+from msgspec import structs
+
+from zoo_checker.execution.task import Outcome, Task
+from zoo_checker.results import Cause, Reason, Result, Status
+
+# The cases that ran beside it may be the cause of these.
+_FROM_A_BUSY_MACHINE = (Cause.TIMEOUT, Cause.MEMORY)
+_ALONE = "with no other case running"
+# Not the signal or the signature: one bug may crash in several ways.
+_ending = attrgetter("status", "stage", "cause")
+
+
+def confirmed(task: Task, first: Outcome, attempt: Callable[[], Outcome]) -> Outcome:
+    """Stops at the first attempt that differs, since no later one could undo that."""
+    if not task.retries or not _would_alarm(task, first.result):
+        return first
+    if first.result.cause in _FROM_A_BUSY_MACHINE and task.first is None:
+        return replace(first, awaits_quiet=True)
+    attempts = [first]
+    while len(attempts) <= task.retries and not _differ(attempts):
+        attempts.append(attempt())
+    return _combined(attempts, alone=task.first is not None)
+
+
+def unconfirmed(first: Outcome, reason: Reason, why: str | None) -> Outcome:
+    """A result that could not be checked again is not held against IREE."""
+    result = Result(
+        case=first.result.case,
+        status=Status.ERROR,
+        reason=reason,
+        message=f"its first result could not be confirmed: {why}",
+        attempts=first.result.attempts or (_in_brief(first.result),),
+    )
+    return Outcome(result, first.texts)
+
+
+def _would_alarm(task: Task, result: Result) -> bool:
+    judged, before = structs.replace(result, expected=task.expected), task.before
+    if judged.breaks_expectation:
+        return True
+    if before is None or not judged.is_failure or judged.fails_as_expected:
+        return False
+    return before.status is Status.PASSED or result.is_worse_than(before)
+
+
+def _differ(attempts: Sequence[Outcome]) -> bool:
+    return len({_ending(one.result) for one in attempts if one.result.is_verdict}) > 1
+
+
+def _combined(attempts: Sequence[Outcome], alone: bool) -> Outcome:
+    first, *later = (one.result for one in attempts)
+    notes = (_ALONE,) if alone else ()
+    briefs = (_in_brief(first), *(_in_brief(result, notes) for result in later))
+    # A flaky case shows its failure, so that nothing that reads `status` alone takes it for sound.
+    shown = next((result for result in (first, *later) if result.is_failure), first)
+    combined = Outcome(
+        structs.replace(shown, flaky=_differ(attempts), attempts=briefs),
+        tuple(dict.fromkeys(text for one in attempts for text in one.texts)),
+        attempts[0].kept,
+    )
+    if any(result.is_verdict for result in later):
+        return combined
+    return unconfirmed(combined, later[-1].reason or Reason.INTERNAL, later[-1].message)
+
+
+def _in_brief(result: Result, notes: tuple[str, ...] = ()) -> Result:
+    return structs.replace(result, notes=notes, operators=(), mismatch=None, commands=None)

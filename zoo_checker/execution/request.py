@@ -1,0 +1,96 @@
+"""What the user asks for, and the toolchain, target and series that it comes to."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from zoo_checker.config.configuration import Configuration
+from zoo_checker.config.series import check_name, series_config
+from zoo_checker.config.settings import Layer, Settings, settings_from
+from zoo_checker.results import Config, Target, Toolchain
+from zoo_checker.sources.selection import Wishes
+from zoo_checker.sources.zoo import Zoo
+from zoo_checker.toolchain.identify import identify
+from zoo_checker.toolchain.locate import Tools, locate_tools
+from zoo_checker.toolchain.probe import probe
+from zoo_checker.toolchain.target import resolve_target
+
+DEFAULT_RETRIES = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    workdir: Path
+    # With none: the configuration's, else the zoo.
+    sources: Sequence[str] = ()
+    zoo: Zoo = Zoo()
+    wishes: Wishes = Wishes()
+    shard: tuple[int, int] | None = None
+    force_clean: bool = False
+    keep_models: bool = False
+    iree: Path | None = None
+    iree_source: Path | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    retries: int | None = None
+    config: Configuration = field(default_factory=Configuration)
+    # What the command line says, over the configuration.
+    flags: Layer = field(default_factory=dict)
+
+    @property
+    def settings(self) -> Settings:
+        return self.config.settings(self.flags)
+
+    @property
+    def retries_in_force(self) -> int:
+        return next(
+            n for n in (self.retries, self.config.retries, DEFAULT_RETRIES) if n is not None
+        )
+
+    def arguments(self) -> tuple[str, ...]:
+        """The flags that check any one case again in the same way."""
+        settings = settings_from([self.flags])
+        valued = [
+            ("--config", self.config.given_as),
+            ("--iree", self.iree and self.iree.absolute()),
+            ("--name", settings.name),
+            ("-c", shlex.join(settings.compile_args) or None),
+            ("--run-args", shlex.join(settings.run_args) or None),
+            ("--device", settings.device),
+            *(("--dim", f"{name}={size}") for name, size in settings.dimensions.items()),
+            ("--rtol", settings.tolerance.rtol),
+            ("--atol", settings.tolerance.atol),
+            ("--int-tolerance", self.flags.get("int_tolerance")),
+            ("--timeout", settings.timeout),
+            ("--memory-limit", settings.memory_limit),
+        ]
+        switches = [("-C", settings.compile_only), ("--static", settings.static)]
+        return (
+            *(word for flag, value in valued if value is not None for word in (flag, str(value))),
+            *(flag for flag, given in switches if given),
+        )
+
+
+@dataclass(frozen=True)
+class Setup:
+    tools: Tools
+    toolchain: Toolchain
+    target: Target
+    series: Config
+
+
+def set_up(request: Request) -> Setup:
+    """Raises SetupError for whatever would spoil every case."""
+    settings = request.settings
+    if settings.name is not None:
+        check_name(settings.name)
+    request.workdir.mkdir(parents=True, exist_ok=True)
+    tools = locate_tools(request.iree)
+    toolchain = identify(tools, request.iree_source)
+    target = resolve_target(tools, settings)
+    probe(tools, settings, target, request.workdir)
+    series = replace(series_config(settings, target), digest=request.config.digest(request.flags))
+    return Setup(tools, toolchain, target, series)

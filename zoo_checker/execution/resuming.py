@@ -1,0 +1,83 @@
+"""Gives each plan its journal: a new one, or the one that an earlier try at it left."""
+
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from zoo_checker.errors import SetupError
+from zoo_checker.execution.journal import Heading, InUse, Journal, read_heading
+from zoo_checker.execution.plan import Plan
+from zoo_checker.results import Run, run_id
+from zoo_checker.sources.urls import without_credentials
+
+
+def last_command(workdir: Path) -> tuple[str, ...]:
+    """That of the newest run that was started from this directory and has not ended."""
+    headings = [heading for _, heading in _unfinished(workdir)]
+    for heading in headings:
+        if heading.directory == str(Path.cwd()):
+            return heading.command
+    hint = f" that began here; the newest began in {headings[0].directory}" if headings else ""
+    raise SetupError(f"--resume: {workdir} holds no unfinished run{hint}")
+
+
+def new_journal(plan: Plan, command: Sequence[str]) -> tuple[Run, Journal]:
+    journal = Journal(plan.request.workdir / "runs" / plan.run.id, wait=True)
+    journal.begin(_heading(plan, plan.run, command))
+    return plan.run, journal
+
+
+def resumed_journal(plan: Plan, command: Sequence[str]) -> tuple[Run, Journal]:
+    """The run gets a new id, and supersedes whatever was recorded under the earlier ones."""
+    obstacles = []
+    for folder, heading in _unfinished(plan.request.workdir):
+        earlier = heading.run
+        if earlier.config.name != plan.run.config.name or earlier.shard != plan.run.shard:
+            continue
+        if difference := _difference(heading, plan):
+            obstacles.append(f"run {earlier.id} and this one have different {difference}")
+            continue
+        with suppress(InUse):
+            journal = Journal(folder, wait=False)
+            run = replace(
+                plan.run,
+                id=run_id(earlier.started, secrets.token_hex(3)),
+                started=earlier.started,
+                supersedes=(*earlier.supersedes, earlier.id),
+            )
+            journal.begin(_heading(plan, run, command))
+            return run, journal
+        obstacles.append(f"run {earlier.id} is still going on")
+    nothing = f"{plan.request.workdir} holds no unfinished run of {plan.run.config.name}"
+    raise SetupError(f"--resume: {next(iter(obstacles), nothing)}")
+
+
+def _unfinished(workdir: Path) -> list[tuple[Path, Heading]]:
+    """The newest first."""
+    folders = (workdir / "runs").glob("*")
+    found = [(folder, heading) for folder in folders if (heading := read_heading(folder))]
+    return sorted(found, key=lambda item: item[1].run.started, reverse=True)
+
+
+def _heading(plan: Plan, run: Run, command: Sequence[str]) -> Heading:
+    return Heading(
+        run=run,
+        command=tuple(map(without_credentials, command)),
+        directory=str(Path.cwd()),
+        compiler_stamp=_compiler_stamp(plan),
+    )
+
+
+def _difference(heading: Heading, plan: Plan) -> str | None:
+    rebuilt = heading.compiler_stamp != _compiler_stamp(plan)
+    return heading.run.unlike(plan.run) or ("builds of the compiler" if rebuilt else None)
+
+
+def _compiler_stamp(plan: Plan) -> str:
+    if plan.setup.toolchain.build:
+        return plan.setup.toolchain.build
+    status = plan.setup.tools.compiler.stat()
+    return f"{status.st_size} {status.st_mtime_ns}"

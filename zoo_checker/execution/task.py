@@ -1,0 +1,41 @@
+"""What a worker is given and what it hands back: plain data, which can cross a network."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo_checker.config.settings import Settings
+from zoo_checker.results import Expectation, Reason, Result, Status, Target
+from zoo_checker.sources.case import Case
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    # The logs and the commands that the result refers to.
+    texts: tuple[str, ...] = ()
+    # Where a failure's commands can be repeated.
+    kept: Path | None = None
+    # The result is to be confirmed once nothing else is running.
+    awaits_quiet: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    case: Case
+    settings: Settings
+    target: Target
+    # What the configuration does to this case's commands alone.
+    own_flags: tuple[str, ...] = ()
+    keep_whatever_its_size: bool = False
+    expected: Expectation | None = None
+    # The verdict that history would compare with.
+    before: Result | None = None
+    retries: int = 0
+    # The attempt that `awaits_quiet`.
+    first: Outcome | None = None
+    # On another machine: where the user has the case's file.
+    sent_from: Path | None = None
+
+
+def unchecked(task: Task, reason: Reason, message: str) -> Outcome:
+    return Outcome(Result(case=task.case.id, status=Status.ERROR, reason=reason, message=message))

@@ -1,0 +1,32 @@
+"""`import-history`: another tool's past, as a series of its own."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from zoo_cli import options
+
+
+@click.command("import-history")
+@click.argument("file", type=options.INPUT_FILE)
+@click.option("--name", default="onnx-mlir", show_default=True, metavar="NAME", help="The series.")
+@options.history_folder
+@options.logs
+def import_history(file: Path, name: str, **given: Any) -> int:
+    """Bring in the history JSON of onnx-mlir's zoo script.
+
+    Runs that are there already are left alone. `report` then renders them.
+    """
+    from report.history import onnx_mlir
+    from report.history.store import History
+    from report.wording import counted
+    from zoo_checker.config.series import check_name
+    from zoo_cli.console import complain_about, show, start_logging
+
+    start_logging(given["log_level"], given["log_to_file"])
+    check_name(name)
+    history = History(given["historydir"])
+    added, found = onnx_mlir.import_history(file, history, name)
+    show([f"Imported {counted(added, 'run')} into {name}; {found - added} were there already."])
+    return 2 if complain_about(history) else 0

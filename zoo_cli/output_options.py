@@ -1,0 +1,53 @@
+"""The flags that say where results go, for `check` and `merge`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from zoo_cli import options
+
+if TYPE_CHECKING:
+    from zoo_cli.outputs import Outputs
+
+_FILES = {
+    "json": "Also write the run there, with its logs.",
+    "junit": "Write JUnit XML.",
+    "markdown": "Write a summary for a job or a pull request.",
+    "status_table": "Write each case's result; as CSV if FILE ends in .csv, else Markdown.",
+    "time_table": "Likewise each case's time by stage.",
+    "summary_table": "Likewise the counts.",
+    "passed_list": "Write the passed cases' names, for --tests-file.",
+    "failed_list": "Likewise the failed ones.",
+}
+
+results = options.together(
+    click.option(
+        "--no-record", is_flag=True, help="Compare with history, but leave it and the site be."
+    ),
+    click.option(
+        "--fail-on",
+        type=click.Choice(["regression", "open", "failure", "never"]),
+        help="What makes the exit status 1. Default: failure with -m, else regression.",
+    ),
+    *(
+        click.option(f"--{kind.replace('_', '-')}", type=options.OUTPUT_FILE, help=meaning)
+        for kind, meaning in _FILES.items()
+    ),
+    options.history_folder,
+    options.site,
+)
+
+
+def outputs_from(given: dict[str, Any], *, several_runs: bool = False) -> "Outputs":
+    from report.gate import FailOn
+    from zoo_cli.outputs import Outputs
+
+    return Outputs(
+        history=given["historydir"],
+        site=given["reportdir"],
+        alias=given["alias"],
+        record=not given["no_record"] and not given.get("shard"),
+        fail_on=given["fail_on"] and FailOn(given["fail_on"]),
+        files={kind: given[kind] for kind in _FILES if given[kind]},
+        several_runs=several_runs,
+    )

@@ -1,0 +1,77 @@
+"""Where results go, and what each file that was asked for holds."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from report.errors import ReportError
+from report.exports import tables
+from report.exports.judged import Judged
+from report.exports.junit import encode_junit
+from report.exports.markdown import encode_markdown
+from report.gate import FailOn
+from report.history.formats import encode_run
+from report.history.store import ReadText
+from zoo_checker.results import COMPILE_ONLY, Run, Status
+
+_TABLES = {
+    "status_table": tables.status_table,
+    "time_table": tables.time_table,
+    "summary_table": tables.summary_table,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    history: Path
+    site: Path
+    alias: str | None = None
+    record: bool = True
+    fail_on: FailOn | None = None
+    # By the name of the flag that asked.
+    files: dict[str, Path] = field(default_factory=dict)
+    several_runs: bool = False
+
+    def refuse_hopeless(self) -> None:
+        """Better now than after a night of checking."""
+        folders = [self.history, self.site] if self.record else []
+        for folder in folders + [path.parent for path in self.files.values() if not path.exists()]:
+            require_writable(folder)
+        regular = [p.resolve() for p in self.files.values() if p.is_file() or not p.exists()]
+        if twice := next((path for path in regular if regular.count(path) > 1), None):
+            raise ReportError(f"two outputs would both be written to {twice}")
+        if self.record:
+            # Imported late: a run that is not recorded is spared pandas and plotly.
+            from report.site.render import check_destination
+
+            check_destination(self.site, self.alias)
+
+    def files_of_one(self, run: Run, read_text: ReadText) -> Iterator[tuple[Path, bytes]]:
+        if "json" in self.files:
+            texts = {name: read_text(name) for result in run.results for name in result.texts}
+            yield self._own_path("json", run), encode_run(run, texts)
+        for kind, status in (("passed_list", Status.PASSED), ("failed_list", Status.FAILED)):
+            if kind in self.files:
+                yield self._own_path(kind, run), tables.names_with(status, run)
+
+    def files_of_all(self, runs: Sequence[Judged]) -> Iterator[tuple[Path, bytes]]:
+        for kind, encode in (("junit", encode_junit), ("markdown", encode_markdown)):
+            if kind in self.files:
+                yield self.files[kind], encode(runs)
+        for kind, table_of in _TABLES.items():
+            if path := self.files.get(kind):
+                as_text = tables.as_csv if path.suffix.lower() == ".csv" else tables.as_markdown
+                yield path, as_text(table_of([judged.run for judged in runs])).encode()
+
+    def _own_path(self, kind: str, run: Run) -> Path:
+        path = self.files[kind]
+        if not self.several_runs or (path.exists() and not path.is_file()):
+            return path
+        return path.with_stem(f"{path.stem}.{run.config.name.removesuffix(COMPILE_ONLY)}")
+
+
+def require_writable(folder: Path) -> None:
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise ReportError(f"cannot write in {folder}: {existing} is not a writable folder")

@@ -1,0 +1,57 @@
+"""`prune`: a thinner history."""
+
+from datetime import timedelta
+from typing import Any
+
+import click
+
+from zoo_cli import options
+
+
+@click.command()
+@click.option(
+    "--keep",
+    type=click.IntRange(min=1),
+    default=30,
+    show_default=True,
+    metavar="N",
+    help="The newest runs of each series, which all stay.",
+)
+@click.option(
+    "--every",
+    type=click.IntRange(0, 36500),
+    default=7,
+    show_default=True,
+    metavar="DAYS",
+    help="Of the older runs, one stays for each such period. 0 keeps none.",
+)
+@click.option("--name", metavar="NAME", help="Only this series.")
+@click.option("--dry-run", is_flag=True, help="List what would go, and remove nothing.")
+@options.history_folder
+@options.logs
+def prune(keep: int, every: int, name: str | None, dry_run: bool, **given: Any) -> int:
+    """Thin old runs, and remove logs that no run refers to.
+
+    A run also stays if a later one's standing, or an open regression, rests on it.
+    """
+    from report.errors import ReportError
+    from report.history import pruning
+    from report.history.store import History
+    from report.wording import counted
+    from zoo_cli.console import show, start_logging
+
+    start_logging(given["log_level"], given["log_to_file"])
+    history = History(given["historydir"])
+    if not history.folder.is_dir():
+        raise ReportError(f"there is no history folder {history.folder}")
+    policy = pruning.Policy(keep, timedelta(days=every) or None, name)
+    pruned = pruning.prune(history, policy, dry_run=dry_run)
+    show(map(str, pruned.runs if dry_run else ()))
+    show(
+        [
+            f"{'Would remove' if dry_run else 'Removed'} {counted(len(pruned.runs), 'run')} and "
+            f"{counted(len(pruned.logs), 'log')} ({pruned.size / 1e6:,.1f} MB). "
+            f"Left: {counted(pruned.staying, 'run')}, {pruned.needed:,} as others need them."
+        ]
+    )
+    return 0

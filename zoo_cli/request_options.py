@@ -1,0 +1,172 @@
+"""The flags that say what to check and how, and the requests that they make."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from platformdirs import user_cache_path
+
+from zoo_checker.config import values
+from zoo_cli.options import FOLDER, INPUT_FILE, together
+
+if TYPE_CHECKING:
+    from zoo_checker.execution.request import Request
+
+sources = together(
+    click.option(
+        "-s",
+        "--source",
+        multiple=True,
+        metavar="[PREFIX=]SOURCE",
+        help="zoo (the default), ops, light, smoke, a file, a folder or a git URL. Repeatable.",
+    ),
+    click.option(
+        "--config",
+        multiple=True,
+        metavar="FILE",
+        help="A configuration file, or cpu, cpu-O3, rocm, cuda or vulkan. Several make a matrix.",
+    ),
+    click.option("--zoo", metavar="URL_OR_DIR", help="Another zoo repository, or a checkout."),
+    click.option(
+        "--mirror",
+        type=values.web_address,
+        multiple=True,
+        metavar="URL",
+        help="Download the zoo's archives from here. Repeatable; tried in order.",
+    ),
+    click.option("-f", "--force-clean", is_flag=True, help="Clone repositories afresh."),
+    click.option("-k", "--keep-models", is_flag=True, help="Keep downloaded archives."),
+)
+selection = together(
+    click.option(
+        "-m",
+        "--model",
+        multiple=True,
+        metavar="NAMES",
+        help="Only these cases: a full id, its last part, or a glob. Repeatable.",
+    ),
+    click.option(
+        "--tests-file", type=INPUT_FILE, multiple=True, help="Only the cases listed there."
+    ),
+    click.option(
+        "--skip-file", type=INPUT_FILE, multiple=True, help="Skip the cases listed there."
+    ),
+    click.option(
+        "--override-exclusions", is_flag=True, help="Check deprecated and int8 models too."
+    ),
+)
+settings = together(
+    click.option(
+        "-c",
+        "--compile-args",
+        type=values.words,
+        multiple=True,
+        metavar="ARGS",
+        help="Passed to iree-compile. Without a target among them: the CPU.",
+    ),
+    click.option("-C", "--compile-only", is_flag=True, help="Stop after compile."),
+    click.option("--device", metavar="NAME", help="The device for iree-run-module."),
+    click.option(
+        "--run-args",
+        type=values.words,
+        multiple=True,
+        metavar="ARGS",
+        help="Passed to iree-run-module.",
+    ),
+    click.option(
+        "--dim",
+        type=values.dimension,
+        multiple=True,
+        metavar="NAME=SIZE",
+        help="The size of a dynamic dimension in generated inputs (default 1). Repeatable.",
+    ),
+    click.option("--static", is_flag=True, help="Fix dynamic dimensions before import."),
+    click.option(
+        "--rtol", type=values.tolerance, metavar="X", help="Relative tolerance; 0 is exact."
+    ),
+    click.option(
+        "--atol", type=values.tolerance, metavar="X", help="Absolute tolerance; 0 is exact."
+    ),
+    click.option(
+        "--int-tolerance",
+        type=click.IntRange(0, 2**63),
+        metavar="N",
+        help="How far integers may be off.",
+    ),
+    click.option(
+        "--timeout",
+        type=values.duration,
+        metavar="SECONDS",
+        help="For each stage of each case. Default: 60 for op cases, 1800 for models.",
+    ),
+    click.option(
+        "--memory-limit", type=values.size, metavar="SIZE", help="For each stage, such as 4G."
+    ),
+    click.option("--name", metavar="NAME", help="The configuration's name in history."),
+)
+toolchain = together(
+    click.option(
+        "--iree", type=FOLDER, metavar="DIR", help="A build or virtual environment of IREE."
+    ),
+    click.option(
+        "--iree-source", type=FOLDER, metavar="DIR", help="IREE's checkout, for author and message."
+    ),
+)
+jobs = click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Cases at once. Default: the cores.",
+)
+work_folder = click.option(
+    "-w", "--workdir", type=FOLDER, help="Work folder. Default: the user's cache folder."
+)
+
+_SETTINGS_AS_GIVEN = ("name", "device", "rtol", "atol", "int_tolerance", "timeout", "memory_limit")
+
+
+def workdir_of(given: dict[str, Any]) -> Path:
+    return Path(given["workdir"] or user_cache_path("zoo-runner")).resolve()
+
+
+def requests_from(given: dict[str, Any]) -> list["Request"]:
+    """One for each --config. A command need not have all of the groups above."""
+    from zoo_checker.config.configuration import Configuration
+    from zoo_checker.config.files import load_configuration
+    from zoo_checker.execution.request import Request
+    from zoo_checker.sources.selection import Wishes
+    from zoo_checker.sources.zoo import Zoo
+
+    flags = {key: given[key] for key in _SETTINGS_AS_GIVEN if given[key] is not None}
+    flags |= {key: True for key in ("compile_only", "static") if given[key]}
+    flags |= {key: sum(map(tuple, given[key]), ()) for key in ("compile_args", "run_args")}
+    flags["dimensions"] = dict(given["dim"])
+    configs = [load_configuration(name) for name in given["config"]] or [Configuration()]
+    names = [config.settings(flags).name for config in configs]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise click.UsageError(f"two configurations would both be called {twice}")
+    return [
+        Request(
+            workdir=workdir_of(given),
+            sources=given["source"],
+            zoo=Zoo(given["zoo"], given["mirror"]),
+            wishes=Wishes(
+                models=given.get("model", ()),
+                tests_files=given.get("tests_file", ()),
+                skip_files=given.get("skip_file", ()),
+                override_exclusions=given.get("override_exclusions", False),
+            ),
+            shard=given.get("shard"),
+            force_clean=given["force_clean"],
+            keep_models=given["keep_models"],
+            iree=given.get("iree"),
+            iree_source=given.get("iree_source"),
+            jobs=given.get("jobs"),
+            scheduler=given.get("scheduler"),
+            retries=given.get("retries"),
+            config=config,
+            flags=flags,
+        )
+        for config in configs
+    ]
