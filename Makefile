@@ -1,16 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile
 RUN_READY := .venv/.run-ready
 DEV_READY := .venv/.dev-ready
 
-.PHONY: report test test-install lint
+.PHONY: report test test-slow test-install lint
 
 # Check the built-in smoke cases and render the site.
 report: $(RUN_READY)
 	$(BIN)/zoo-runner -s smoke --fail-on never
 
 test: $(DEV_READY)
-	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile
+	$(PYTEST) --ignore tests/slow
+
+# Whole nights, clusters and other IREE releases.
+test-slow: $(DEV_READY)
+	$(PYTEST) tests/slow
 
 test-install:
 	PYTHON=$(PYTHON) tests/install.sh

@@ -25,4 +25,4 @@ check -s smoke
 
 "${pip[@]}" uninstall --yes zoo-runner
 "${pip[@]}" install "git+file://$checkout"
-check -s smoke -m test_add
+check --config cpu -s smoke -m test_add
