@@ -31,6 +31,7 @@ gist = attrgetter(
     "timeout",
     "memory_limit",
     "expected",
+    "issue",
 )
 
 

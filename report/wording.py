@@ -14,6 +14,7 @@ from zoo_checker.results import (
     Result,
     Run,
     RunHeader,
+    SecondOpinion,
     Stage,
     Status,
     Toolchain,
@@ -21,6 +22,17 @@ from zoo_checker.results import (
 )
 
 COMPILED_NOT_RUN = "compiled, not run"
+SUSPECT = "suspect reference"
+_STOPPED_SHORT = {
+    Stage.IMPORT: "imported, not compiled",
+    Stage.COMPILE: COMPILED_NOT_RUN,
+    Stage.RUN: "ran, not verified",
+}
+_SECOND_OPINIONS = {
+    SecondOpinion.REFERENCE: "onnxruntime agrees with the stored outputs",
+    SecondOpinion.IREE: "onnxruntime agrees with IREE, so the stored outputs are suspect",
+    SecondOpinion.NEITHER: "onnxruntime agrees with neither IREE nor the stored outputs",
+}
 # Wrong answers and crashes before polite refusals.
 _SEVERITY = (Cause.MISMATCH, Cause.CRASH, Cause.MEMORY, Cause.TIMEOUT, Cause.DIAGNOSTIC)
 _CAUSE_WORDS = {Cause.MISMATCH: "wrong answer", Cause.MEMORY: "out of memory"}
@@ -28,7 +40,8 @@ _CAUSE_WORDS = {Cause.MISMATCH: "wrong answer", Cause.MEMORY: "out of memory"}
 
 def severity(result: Result) -> int:
     """Sorts the worst first."""
-    return _SEVERITY.index(result.cause) if result.cause else len(_SEVERITY)
+    is_irees = result.cause and not result.reference_suspect
+    return _SEVERITY.index(result.cause) if is_irees else len(_SEVERITY)
 
 
 def outcome(result: Result | None) -> str:
@@ -38,12 +51,13 @@ def outcome(result: Result | None) -> str:
         return "flaky"
     if result.status is Status.FAILED:
         words = _failure_words(result.stage, result.cause)
+        words = SUSPECT if result.reference_suspect else words
         words = f"{words} ({result.signal})" if result.signal else words
         return f"{words}, as expected" if result.fails_as_expected else words
     if result.status is not Status.PASSED:
         return f"{result.status} ({result.reason})" if result.reason else str(result.status)
-    if result.stage is Stage.COMPILE:
-        return COMPILED_NOT_RUN
+    if result.stage in _STOPPED_SHORT:
+        return _STOPPED_SHORT[result.stage]
     if result.verified is Verified.SHAPES:
         return "passed, by shape and type only"
     return "passed against onnxruntime" if result.reference is Reference.ONNXRUNTIME else "passed"
@@ -62,6 +76,11 @@ def expectation_words(expected: Expectation) -> str:
     why = ", ".join(filter(None, (expected.reason, expected.issue)))
     failure = _failure_words(" or ".join(expected.stages), expected.cause)
     return f"expected: {failure} ({why})" if why else f"expected: {failure}"
+
+
+def second_opinion_words(result: Result) -> str | None:
+    """Where onnxruntime could not run, a note says why."""
+    return _SECOND_OPINIONS.get(result.second_opinion) if result.second_opinion else None
 
 
 def attempts_words(result: Result) -> str:

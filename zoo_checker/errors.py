@@ -24,6 +24,7 @@ class IreeFailure(Exception):
     message: str
     signal: str | None = None
     mismatch: Mismatch | None = None
+    rejected: str | None = None
 
 
 class Stopped(BaseException):

@@ -41,6 +41,10 @@ class Stage(StrEnum):
     RUN = "run"
     VERIFY = "verify"
 
+    @property
+    def position(self) -> int:
+        return list(Stage).index(self)
+
 
 class Verified(StrEnum):
     VALUES = "values"
@@ -86,6 +90,15 @@ class Reference(StrEnum):
 
     STORED = "stored"
     ONNXRUNTIME = "onnxruntime"
+
+
+class SecondOpinion(StrEnum):
+    """With whom onnxruntime agrees, where IREE differs from stored outputs."""
+
+    REFERENCE = "reference"
+    IREE = "iree"
+    NEITHER = "neither"
+    UNAVAILABLE = "unavailable"
 
 
 def _always_written(default: object) -> Any:
@@ -153,6 +166,12 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     module_bytes: int | None = None
     max_abs_error: float | None = None
     mismatch: Mismatch | None = None
+    second_opinion: SecondOpinion | None = None
+    reference_suspect: bool = False
+    # The operator that could not be lowered, spelled as in `operators`.
+    rejected: str | None = None
+    # The link that the configuration ties to the signature.
+    issue: str | None = None
     log: TextId | None = None
     commands: TextId | None = None
     expected: Expectation | None = None
@@ -187,7 +206,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
     def is_worse_than(self, before: "Result") -> bool:
         """IREE used to refuse, and now crashes or answers wrongly."""
-        return before.cause is Cause.DIAGNOSTIC and self.cause in (Cause.CRASH, Cause.MISMATCH)
+        is_grave = self.cause in (Cause.CRASH, Cause.MISMATCH) and not self.reference_suspect
+        return is_grave and before.cause is Cause.DIAGNOSTIC
 
     @property
     def texts(self) -> list[TextId]:
@@ -226,6 +246,8 @@ class Toolchain(Struct, frozen=True, kw_only=True):
     version: str
     commit: str | None = None
     build: str | None = None
+    # What --iree would install it by. A release's own stamp names the nightly that it came from.
+    release: str | None = None
     date: Moment | None = None
     author: str | None = None
     message: str | None = None

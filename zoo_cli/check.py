@@ -32,18 +32,28 @@ _CHOOSING_A_RUN = (
 @request_options.toolchain
 @request_options.jobs
 @click.option("--scheduler", metavar="ADDRESS", help="Check on this Dask cluster.")
-@click.option(
-    "--retries",
-    type=click.IntRange(0, 100),
-    metavar="N",
-    help="How often a case runs again before it may raise an alarm. Default: 1.",
-)
+@request_options.retries
 @click.option(
     "--max-time", type=values.duration, metavar="TIME", help="Stop in good order, as in 5h30m."
 )
 @click.option("--resume", is_flag=True, help="Finish a run that was cut short.")
 @click.option(
     "--update-expectations", is_flag=True, help="Make the configuration expect these results."
+)
+@click.option("--keep-artifacts", is_flag=True, help="Keep each case's MLIR, module and tensors.")
+@click.option(
+    "--until",
+    type=click.Choice(["import", "compile", "run", "verify"]),
+    help="Stop after this stage, and keep.",
+)
+@click.option(
+    "--from",
+    "first",
+    type=click.Choice(["import", "compile", "run"]),
+    help="Go on from the files that were kept.",
+)
+@click.option(
+    "--reproducers", type=options.FOLDER, metavar="DIR", help="Write one there for each alarm."
 )
 @output_options.results
 @request_options.work_folder
@@ -55,6 +65,7 @@ def check(context: click.Context, /, **given: Any) -> int:
     from zoo_checker.execution.resuming import last_command
     from zoo_cli.checking import Course, check_and_report, print_paths
     from zoo_cli.console import start_logging
+    from zoo_cli.reporter import Reporter
 
     command = [word for word in sys.argv[1 + (sys.argv[1:2] == ["check"]) :] if word != "--resume"]
     if given["resume"] and not any(given[key] for key in _CHOOSING_A_RUN):
@@ -69,12 +80,13 @@ def check(context: click.Context, /, **given: Any) -> int:
         rerun=given["rerun"],
         resume=given["resume"],
         update_expectations=given["update_expectations"],
+        reproducers=given["reproducers"],
         deadline=given["max_time"] and began + given["max_time"],
     )
     outputs = output_options.outputs_from(given, several_runs=len(requests) > 1)
     if given["print_paths"]:
         return print_paths(requests, course, outputs)
-    return check_and_report(requests, course, outputs)
+    return check_and_report(requests, course, Reporter(outputs))
 
 
 def _refuse_contradictions(given: dict[str, Any]) -> None:
@@ -85,3 +97,8 @@ def _refuse_contradictions(given: dict[str, Any]) -> None:
         )
     if given["update_expectations"] and not given["config"]:
         raise click.UsageError("--update-expectations needs a --config file to update")
+    for other in ("shard", "scheduler", "resume", "update_expectations", "reproducers"):
+        if given[other] and request_options.keeps_artifacts(given):
+            raise click.UsageError(
+                f"--{other.replace('_', '-')} does not go with --keep-artifacts, --from or --until"
+            )

@@ -3,9 +3,11 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from report.exports.judged import Judged
 from report.exports.terminal import Repeating
 from report.history.comparison import verdicts_before
 from report.history.store import History
@@ -32,7 +34,9 @@ logger = logging.getLogger(__name__)
 class Course:
     """What holds for the command as a whole, over all its configurations."""
 
-    command: Sequence[str]
+    # What --resume would repeat. Empty where there is no resuming.
+    command: Sequence[str] = ()
+    reproducers: Path | None = None
     rerun: str | None = None
     resume: bool = False
     update_expectations: bool = False
@@ -57,32 +61,54 @@ def print_paths(requests: Sequence[Request], course: Course, outputs: Outputs) -
     return 0
 
 
-def check_and_report(requests: Sequence[Request], course: Course, outputs: Outputs) -> int:
-    reporter = Reporter(outputs)
+def check_and_report(requests: Sequence[Request], course: Course, reporter: Reporter) -> int:
     # All are planned first, so that a fault in the last does not show only at dawn.
     plans = list(_plans(requests, course, reporter.history))
     with_journal = resumed_journal if course.resume else new_journal
     sessions = [Session(plan, *with_journal(plan, course.command)) for plan in plans]
     sweep(requests[0].workdir)
 
-    interruption, complete = None, True
+    interruption, complete, judged = None, True, []
     for session in sessions:
         interruption = _check(session, reporter, course.deadline)
         with noting_signals() as late_signals:
             run = _finished(session, reporter, course)
             reporter.keep(run, session.journal.text, session.journal.run_folder / RESCUED_HISTORY)
-        reporter.judge(run, _repeating(session))
+        judged.append(reporter.judge(run, _repeating(session)))
+        show(_artifacts(session))
         complete &= run.complete
         if interruption := interruption or next(iter(late_signals), None):
             break
 
-    if interruption or not complete:
+    if course.reproducers and not interruption:
+        interruption = _write_reproducers(plans, judged, course)
+    is_resumable = course.command and not reporter.outputs.by_hand
+    if is_resumable and not complete:
         show(["The same command with --resume finishes the run."])
     status = reporter.conclude(interruption)
-    if complete and reporter.all_saved and not interruption:
+    if reporter.all_saved and (not is_resumable or (complete and not interruption)):
         for session in sessions:
             session.journal.remove()
     return status
+
+
+def _write_reproducers(
+    plans: Sequence[Plan], runs: Sequence[Judged], course: Course
+) -> Interrupted | None:
+    from zoo_cli.reproducers import write_reproducers
+
+    assert course.reproducers
+    try:
+        for plan, judged in zip(plans, runs, strict=True):
+            write_reproducers(plan, judged, course.reproducers, course.deadline)
+    except Interrupted as interruption:
+        return interruption
+    return None
+
+
+def _artifacts(session: Session) -> Iterator[str]:
+    if session.plan.request.span:
+        yield from (f"Files of {case}: {folder}" for case, folder in session.kept_folders.items())
 
 
 def _plans(requests: Sequence[Request], course: Course, history: History) -> Iterator[Plan]:
@@ -121,12 +147,14 @@ def _check(session: Session, reporter: Reporter, deadline: float | None) -> Inte
 
 def _finished(session: Session, reporter: Reporter, course: Course) -> Run:
     run, config = session.finish(), session.plan.request.config
+    if reporter.outputs.by_hand:
+        return run
     if course.update_expectations and run.complete:
         with reporter.noting_trouble():
             config = update_expectations(config, run.results, session.plan.listed)
     elif course.update_expectations:
         logger.warning("%s is not updated until the run is complete", config.path)
-    return replace(run, results=tuple(map(config.with_expectation, run.results)))
+    return replace(run, results=tuple(map(config.annotated, run.results)))
 
 
 def _repeating(session: Session) -> Repeating:

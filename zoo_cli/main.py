@@ -7,6 +7,8 @@ import click
 
 from report.errors import ReportError
 from zoo_checker.errors import SetupError
+from zoo_cli.backfill import backfill
+from zoo_cli.bisect import GIT_ABORT, bisect, is_for_git
 from zoo_cli.branch import pull, push
 from zoo_cli.check import check
 from zoo_cli.diff import diff
@@ -14,9 +16,23 @@ from zoo_cli.import_history import import_history
 from zoo_cli.interrupts import Interrupted, raise_on_signals
 from zoo_cli.merge import merge
 from zoo_cli.prune import prune
+from zoo_cli.reduce import reduce
 from zoo_cli.report import report
+from zoo_cli.reproduce import reproduce
 
-_OTHERS = (diff, report, merge, pull, push, import_history, prune)
+_OTHERS = (
+    reproduce,
+    reduce,
+    bisect,
+    backfill,
+    diff,
+    report,
+    merge,
+    pull,
+    push,
+    import_history,
+    prune,
+)
 COMMANDS = {command.name: command for command in (check, *_OTHERS)}
 check.epilog = "\b\nOther commands, each with its own --help:\n" + "\n".join(
     f"  {command.name:16}{command.get_short_help_str(62)}" for command in _OTHERS
@@ -43,7 +59,8 @@ def main() -> None:
     except Exception:  # noqa: BLE001 - Python's own status, 1, would read as a regression
         click.echo(f"{traceback.format_exc()}Error: this is a bug in Zoo Runner", err=True)
         status = TROUBLE
-    sys.exit(status)
+    answers_git = sys.argv[1:2] == [bisect.name] and is_for_git(sys.argv[2:])
+    sys.exit(GIT_ABORT if answers_git and status == TROUBLE else status)
 
 
 def _dispatch(arguments: list[str]) -> int:

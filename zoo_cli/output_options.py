@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from zoo_cli import options
+from zoo_cli.request_options import keeps_artifacts
 
 if TYPE_CHECKING:
     from zoo_cli.outputs import Outputs
@@ -46,7 +47,8 @@ def outputs_from(given: dict[str, Any], *, several_runs: bool = False) -> "Outpu
         history=given["historydir"],
         site=given["reportdir"],
         alias=given["alias"],
-        record=not given["no_record"] and not given.get("shard"),
+        record=not given["no_record"] and not given.get("shard") and not keeps_artifacts(given),
+        by_hand=keeps_artifacts(given),
         fail_on=given["fail_on"] and FailOn(given["fail_on"]),
         files={kind: given[kind] for kind in _FILES if given[kind]},
         several_runs=several_runs,

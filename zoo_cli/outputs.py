@@ -28,6 +28,8 @@ class Outputs:
     site: Path
     alias: str | None = None
     record: bool = True
+    # Stages may have been left out or their files edited, so history is no yardstick.
+    by_hand: bool = False
     fail_on: FailOn | None = None
     # By the name of the flag that asked.
     files: dict[str, Path] = field(default_factory=dict)

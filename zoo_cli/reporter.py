@@ -10,7 +10,7 @@ from report.exports.judged import Judged
 from report.exports.terminal import Repeating, diff_lines, run_lines
 from report.files import write_output
 from report.gate import FailOn, gate
-from report.history.comparison import against_newest, against_predecessors
+from report.history.comparison import against_newest, against_predecessors, on_its_own
 from report.history.store import History, ReadText
 from report.wording import summary_line
 from zoo_checker.results import Run
@@ -46,14 +46,16 @@ class Reporter:
             self.all_saved = False
             self.troubles.append(f"{error}{_rescued(run, read_text, rescue) if rescue else ''}")
 
-    def judge(self, run: Run, repeating: Repeating) -> None:
-        show(run_lines(run, repeating))
-        against = against_predecessors if self.outputs.record else against_newest
-        comparison = against(self.history, run)
-        show(["", *diff_lines(comparison)])
-        usual = FailOn.FAILURE if run.selection.models else FailOn.REGRESSION
-        decision = gate(run, comparison.diff, self.outputs.fail_on or usual)
+    def judge(self, run: Run, repeating: Repeating) -> Judged:
+        outputs = self.outputs
+        against = against_predecessors if outputs.record else against_newest
+        comparison = on_its_own(run) if outputs.by_hand else against(self.history, run)
+        show(run_lines(comparison, repeating))
+        show([] if outputs.by_hand else ["", *diff_lines(comparison)])
+        usual = FailOn.FAILURE if run.selection.models or outputs.by_hand else FailOn.REGRESSION
+        decision = gate(run, comparison.diff, outputs.fail_on or usual)
         self._judged.append(Judged(comparison, decision, repeating.read_text))
+        return self._judged[-1]
 
     def conclude(self, interruption: Interrupted | None = None) -> int:
         self._write(self.outputs.files_of_all(self._judged))

@@ -7,10 +7,16 @@ import click
 from platformdirs import user_cache_path
 
 from zoo_checker.config import values
-from zoo_cli.options import FOLDER, INPUT_FILE, together
+from zoo_cli.options import FOLDER, INPUT_FILE, history_folder, logs, together
 
 if TYPE_CHECKING:
     from zoo_checker.execution.request import Request
+    from zoo_checker.execution.task import Span
+
+
+def version_or_folder(text: str) -> str:
+    return str(Path(text).absolute()) if Path(text).is_dir() else text
+
 
 sources = together(
     click.option(
@@ -106,7 +112,10 @@ settings = together(
 )
 toolchain = together(
     click.option(
-        "--iree", type=FOLDER, metavar="DIR", help="A build or virtual environment of IREE."
+        "--iree",
+        type=version_or_folder,
+        metavar="VERSION_OR_DIR",
+        help="A release of IREE such as 3.13.0, or a build or virtual environment.",
     ),
     click.option(
         "--iree-source", type=FOLDER, metavar="DIR", help="IREE's checkout, for author and message."
@@ -123,11 +132,40 @@ work_folder = click.option(
     "-w", "--workdir", type=FOLDER, help="Work folder. Default: the user's cache folder."
 )
 
+retries = click.option(
+    "--retries",
+    type=click.IntRange(0, 100),
+    metavar="N",
+    help="How often a case runs again before it may raise an alarm. Default: 1.",
+)
+one_case = together(
+    click.argument("case"), sources, settings, toolchain, work_folder, history_folder, logs
+)
+output_folder = click.option(
+    "-o", "--output", type=FOLDER, metavar="DIR", help="Default: a folder in reproducers/."
+)
+
 _SETTINGS_AS_GIVEN = ("name", "device", "rtol", "atol", "int_tolerance", "timeout", "memory_limit")
 
 
 def workdir_of(given: dict[str, Any]) -> Path:
     return Path(given["workdir"] or user_cache_path("zoo-runner")).resolve()
+
+
+def _span(given: dict[str, Any]) -> "Span | None":
+    from zoo_checker.execution.task import Span
+    from zoo_checker.results import Stage
+
+    if not keeps_artifacts(given):
+        return None
+    span = Span(Stage(given["first"] or Stage.IMPORT), Stage(given["until"] or Stage.VERIFY))
+    if not span.reaches(span.first):
+        raise click.UsageError(f"--until {span.last} comes before --from {span.first}")
+    return span
+
+
+def keeps_artifacts(given: dict[str, Any]) -> bool:
+    return any(given.get(key) for key in ("keep_artifacts", "first", "until"))
 
 
 def requests_from(given: dict[str, Any]) -> list["Request"]:
@@ -165,6 +203,7 @@ def requests_from(given: dict[str, Any]) -> list["Request"]:
             jobs=given.get("jobs"),
             scheduler=given.get("scheduler"),
             retries=given.get("retries"),
+            span=_span(given),
             config=config,
             flags=flags,
         )

@@ -87,11 +87,19 @@ jobs:
         run: >-
           zoo-runner --config "$CONFIG" --shard "$SHARD/$SHARDS" --json "shards/$SHARD.json"
           --jobs 2 --memory-limit 7G --retries 2 --max-time 5h20m --fail-on never
+          --reproducers reproducers
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.config }}.shard.${{ matrix.shard }}
           path: shards
+          overwrite: true
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v6
+        with:
+          name: ${{ matrix.config }}.reproducers.${{ matrix.shard }}
+          path: reproducers
+          if-no-files-found: ignore
           overwrite: true
 
   # Also when a shard was lost. This is the job that a regression fails, after its push.

@@ -46,7 +46,8 @@ def _suite(judged: Judged) -> Element:
         if tag := _tag(result):
             detail = SubElement(test, tag, message=printable(_message(result)))
             if tag != "skipped":
-                detail.set("type", result.cause or result.reason or "unexpected-pass")
+                kind = "reference-suspect" if result.reference_suspect else result.cause
+                detail.set("type", kind or result.reason or "unexpected-pass")
                 log = judged.read_text(result.log) if result.log else ""
                 repeat = repeat_command(run, sources.get(result.case, ()), result.case)
                 lines = [*excerpt(log, _LOG_HEAD, _LOG_TAIL).splitlines(), f"repeat: {repeat}"]

@@ -45,8 +45,9 @@ def summary_table(runs: Sequence[Run]) -> Table:
     """Each case counts in one column only."""
     columns = (
         "passed",
-        "compiled only",
+        "not verified",
         "failed",
+        "suspect references",
         "expected failures",
         "flaky",
         "skipped",
@@ -65,8 +66,10 @@ def _column(result: Result) -> str:
         return "flaky"
     if result.fails_as_expected:
         return "expected failures"
-    if result.status is Status.PASSED and result.stage is Stage.COMPILE:
-        return "compiled only"
+    if result.reference_suspect:
+        return "suspect references"
+    if result.status is Status.PASSED and result.stage not in (Stage.VERIFY, None):
+        return "not verified"
     return "errors" if result.status is Status.ERROR else result.status.value
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from report.changes import Kind
 from report.diff import LISTS, Diff
+from report.forms import Forms
 from report.history.comparison import Comparison
 from report.history.store import ReadText
 from report.wording import (
@@ -18,12 +19,13 @@ from report.wording import (
     mismatch_figures,
     outcome,
     repeat_command,
+    second_opinion_words,
     setup_change,
     severity,
     source_arguments,
     target_name,
 )
-from zoo_checker.results import UNFINISHED, CaseId, Result, Run, Status
+from zoo_checker.results import UNFINISHED, CaseId, Result, Status
 
 # Up to this many, each case is shown in full. Past it, one of each group stands for the others.
 _FEW = 25
@@ -47,7 +49,8 @@ class Repeating:
                 yield f"{shlex.join(self.executables.get(tool, [tool]))} {arguments}"
 
 
-def run_lines(run: Run, repeating: Repeating) -> Iterator[str]:
+def run_lines(comparison: Comparison, repeating: Repeating) -> Iterator[str]:
+    run = comparison.run
     by_status: dict[Status, list[Result]] = defaultdict(list)
     for result in run.results:
         by_status[result.status].append(result)
@@ -65,7 +68,7 @@ def run_lines(run: Run, repeating: Repeating) -> Iterator[str]:
         yield f"{len(expected):,} cases failed as expected."
     yield from (f"{r.case}: flaky: {attempts_words(r)}" for r in run.results if r.flaky)
     unexpected = [r for r in failures if r.is_failure and not r.fails_as_expected]
-    yield from _failure_lines(run, unexpected, repeating)
+    yield from _failure_lines(comparison, unexpected, repeating)
 
     errors = [r for r in by_status[Status.ERROR] if r.reason not in UNFINISHED or r.attempts]
     if errors:
@@ -83,7 +86,10 @@ def _skip_lines(skipped: list[Result]) -> Iterator[str]:
         yield from (f"{counted(count, 'case')} skipped, {why}" for why, count in reasons.items())
 
 
-def _failure_lines(run: Run, failures: list[Result], repeating: Repeating) -> Iterator[str]:
+def _failure_lines(
+    comparison: Comparison, failures: list[Result], repeating: Repeating
+) -> Iterator[str]:
+    run, forms = comparison.run, Forms(entry.result for entry in comparison.standing.values())
     groups: dict[str | None, list[Result]] = defaultdict(list)
     for result in failures:
         groups[result.signature].append(result)
@@ -92,6 +98,7 @@ def _failure_lines(run: Run, failures: list[Result], repeating: Repeating) -> It
     for group in sorted(groups.values(), key=lambda group: (-severity(group[0]), len(group))):
         yield ""
         yield f"FAILED, {counted(len(group), 'case')}: {group[0].signature}"
+        yield from (f"  {fact}" for fact in (forms.words(group[0]), group[0].issue) if fact)
         for position, result in enumerate(group):
             repeat = repeat_command(run, sources.get(result.case, ()), result.case)
             if position and len(failures) > _FEW:
@@ -101,7 +108,8 @@ def _failure_lines(run: Run, failures: list[Result], repeating: Repeating) -> It
             if result.mismatch and result.mismatch.worst:
                 yield from (f"    {line}" for line in mismatch_figures(result.mismatch))
                 yield from (f"    {element}" for element in result.mismatch.worst)
-            yield from (f"    note: {note}" for note in result.notes)
+            notes = filter(None, (second_opinion_words(result), *result.notes))
+            yield from (f"    note: {note}" for note in notes)
             if result.attempts:
                 yield f"    attempts: {attempts_words(result)}"
             yield f"    repeat: {repeat}"

@@ -17,6 +17,8 @@ class Comparison:
     baseline: RunHeader | None
     run: Run
     diff: Diff
+    # As of the run.
+    standing: Standing
 
 
 def against_predecessors(history: History, run: Run) -> Comparison:
@@ -28,9 +30,14 @@ def against_newest(history: History, run: Run) -> Comparison:
     return _against(history, _others(history, run), run)
 
 
+def on_its_own(run: Run) -> Comparison:
+    after = advance({}, run)
+    return Comparison(None, run, diff({}, after, run), after)
+
+
 def between(history: History, first: Run, second: Run) -> Comparison:
     before, after = _standing_as_of(history, first), _standing_as_of(history, second)
-    return Comparison(first.header, second, diff(before, after, second))
+    return Comparison(first.header, second, diff(before, after, second), after)
 
 
 def verdicts_before(history: History, run: Run, *, joins_history: bool) -> dict[CaseId, Result]:
@@ -99,4 +106,5 @@ def _against(history: History, earlier: list[StoredRun], run: Run) -> Comparison
     before = history.standing(earlier)
     readable = [stored.header for stored in earlier if stored.path not in history.problems]
     baseline = readable[-1] if readable else None
-    return Comparison(baseline, run, diff(before, advance(before, run), run))
+    after = advance(before, run)
+    return Comparison(baseline, run, diff(before, after, run), after)

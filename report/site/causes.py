@@ -29,11 +29,19 @@ def root_causes(series: Series) -> tuple[list[RootCause], list[RootCause]]:
                 cause.last_seen = max(cause.last_seen, last, key=lambda run: run.order)
         entry = series.standing.get(case)
         if entry and entry.result.status is Status.FAILED:
+            causes[entry.result.signature].example = entry.result
             causes[entry.result.signature].blocked.append(case)
             causes[entry.result.signature].regressions += bool(entry.open_regression)
     present = [cause for cause in causes.values() if cause.blocked]
     gone = [cause for cause in causes.values() if not cause.blocked]
     return (
-        sorted(present, key=lambda cause: (-len(cause.blocked), severity(cause.example))),
+        sorted(
+            present,
+            key=lambda cause: (
+                cause.example.reference_suspect,
+                -len(cause.blocked),
+                severity(cause.example),
+            ),
+        ),
         sorted(gone, key=lambda cause: cause.last_seen.order, reverse=True),
     )

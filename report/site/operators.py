@@ -55,7 +55,7 @@ def support(cases: Sequence[CaseId], series: Series) -> Support:
     results = [series.standing[case].result for case in cases if case in series.standing]
     if not series.latest.header.compile_only:
         results = [r for r in results if (r.status, r.stage) != (Status.PASSED, Stage.COMPILE)]
-    judged = sum(result.is_verdict for result in results)
+    judged = sum(result.is_verdict and not result.reference_suspect for result in results)
     passing = [series.tracks[r.case] for r in results if r.status is Status.PASSED]
     starts = [track.passing_since or 0 for track in passing]
     mended = [start for start, track in zip(starts, passing, strict=True) if track.has_failed]

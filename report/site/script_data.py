@@ -116,6 +116,7 @@ class _ResultTable:
                 "signal": result.signal,
                 "signature": result.signature,
                 "flaky": result.flaky or None,
+                "suspect": result.reference_suspect or None,
                 "digest": result.digest,
                 "timeout": result.timeout,
                 "memoryLimit": result.memory_limit,

@@ -3,9 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from report.changes import Kind, gist
 from report.diff import TOTAL, Diff, diff
+from report.forms import Forms
 from report.history.standing import Entry, Standing, advance
 from report.site.run_figures import StageTime, funnel, stage_times
 from report.site.tracks import Track
@@ -74,6 +76,14 @@ class Series:
     @property
     def latest(self) -> RunView:
         return self.runs[-1]
+
+    @cached_property
+    def forms(self) -> Forms:
+        return Forms(entry.result for entry in self.standing.values())
+
+    @property
+    def suspects(self) -> int:
+        return sum(entry.result.reference_suspect for entry in self.standing.values())
 
 
 def fold_series(name: str, runs: Iterable[Run]) -> Series:

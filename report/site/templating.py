@@ -52,6 +52,7 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         wording.expectation_words,
         wording.mismatch_figures,
         wording.outcome,
+        wording.second_opinion_words,
         wording.target_name,
         age,
         count_rows,
@@ -70,6 +71,8 @@ def tone(result: Result | None) -> str:
         return "absent"
     if result.flaky:
         return "flaky"
+    if result.reference_suspect:
+        return "suspect"
     return "failed severe" if result.cause in (Cause.MISMATCH, Cause.CRASH) else result.status.value
 
 

@@ -30,7 +30,7 @@
     const query = new URLSearchParams(location.search);
     const choices = {
       config: configs.map((config) => config.name),
-      status: ["passed", "failed", "regressed", "skipped", "error"],
+      status: ["passed", "failed", "regressed", "suspect", "skipped", "error"],
       stage: ["fetch", "import", "compile", "run", "verify"],
       cause: ["mismatch", "crash", "memory", "timeout", "diagnostic"],
       source: distinct(cases.map((item) => item.source)),
@@ -48,6 +48,7 @@
 
   function hasStatus(cell, status) {
     if (status === "regressed") return cell.open;
+    if (status === "suspect") return cell.suspect;
     return cell.status === status || (status === "error" && cell.unchecked);
   }
 

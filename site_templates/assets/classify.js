@@ -42,6 +42,7 @@ zoo.classify = (() => {
     const worse =
       kind === "changed" &&
       old.verdict.cause === "diagnostic" &&
+      !now.result.suspect &&
       ["crash", "mismatch"].includes(now.result.cause);
     return kind && { kind, worse, before: old.verdict, after: now.result };
   }

@@ -13,8 +13,8 @@ const zoo = {
   },
 
   status(result) {
-    const tone = !result ? "absent" : result.flaky ? "flaky" : result.status;
-    const severe = ["mismatch", "crash"].includes(result?.cause) ? " severe" : "";
+    const tone = !result ? "absent" : result.flaky ? "flaky" : result.suspect ? "suspect" : result.status;
+    const severe = ["mismatch", "crash"].includes(result?.cause) && !result.suspect ? " severe" : "";
     return zoo.element("span", { class: `status ${tone}${severe}` }, result?.words ?? "absent");
   },
 

@@ -114,7 +114,7 @@ def test_the_example_in_the_manual_is_a_valid_configuration():
 
 def test_a_list_of_expected_failures_makes_the_file_strict_unless_it_says_otherwise():
     listed = '[expected_failures]\na = { stage = "run", cause = "timeout" }'
-    assert toml("").expectation_for("s/b") is None
+    assert toml("atol = 1").expectation_for("s/b") is None
     assert toml(listed).expectation_for("s/b") == PASSES
     assert toml(f"strict = false\n{listed}").expectation_for("s/b") is None
 

@@ -89,7 +89,7 @@ def update(name, text, results, unselected=()):
 )
 def test_what_breaks_an_expectation(case, result, broken):
     config = parse_configuration(TOML, Path("c.toml"))
-    judged = config.with_expectation(replace(result, case=f"s/{case}"))
+    judged = config.annotated(replace(result, case=f"s/{case}"))
     assert (judged.breaks_expectation, judged.status) == (broken, result.status)
 
 
@@ -163,7 +163,7 @@ def test_the_ops_kind_of_iree_file():
 def test_the_models_kind_of_iree_file():
     config = parse_configuration(MODELS % "skip", Path("c.json"))
     assert [bool(config.skip_for(f"zoo/mnist-{n}")) for n in (8, 12)] == [True, False]
-    assert config.with_expectation(replace(WRONG, case="zoo/squeezenet1.0-9")).fails_as_expected
+    assert config.annotated(replace(WRONG, case="zoo/squeezenet1.0-9")).fails_as_expected
     results = {"zoo/mnist-12": CRASH, "zoo/squeezenet1.0-9": PASS, "zoo/new-1": WRONG}
     updated = update("c.json", MODELS % "pass", results)
     outcomes = pyjson5.decode(updated)["tests_and_expected_outcomes"]

@@ -1,7 +1,9 @@
 """A configuration, whatever kind of file it came from."""
 
+import glob
 import hashlib
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import msgspec
@@ -29,6 +31,8 @@ class Configuration:
     expectations: ByName[Expectation] = field(default_factory=ByName)
     # Whether a case that `expectations` does not name is expected to pass.
     strict: bool = False
+    # Links by signature, in which * stands for any text.
+    issues: dict[str, str] = field(default_factory=dict)
 
     def settings(self, flags: Layer, case: CaseId | None = None) -> Settings:
         """The command line's `flags` have the last word."""
@@ -49,11 +53,24 @@ class Configuration:
     def expectation_for(self, case: CaseId) -> Expectation | None:
         return [PASSES if self.strict else None, *self.expectations.all_for(case)][-1]
 
-    def with_expectation(self, result: Result) -> Result:
+    def annotated(self, result: Result) -> Result:
         expected = self.expectation_for(result.case)
         # That a pass was expected is worth storing only where it did not come.
         goes_without_saying = expected == PASSES and result.status is not Status.FAILED
-        return msgspec.structs.replace(result, expected=None if goes_without_saying else expected)
+        return msgspec.structs.replace(
+            result,
+            expected=None if goes_without_saying else expected,
+            issue=result.signature and self._issue_for(result.signature),
+        )
+
+    def _issue_for(self, signature: str) -> str | None:
+        # Only * is special: signatures are full of brackets and question marks.
+        fitting = (
+            link
+            for pattern, link in self.issues.items()
+            if fnmatchcase(signature, "*".join(map(glob.escape, pattern.split("*"))))
+        )
+        return self.issues.get(signature) or next(fitting, None)
 
     def unmatched_names(self, cases: list[CaseId]) -> list[str]:
         """Leaves out names in a source that is not being checked."""

@@ -40,6 +40,8 @@ def load_configuration(given: str) -> Configuration:
 
 
 def parse_configuration(text: str, path: Path) -> Configuration:
+    if not text.strip():
+        raise SetupError(f"{path} is empty")
     try:
         return (read_iree_file if _is_json(path) else read_toml)(text, path)
     except (ValueError, RecursionError) as error:

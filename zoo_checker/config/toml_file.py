@@ -39,6 +39,7 @@ def read_toml(text: str, path: Path) -> Configuration:
         include_int8=said.pop("include_int8", False),
         retries=said.pop("retries", None),
         strict=said.pop("strict", bool(expectations)),
+        issues=said.pop("issues", {}),
         general={"name": path.stem, **said},
         by_case=ByName(cases),
         skips=ByName(skips),
@@ -155,6 +156,7 @@ _FILE_KEYS: dict[str, Reader] = {
     "include_int8": _switch,
     "retries": _count,
     "strict": _switch,
+    "issues": lambda value: {name: _link(link) for name, link in _any_table(value).items()},
     "cases": _any_table,
     EXPECTED_FAILURES: _any_table,
 }

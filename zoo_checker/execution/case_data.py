@@ -50,7 +50,7 @@ class CaseData:
         ]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
-    def data_sets(self, bench: Workbench) -> Iterator[DataSet]:
+    def data_sets(self, bench: Workbench, *, with_outputs: bool = True) -> Iterator[DataSet]:
         """At least one, each with its expected outputs, and one at a time to spare memory."""
         interface = self.model.interface
         for slot in interface.slots:
@@ -68,15 +68,17 @@ class CaseData:
             data = stored.read(interface)
             if data.surplus_outputs:
                 bench.note(f"{data.name}: {data.surplus_outputs} surplus output(s) ignored")
-            yield self._completed(data, bench)
+            yield self._completed(data, bench) if with_outputs else data
         if not self.stored:
             if unused := looks_like_data(self.model.path.parent):
                 bench.note(
                     f"{', '.join(unused[:3])} beside it was not used: it is in no known form, "
                     "or the folder holds several models"
                 )
-            inputs = generate_inputs(interface.inputs, self.dimensions)
-            yield self._completed(DataSet("generated inputs", inputs, ()), bench)
+            data = DataSet(
+                "generated inputs", generate_inputs(interface.inputs, self.dimensions), ()
+            )
+            yield self._completed(data, bench) if with_outputs else data
 
     def _completed(self, data: DataSet, bench: Workbench) -> DataSet:
         if data.outputs:

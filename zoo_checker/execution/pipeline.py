@@ -3,6 +3,7 @@
 import errno
 import logging
 import shlex
+import shutil
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -14,18 +15,34 @@ from msgspec.structs import replace
 
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.execution.case_data import CaseData, plan_data
-from zoo_checker.execution.task import Outcome, Task
+from zoo_checker.execution.task import Outcome, Span, Task
 from zoo_checker.execution.verdict import Verdict
-from zoo_checker.frontends.onnx.doubts import doubt_the_inputs, doubt_the_model, doubt_the_upgrade
+from zoo_checker.frontends.onnx.doubts import (
+    doubt_the_inputs,
+    doubt_the_model,
+    doubt_the_upgrade,
+    second_opinion,
+)
 from zoo_checker.frontends.onnx.importing import import_model
 from zoo_checker.frontends.onnx.model import inspect_model
-from zoo_checker.results import Cause, Reason, Result, Stage, Status, text_id
+from zoo_checker.results import (
+    Cause,
+    Reason,
+    Reference,
+    Result,
+    SecondOpinion,
+    Stage,
+    Status,
+    text_id,
+)
 from zoo_checker.sources.fetch import Fetcher
-from zoo_checker.toolchain.commands import MODULE_FILE, compile_command
+from zoo_checker.toolchain.commands import MLIR_FILE, MODULE_FILE
+from zoo_checker.toolchain.compiling import compile_module
 from zoo_checker.toolchain.flags import conversion_warnings
 from zoo_checker.toolchain.invoking import invoke
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.tolerance import bounds_for
+from zoo_checker.verification.tensors import DataSet, Tensor
+from zoo_checker.verification.tolerance import Bounds, bounds_for
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +56,12 @@ class CaseCheck:
         self._case = task.case
         self._settings = task.settings
         self._target = task.target
+        self._span = task.span or Span()
         self._fetcher = fetcher
+        # For whoever looks into the result afterwards.
+        self.data: CaseData | None = None
+        self.bounds: list[Bounds] = []
+        self.last_data_set: str | None = None
         self._bench = bench
         # Filled in stage by stage, so that a failure keeps what was learnt before it.
         self._result = Result(
@@ -60,6 +82,7 @@ class CaseCheck:
                 signature=failure.signature,
                 message=failure.message,
                 mismatch=failure.mismatch,
+                rejected=failure.rejected,
             )
         except NotChecked as problem:
             self._learn(reason=problem.reason, message=str(problem))
@@ -73,30 +96,47 @@ class CaseCheck:
         return self._finished()
 
     def _stages(self) -> None:
-        bench = self._bench
+        bench, span, upgraded = self._bench, self._span, False
         data, verdict = self._fetch()
 
         with self._unless_another_culprit(lambda: doubt_the_model(data.model, bench)):
-            bench.stage = Stage.IMPORT
-            upgraded = import_model(data.model, bench, data.static_shapes)
+            if self._is_due(Stage.IMPORT, MLIR_FILE):
+                upgraded = import_model(data.model, bench, data.static_shapes)
+            if self._is_due(Stage.COMPILE, MODULE_FILE):
+                compile_module(bench, self._target)
+                self._learn(module_bytes=(bench.folder / MODULE_FILE).stat().st_size)
 
-            bench.stage = Stage.COMPILE
-            bench.run(compile_command(self._target), product=MODULE_FILE)
-        self._learn(module_bytes=(bench.folder / MODULE_FILE).stat().st_size)
-
-        if self._target.device:
+        if self._target.device and span.reaches(Stage.RUN):
             self._run_and_verify(data, verdict, upgraded)
+
+    def _is_due(self, stage: Stage, product: str) -> bool:
+        if not self._span.reaches(stage):
+            return False
+        self._bench.stage, path = stage, self._bench.folder / product
+        if not self._span.skips(stage):
+            path.unlink(missing_ok=True)
+            return True
+        if not path.is_file():
+            raise NotChecked(
+                Reason.DATA, f"there is no {path} to go on from; --until {stage} makes it"
+            )
+        self._bench.note(f"from the {product} that was kept")
+        return False
 
     def _fetch(self) -> tuple[CaseData, Verdict]:
         bench, started = self._bench, time.monotonic()
-        bench.folder.mkdir(parents=True)
+        keeps_earlier_files = self._span.skips(Stage.IMPORT)
+        shutil.rmtree(bench.folder / (_UNPACKED if keeps_earlier_files else ""), ignore_errors=True)
+        bench.folder.mkdir(parents=True, exist_ok=True)
         fetched = self._fetcher.fetch(self._case, bench.folder / _UNPACKED)
         model = inspect_model(fetched.model)
         data = plan_data(model, fetched.data_folders, self._settings)
+        tolerances = (self._case.tolerance, self._settings.tolerance)
         bounds = [
-            bounds_for(slot.dtype, self._case.tolerance, self._settings.tolerance)
+            bounds_for(slot.dtype, *tolerances).allowing(self._case.noise.get(slot.name, 0))
             for slot in model.interface.outputs
         ]
+        self.data, self.bounds = data, bounds
         bench.ingredients = model.ingredients
         self._learn(
             digest=data.digest(bounds, self._task.own_flags),
@@ -114,6 +154,7 @@ class CaseCheck:
         bench.stage = Stage.RUN
         for number, data_set in enumerate(data.data_sets(bench)):
             self._learn(reference=data.reference)
+            self.last_data_set = data_set.name
             random = model.random_outputs(data_set)
             for operator in sorted(set(random.values())):
                 bench.note(
@@ -122,19 +163,34 @@ class CaseCheck:
             with self._unless_another_culprit(partial(doubt_the_inputs, model, data_set, bench)):
                 actual = invoke(bench, self._target, model.function, data_set, number)
 
-            bench.stage, started = Stage.VERIFY, time.monotonic()
-            matched = verdict.add(actual, data_set, random)
-            bench.add_seconds(time.monotonic() - started)
-            if upgraded and not matched:
-                matches = partial(verdict.matches, data=data_set, random=random)
-                doubt_the_upgrade(model, data_set, matches, bench)
-            bench.stage = Stage.RUN
+            if self._span.reaches(Stage.VERIFY):
+                self._verify(data, verdict, data_set, actual, upgraded)
 
-        bench.stage = Stage.VERIFY
-        bench.log += verdict.log
-        self._learn(data_sets=verdict.data_sets, max_abs_error=verdict.max_abs_error)
-        verdict.require_match(self._case.id, bench.ingredients.operators)
-        self._learn(verified=verdict.verified)
+        if self._span.reaches(Stage.VERIFY):
+            bench.stage = Stage.VERIFY
+            bench.log += verdict.log
+            self._learn(
+                data_sets=verdict.data_sets,
+                max_abs_error=verdict.max_abs_error,
+                second_opinion=verdict.second_opinion,
+                reference_suspect=verdict.second_opinion is SecondOpinion.IREE,
+            )
+            verdict.require_match(self._case.id, bench.ingredients.operators)
+            self._learn(verified=verdict.verified)
+
+    def _verify(
+        self, data: CaseData, verdict: Verdict, one: DataSet, actual: list[Tensor], upgraded: bool
+    ) -> None:
+        bench, model, random = self._bench, data.model, data.model.random_outputs(one)
+        bench.stage, started = Stage.VERIFY, time.monotonic()
+        matched = verdict.add(actual, one, random)
+        bench.add_seconds(time.monotonic() - started)
+        matches = partial(verdict.matches, random=random)
+        if not matched and upgraded:
+            doubt_the_upgrade(model, one, matches, bench)
+        if not matched and data.reference is Reference.STORED:
+            verdict.opinions.append(second_opinion(model, one, actual, matches, bench))
+        bench.stage = Stage.RUN
 
     @contextmanager
     def _unless_another_culprit(self, doubt: Callable[[], None]) -> Iterator[None]:

@@ -100,7 +100,7 @@ def make_plan(request: Request, setup: Setup) -> Plan:
         results=(),
     )
     cases = own_share(request, chosen)
-    tasks = _Tasks(request, setup, chosen)
+    tasks = TaskMaker(request, setup, chosen.named_exactly)
     return Plan(
         request=request,
         setup=setup,
@@ -117,11 +117,13 @@ def _sources(request: Request) -> Sequence[str]:
     return request.sources or request.config.sources or ("zoo",)
 
 
-class _Tasks:
-    def __init__(self, request: Request, setup: Setup, chosen: Chosen) -> None:
+class TaskMaker:
+    def __init__(
+        self, request: Request, setup: Setup, named: frozenset[CaseId] = frozenset()
+    ) -> None:
         self._request = request
         self._setup = setup
-        self._chosen = chosen
+        self._named = named
         self._targets: dict[tuple[object, ...], Target] = {(): setup.target}
 
     def for_case(self, case: Case) -> Task:
@@ -137,7 +139,8 @@ class _Tasks:
             settings=settings,
             target=self._targets[own_flags],
             own_flags=own_flags,
-            keep_whatever_its_size=request.keep_models or case.id in self._chosen.named_exactly,
+            keep_whatever_its_size=request.keep_models or case.id in self._named,
+            span=request.span,
             expected=request.config.expectation_for(case.id),
             retries=request.retries_in_force,
         )

@@ -10,12 +10,14 @@ from msgspec.structs import replace
 from zoo_checker.config.configuration import Configuration
 from zoo_checker.config.series import check_name, series_config
 from zoo_checker.config.settings import Layer, Settings, settings_from
+from zoo_checker.execution.task import Span
 from zoo_checker.results import Config, Target, Toolchain
 from zoo_checker.sources.selection import Wishes
 from zoo_checker.sources.zoo import Zoo
 from zoo_checker.toolchain.identify import identify
-from zoo_checker.toolchain.locate import Tools, locate_tools
+from zoo_checker.toolchain.locate import Tools
 from zoo_checker.toolchain.probe import probe
+from zoo_checker.toolchain.releases import tools_for
 from zoo_checker.toolchain.target import resolve_target
 
 DEFAULT_RETRIES = 1
@@ -31,11 +33,13 @@ class Request:
     shard: tuple[int, int] | None = None
     force_clean: bool = False
     keep_models: bool = False
-    iree: Path | None = None
+    # A version or a folder.
+    iree: str | None = None
     iree_source: Path | None = None
     jobs: int | None = None
     scheduler: str | None = None
     retries: int | None = None
+    span: Span | None = None
     config: Configuration = field(default_factory=Configuration)
     # What the command line says, over the configuration.
     flags: Layer = field(default_factory=dict)
@@ -55,7 +59,7 @@ class Request:
         settings = settings_from([self.flags])
         valued = [
             ("--config", self.config.given_as),
-            ("--iree", self.iree and self.iree.absolute()),
+            ("--iree", self.iree),
             ("--name", settings.name),
             ("-c", shlex.join(settings.compile_args) or None),
             ("--run-args", shlex.join(settings.run_args) or None),
@@ -88,7 +92,7 @@ def set_up(request: Request) -> Setup:
     if settings.name is not None:
         check_name(settings.name)
     request.workdir.mkdir(parents=True, exist_ok=True)
-    tools = locate_tools(request.iree)
+    tools = tools_for(request.iree, request.workdir)
     toolchain = identify(tools, request.iree_source)
     target = resolve_target(tools, settings)
     probe(tools, settings, target, request.workdir)

@@ -18,7 +18,7 @@ def last_command(workdir: Path) -> tuple[str, ...]:
     """That of the newest run that was started from this directory and has not ended."""
     headings = [heading for _, heading in _unfinished(workdir)]
     for heading in headings:
-        if heading.directory == str(Path.cwd()):
+        if heading.command and heading.directory == str(Path.cwd()):
             return heading.command
     hint = f" that began here; the newest began in {headings[0].directory}" if headings else ""
     raise SetupError(f"--resume: {workdir} holds no unfinished run{hint}")

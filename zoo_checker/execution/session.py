@@ -1,13 +1,12 @@
 """Carries out a plan, and gives every case a result even if it is cut short."""
 
 import logging
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from threading import Event, Timer
+from threading import Event
 from typing import Protocol
 
 from msgspec import structs
@@ -19,6 +18,7 @@ from zoo_checker.execution.station import Station
 from zoo_checker.execution.task import Outcome, Task
 from zoo_checker.execution.workers import Threads, Workers, longest_first
 from zoo_checker.execution.workspace import Workspace
+from zoo_checker.processes.deadline import calling_at
 from zoo_checker.results import UNFINISHED, CaseId, Reason, Result, Run, Status
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.download import Downloader
@@ -61,7 +61,10 @@ class Session:
                 self.kept_folders |= {outcome.result.case: outcome.kept} if outcome.kept else {}
                 observer.finished(outcome.result)
 
-        with self._stopping_at(deadline), closing(self._workers(observer)) as workers:
+        with (
+            calling_at(deadline, self._run_out_of_time),
+            closing(self._workers(observer)) as workers,
+        ):
             workers.check(longest_first(list(tasks.values())), deliver)
             for task in for_the_quiet:
                 if not self._stop.is_set() and not workers.trouble:
@@ -99,21 +102,10 @@ class Session:
         workspace = Workspace(request.workdir, self.run.config.name, self.journal.run_folder)
         return Threads(Station(self.plan.setup.tools, workspace, fetcher), self.plan.jobs)
 
-    @contextmanager
-    def _stopping_at(self, deadline: float | None) -> Iterator[None]:
-        def stop() -> None:
-            logger.warning("--max-time is up; keeping the results so far")
-            self._ending = (Reason.INTERRUPTED, "--max-time was up before this case finished")
-            self._stop.set()
-
-        timer = Timer(deadline - time.monotonic(), stop) if deadline else None
-        if timer:
-            timer.start()
-        try:
-            yield
-        finally:
-            if timer:
-                timer.cancel()
+    def _run_out_of_time(self) -> None:
+        logger.warning("--max-time is up; keeping the results so far")
+        self._ending = (Reason.INTERRUPTED, "--max-time was up before this case finished")
+        self._stop.set()
 
     def _never_finished(self, case: Case) -> Result:
         if case.exclusion:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from threading import Condition
 
 from zoo_checker.errors import Stopped
@@ -10,6 +11,7 @@ from zoo_checker.execution.confirming import confirmed
 from zoo_checker.execution.pipeline import CaseCheck
 from zoo_checker.execution.task import Outcome, Task
 from zoo_checker.execution.workspace import Workspace
+from zoo_checker.locking import locked
 from zoo_checker.processes.child import Limits
 from zoo_checker.processes.warm import WarmCommand
 from zoo_checker.results import Status
@@ -34,16 +36,32 @@ class Station:
 
     def check(self, task: Task) -> Outcome:
         """Raises Stopped if the run ends first."""
+        if task.span:
+            folder = self._workspace.artifacts_folder(task.case.id)
+            with locked(folder), self.bench(task, folder) as bench:
+                return replace(self.case_check(task, bench).outcome(), kept=folder)
+
+        def attempt() -> Outcome:
+            with self.bench(task, self._workspace.case_folder(task.case.id)) as bench:
+                return self.case_check(task, bench).outcome()
+
+        try:
+            return confirmed(task, task.first or self._first(task, attempt), attempt)
+        finally:
+            self._workspace.clear_scratch(task.case.id)
+
+    def case_check(self, task: Task, bench: Workbench) -> CaseCheck:
+        return CaseCheck(task, self._fetcher, bench)
+
+    @contextmanager
+    def bench(self, task: Task, folder: Path) -> Iterator[Workbench]:
+        limits = Limits(task.settings.timeout or task.case.timeout, task.settings.memory_limit)
         with self._importer() as importer:
-
-            def attempt() -> Outcome:
-                self._workspace.clear_scratch(task.case.id)
-                return CaseCheck(task, self._fetcher, self._bench(task, importer)).outcome()
-
-            try:
-                return confirmed(task, task.first or self._first(task, attempt), attempt)
-            finally:
-                self._workspace.clear_scratch(task.case.id)
+            bench = Workbench(self._tools, importer, folder, limits, self._stop)
+            if (device := task.target.device) and is_accelerator(device):
+                # Modules that ran side by side have crashed GPUs in IREE's own CI.
+                bench.device_lock = self._workspace.workdir / "devices" / driver_of(device)
+            yield bench
 
     def close(self) -> None:
         """Afterwards no child process is left."""
@@ -60,15 +78,6 @@ class Station:
             return outcome
         kept = self._workspace.keep(task.case.id, whatever_its_size=task.keep_whatever_its_size)
         return replace(outcome, kept=kept)
-
-    def _bench(self, task: Task, importer: WarmCommand | None) -> Workbench:
-        limits = Limits(task.settings.timeout or task.case.timeout, task.settings.memory_limit)
-        folder = self._workspace.case_folder(task.case.id)
-        bench = Workbench(self._tools, importer, folder, limits, self._stop)
-        if (device := task.target.device) and is_accelerator(device):
-            # Modules that ran side by side have crashed GPUs in IREE's own CI.
-            bench.device_lock = self._workspace.workdir / "devices" / driver_of(device)
-        return bench
 
     @contextmanager
     def _importer(self) -> Iterator[WarmCommand | None]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zoo_checker.config.settings import Settings
-from zoo_checker.results import Expectation, Reason, Result, Status, Target
+from zoo_checker.results import Expectation, Reason, Result, Stage, Status, Target
 from zoo_checker.sources.case import Case
 
 
@@ -19,6 +19,20 @@ class Outcome:
     awaits_quiet: bool = False
 
 
+@dataclass(frozen=True)
+class Span:
+    """The stages to go through. Those before `first` left their files in an earlier run."""
+
+    first: Stage = Stage.IMPORT
+    last: Stage = Stage.VERIFY
+
+    def reaches(self, stage: Stage) -> bool:
+        return stage.position <= self.last.position
+
+    def skips(self, stage: Stage) -> bool:
+        return stage.position < self.first.position
+
+
 @dataclass(frozen=True, kw_only=True)
 class Task:
     case: Case
@@ -27,6 +41,8 @@ class Task:
     # What the configuration does to this case's commands alone.
     own_flags: tuple[str, ...] = ()
     keep_whatever_its_size: bool = False
+    # With one, the case works in a folder that stays.
+    span: Span | None = None
     expected: Expectation | None = None
     # The verdict that history would compare with.
     before: Result | None = None

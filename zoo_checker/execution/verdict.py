@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from zoo_checker.errors import IreeFailure
-from zoo_checker.results import CaseId, Cause, Mismatch, Verified
+from zoo_checker.results import CaseId, Cause, Mismatch, SecondOpinion, Verified
 from zoo_checker.toolchain.signatures import mismatch_signature
 from zoo_checker.verification.compare import Comparison, compare, worst_of
 from zoo_checker.verification.tensors import DataSet, Slot, Tensor
@@ -19,6 +19,7 @@ class Verdict:
     verified: Verified = Verified.VALUES
     max_abs_error: float | None = None
     mismatches: list[Mismatch] = field(default_factory=list)
+    opinions: list[SecondOpinion] = field(default_factory=list)
     log: list[str] = field(default_factory=list)
 
     def add(self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]) -> bool:
@@ -35,9 +36,18 @@ class Verdict:
                 self.log += _explanation(compared.mismatch, bounds)
         return len(self.mismatches) == earlier
 
-    def matches(self, outputs: Sequence[Tensor], data: DataSet, random: Mapping[int, str]) -> bool:
-        """Judges someone else's outputs by the same rules, and records nothing."""
-        return not any(compared.mismatch for compared in self._compare(outputs, data, random))
+    def matches(
+        self, outputs: Sequence[Tensor], expected: Sequence[Tensor], random: Mapping[int, str]
+    ) -> bool:
+        """Judges others' outputs by the same rules, and records nothing."""
+        compared = self._compare(outputs, DataSet("", (), tuple(expected)), random)
+        return not any(comparison.mismatch for comparison in compared)
+
+    @property
+    def second_opinion(self) -> SecondOpinion | None:
+        """One data set in which IREE may be at fault is enough to hold it so."""
+        order = ("reference", "neither", "unavailable", "iree")
+        return min(self.opinions, key=order.index, default=None)
 
     def _compare(
         self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]
@@ -51,6 +61,8 @@ class Verdict:
         if self.mismatches:
             worst = worst_of(self.mismatches)
             signature = mismatch_signature(worst.aspect, case, operators)
+            if self.second_opinion is SecondOpinion.IREE:
+                signature = f"suspect reference: {signature.removeprefix('wrong ')}"
             message = f"output {worst.output!r} of {worst.data_set}: {worst.summary}"
             raise IreeFailure(Cause.MISMATCH, signature, message, mismatch=worst)
 

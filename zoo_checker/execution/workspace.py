@@ -2,13 +2,13 @@
 
 import math
 import os
+import re
 import shutil
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import quote
 
 from zoo_checker.locking import claim, locked
 from zoo_checker.results import CaseId, text_id
@@ -37,8 +37,11 @@ class Workspace:
         return self.scratch / text_id(case)
 
     def kept_folder(self, case: CaseId) -> Path:
-        name = quote(case.replace("/", "--"), safe="")[-120:]
-        return self.workdir / "failures" / self.series / f"{name}-{text_id(case)[:6]}"
+        return self.workdir / "failures" / self.series / folder_name(case)
+
+    def artifacts_folder(self, case: CaseId) -> Path:
+        """Whatever the series, since one may go on with other flags."""
+        return self.workdir / "artifacts" / folder_name(case)
 
     def keep(self, case: CaseId, *, whatever_its_size: bool) -> Path | None:
         """Keeps what a failure's commands start from, until the case is checked again."""
@@ -63,6 +66,11 @@ class Workspace:
 
     def clear_scratch(self, case: CaseId) -> None:
         shutil.rmtree(self.case_folder(case), ignore_errors=True)
+
+
+def folder_name(case: CaseId) -> str:
+    name = re.sub(r"[^\w.+-]+", "_", case.replace("/", "--"), flags=re.ASCII)[-120:]
+    return f"{name.lstrip('.-')}-{text_id(case)[:6]}"
 
 
 def sweep(workdir: Path) -> None:

@@ -1,6 +1,7 @@
 """A case before it is checked: plain data that says where its files are."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from zoo_checker.config.settings import Tolerance
@@ -35,6 +36,8 @@ class Case:
     exclusion: Exclusion | None = None
     # onnx's own cases: a failure needs no second look at whether model and inputs are valid.
     vetted: bool = False
+    # For outputs that were inner values of a model: the rounding noise to allow, by name.
+    noise: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ class Fetcher:
     downloads: Path
     downloader: Downloader
     keep_downloads: bool = False
+    # Where an earlier run may have kept the archive.
+    also_kept_in: Path | None = None
 
     def fetch(self, case: Case, unpack_into: Path) -> Fetched:
         if case.remote:
@@ -38,6 +40,8 @@ class Fetcher:
 
     def _download_and_unpack(self, remote: RemoteArchive, folder: Path) -> None:
         archive = self.downloads / f"{remote.pointer.sha256[:16]}-{Path(remote.path).name}"
+        if self.also_kept_in and (self.also_kept_in / archive.name).exists():
+            archive = self.also_kept_in / archive.name
         with locked(archive):
             was_kept = archive.exists()
             if not was_kept:

@@ -11,6 +11,7 @@ from zoo_checker.toolchain.signatures import (
     crash_signature,
     diagnostic_signature,
     first_error,
+    rejected_operator,
 )
 
 # No compiler sends these to itself: they come from an operator, a scheduler or the kernel.
@@ -21,7 +22,8 @@ _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too l
 _BAD_FLAGS = re.compile(r"Unknown command line argument|: for the -+\S+ option: |FLAGS ERROR")
 _BROKEN_MACHINE = re.compile(
     r"error while loading shared libraries.*|Too many open files"
-    r"|Resource temporarily unavailable|^(?:ModuleNotFoundError|ImportError): .*",
+    r"|Resource temporarily unavailable|^(?:ModuleNotFoundError|ImportError): .*"
+    r"|^AttributeError: module 'onnx[\w.]*' has no attribute .*",
     re.MULTILINE,
 )
 _OUT_OF_MEMORY = re.compile(
@@ -69,7 +71,8 @@ def read_failure(
         message = f"{tool} exited with status {ended.code} and no message"
         return IreeFailure(Cause.DIAGNOSTIC, message, message)
     signature = diagnostic_signature(ended.output, model)
-    return IreeFailure(Cause.DIAGNOSTIC, signature, first_error(ended.output))
+    rejected = rejected_operator(ended.output, model)
+    return IreeFailure(Cause.DIAGNOSTIC, signature, first_error(ended.output), rejected=rejected)
 
 
 def _our_problem(tool: str, ended: Exit) -> NotChecked | None:

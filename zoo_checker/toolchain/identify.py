@@ -22,6 +22,7 @@ _VARIABLE_PREFIXES = ("IREE_HEAD_COMMIT_", "ONNX_MLIR_HEAD_COMMIT_")
 _VERSION = re.compile(
     r"IREE compiler version (?P<build>(?P<version>\d+(?:\.\d+)+)(?:rc(?P<stamp>20\d{6}))?\S*)"
 )
+_DIST_INFO = "iree_base_compiler-"
 _COMMIT = re.compile(r"IREE compiler version .*@ ([0-9a-f]{7,40})")
 
 
@@ -37,7 +38,7 @@ def identify(tools: Tools, source: Path | None) -> Toolchain:
     ended = run([tools.compiler, "--version"], QUERY_LIMITS)
     if not ended.ok:
         raise SetupError(f"{tools.compiler} --version failed: {ended.summary}")
-    toolchain = parse_version(ended.output)
+    toolchain = replace(parse_version(ended.output), release=_release_of(tools.compiler))
     commit = _from_checkout(source, toolchain.commit) if source else _from_environment()
     if commit is None:
         return toolchain
@@ -67,6 +68,14 @@ def parse_version(output: str) -> Toolchain:
         commit=commit[1] if commit else None,
         date=datetime.fromisoformat(stamp).replace(tzinfo=UTC) if stamp else None,
     )
+
+
+def _release_of(compiler: Path) -> str | None:
+    """If it lies in a wheel's files, at iree/compiler/_mlir_libs/."""
+    found = (
+        info for site in compiler.parents[3:4] for info in site.glob(f"{_DIST_INFO}*.dist-info")
+    )
+    return next((info.stem.removeprefix(_DIST_INFO) for info in found), None)
 
 
 def _same_commit(one: str, other: str) -> bool:

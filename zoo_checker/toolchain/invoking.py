@@ -1,6 +1,7 @@
 """The run stage for one data set: inputs in, outputs back."""
 
 from contextlib import nullcontext
+from pathlib import Path
 
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.locking import locked
@@ -25,10 +26,7 @@ def invoke(
     bench: Workbench, target: Target, function: str, data: DataSet, number: int
 ) -> list[Tensor]:
     """Calls the compiled function. Each data set's files carry its `number`."""
-    command = run_command(target, function)
-    for position, tensor in enumerate(data.inputs):
-        command.append(write_input(tensor, bench.folder, f"set{number}_input_{position}.bin"))
-
+    command = call_with_inputs(target, function, data, number, bench.folder)
     suffix = output_suffix(data.outputs)
     layouts: list[Layout | None] = [None] * len(data.outputs)
     if suffix != ".npy":
@@ -37,6 +35,9 @@ def invoke(
         bench.forget_last_command()
 
     names = [f"set{number}_output_{position}{suffix}" for position in range(len(data.outputs))]
+    for name in names:
+        # In a folder that was kept, an earlier module's answer must not pass for this one's.
+        (bench.folder / name).unlink(missing_ok=True)
     _run(bench, target, [*command, *(f"--output=@{name}" for name in names)])
     try:
         return [
@@ -46,6 +47,15 @@ def invoke(
     except UnreadableOutput as problem:
         message = f"{RUN} exited cleanly, but an output {problem}"
         raise bench.unless_disk_is_full(IreeFailure(Cause.DIAGNOSTIC, message, message)) from None
+
+
+def call_with_inputs(
+    target: Target, function: str, data: DataSet, number: int, folder: Path
+) -> list[str]:
+    """Writes the inputs into `folder`."""
+    inputs = enumerate(data.inputs)
+    flags = (write_input(tensor, folder, f"set{number}_input_{n}.bin") for n, tensor in inputs)
+    return [*run_command(target, function), *flags]
 
 
 def _run(bench: Workbench, target: Target, command: list[str]) -> str:

@@ -44,7 +44,7 @@ def locate_tools(folder: Path | None) -> Tools:
     if folder is None:
         return Tools(_installed(COMPILE), _installed(RUN), *_installed_importer())
     if not folder.is_dir():
-        raise SetupError(f"--iree {folder}: no such folder")
+        raise SetupError(f"--iree {folder}: no such folder, and not a version such as 3.13.0")
     compiler = _in_folder(folder, COMPILE)
     if compiler is None:
         raise SetupError(f"--iree {folder}: no executable {COMPILE} there, in tools/ or in bin/")

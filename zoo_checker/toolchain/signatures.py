@@ -8,14 +8,28 @@ from onnx import TensorProto
 
 _MAX_LENGTH = 160
 _MAX_LINE = 2000
-_FEW_OPERATORS = 3
+_FEW_OPERATORS = 6
+# Operators that seldom are the culprit, and differ between cases that share one.
+_PLUMBING = ("Cast", "CastLike", "Constant", "Identity", "Shape", "Size")
 _MLIR_ERROR = re.compile(r"(?:^|: )error: (.+)")
 _RUNTIME_STATUS = re.compile(r"(?:^|: )([A-Z][A-Z_]{5,}; .+)")
 _PYTHON_ERROR = re.compile(r"^(?:\w+\.)*(\w*(?:Error|Exception)\b.*)")
 _LAST_WORDS = re.compile(r"Assertion [`'].*|LLVM ERROR: .*|UNREACHABLE executed|what\(\): .*")
 _UNLOWERED = re.compile(r'torch\.operator"? ?(?:"|\(.*?name = ")onnx\.([\w.]+)"')
 _UNTYPED = re.compile(r"-> \(?!torch\.none")
-_ILLEGAL = re.compile(r"failed to legalize (?:unresolved (?:\w+ )?materialization|operation '.+?')")
+_ILLEGAL = re.compile(
+    r"failed to legalize (?:unresolved (?:\w+ )?materialization|operation '(.+?)')"
+)
+_CURRENT_OPERATION = re.compile(r"note: see current operation: (.*)")
+# For these the element type is what is rejected. Narrower types first.
+_CASTS = ("Cast", "CastLike", "QuantizeLinear", "DequantizeLinear")
+_RARE_TYPES = {
+    "4-bit floats": r"f4E\w+",
+    "4-bit integers": r"[su]?i4",
+    "f8": r"f8E\w+",
+    "wide unsigned integers": r"ui(?:16|32|64)",
+    "f64": r"f64",
+}
 _UNKNOWN_TYPE = re.compile(r"Unknown ONNX tensor element type: (\d+)")
 _UNKNOWN_CONTAINER = re.compile(
     r"Unsupport(?:ed)? (?:list element|optional element|ONNX TypeProto)"
@@ -29,6 +43,7 @@ _VARYING = (
     (re.compile(r"(!torch\.\w+|tensor|memref|vector)<(?:[^<>]|<[^<>]*>)*>"), r"\1"),
     (re.compile(r"(?<![\w.-])-?\d+(?:\.\d+)?(?:x\w+)?\b"), "N"),
     (re.compile(r"N(?:, ?N)+"), "N"),
+    (re.compile(r"\b[su]i(\d+)\b"), r"i\1"),
     (re.compile(r"\s+"), " "),
 )
 
@@ -55,22 +70,48 @@ def first_error(output: str) -> str:
     return lines[0][:400] if lines else ""
 
 
+def rejected_operator(output: str, model: Ingredients) -> str | None:
+    error = first_error(output)
+    rest = output[output.find(error) :]
+    found = _UNLOWERED.search(rest) if "'torch.operator'" in error else None
+    if not found:
+        return None
+    operator = _with_domain(found[1], model.operators)
+    # In or after an operator that onnx cannot type, IREE trips over a sound neighbour.
+    untypable = model.undefined_operators or [name for name in model.operators if "::" in name]
+    if untypable and operator not in untypable and _UNTYPED.search(_line_at(rest, found.start())):
+        return untypable[0]
+    return operator
+
+
 def diagnostic_signature(output: str, model: Ingredients) -> str:
     error = first_error(output)
     rest = output[output.find(error) :]
-    if "'torch.operator'" in error and (found := _UNLOWERED.search(rest)):
-        operator = _with_domain(found[1], model.operators)
-        undefined = model.undefined_operators
-        # After an undefined operator nothing has a type, and IREE trips over a sound neighbour.
-        if undefined and operator not in undefined and _UNTYPED.search(rest.partition("\n")[0]):
-            operator = undefined[0]
-        return f"cannot lower {operator if '::' in operator else 'onnx.' + operator}"
+    if operator := rejected_operator(output, model):
+        name = operator if "::" in operator else f"onnx.{operator}"
+        found = _UNLOWERED.search(rest)
+        types = _rare_types(_line_at(rest, found.start())) if found and operator in _CASTS else ""
+        return f"cannot lower {name}{types}"
     if (found := _UNKNOWN_TYPE.search(error)) and int(found[1]) in TensorProto.DataType.values():
-        return f"cannot import tensors of {TensorProto.DataType.Name(int(found[1]))}"
+        # With or without a sign, it is the width that is missing.
+        return (
+            f"cannot import tensors of {TensorProto.DataType.Name(int(found[1])).removeprefix('U')}"
+        )
     if model.containers and _UNKNOWN_CONTAINER.search(error):
         return f"cannot import a {max(model.containers, key=len)}"
-    found = _ILLEGAL.match(error)
-    return found[0] if found else _general(error)
+    if found := _ILLEGAL.match(error):
+        if not found[1]:
+            return "failed to legalize unresolved materialization"
+        # Arithmetic is illegal for its types, and each type has a cause of its own.
+        current = (
+            _CURRENT_OPERATION.search(rest) if found[1].startswith(("arith.", "math.")) else None
+        )
+        return illegal_signature(found[1]) + _rare_types(current[1] if current else "")
+    return _general(error)
+
+
+def illegal_signature(operation: str) -> str:
+    return f"failed to legalize operation '{operation}'"
 
 
 def crash_signature(tool: str, signal: str, output: str) -> str:
@@ -82,10 +123,21 @@ def crash_signature(tool: str, signal: str, output: str) -> str:
 
 def mismatch_signature(aspect: str, case: str, operators: Sequence[str]) -> str:
     """Among many operators the culprit is unknown, so such cases are not lumped together."""
-    suspects = [operator for operator in operators if operator != "Constant"] or operators
+    computing = [operator for operator in operators if operator not in _PLUMBING]
+    suspects = computing or [name for name in operators if name != "Constant"] or operators
     if 0 < len(suspects) <= _FEW_OPERATORS:
         return f"wrong {aspect} from {', '.join(suspects)}"
-    return f"wrong {aspect} in {case.rpartition('/')[2]}"
+    return _shortened(f"wrong {aspect} in {case.rpartition('/')[2]}, among {', '.join(suspects)}")
+
+
+def _line_at(text: str, position: int) -> str:
+    return text[position:].partition("\n")[0]
+
+
+def _rare_types(operation: str) -> str:
+    types = operation.rpartition(" : (")[2]
+    rare = (name for name, form in _RARE_TYPES.items() if re.search(rf"(?:\b|x){form}\b", types))
+    return next((f" with {name}" for name in rare), "")
 
 
 def _with_domain(name: str, operators: Sequence[str]) -> str:
@@ -100,5 +152,8 @@ def _with_domain(name: str, operators: Sequence[str]) -> str:
 def _general(text: str) -> str:
     for pattern, replacement in _VARYING:
         text = pattern.sub(replacement, text)
-    text = text.strip(" ;")
+    return _shortened(text.strip(" ;"))
+
+
+def _shortened(text: str) -> str:
     return text if len(text) <= _MAX_LENGTH else f"{text[:_MAX_LENGTH].rsplit(' ', 1)[0]} ..."

@@ -58,14 +58,21 @@ def can_pass(dtype: np.dtype[Any] | None) -> bool:
     return dtype is not None and dtype in _ELEMENTS
 
 
+def layout_text(tensor: Tensor) -> str:
+    return "x".join([*map(str, tensor.shape), _ELEMENTS[tensor.dtype]])
+
+
+def raw_bytes(tensor: Tensor) -> bytes:
+    """ONNX's raw form is IREE's too, packed 4-bit integers included."""
+    return numpy_helper.from_array(tensor).raw_data
+
+
 def write_input(tensor: Tensor, folder: Path, name: str) -> str:
     """Writes the tensor and returns the flag that passes it."""
-    layout = "x".join([*map(str, tensor.shape), _ELEMENTS[tensor.dtype]])
     if tensor.size == 0:
-        return f"--input={layout}="
-    # ONNX's raw form is IREE's too, packed 4-bit integers included.
-    (folder / name).write_bytes(numpy_helper.from_array(tensor).raw_data)
-    return f"--input={layout}=@{name}"
+        return f"--input={layout_text(tensor)}="
+    (folder / name).write_bytes(raw_bytes(tensor))
+    return f"--input={layout_text(tensor)}=@{name}"
 
 
 def output_suffix(expected: Sequence[Tensor]) -> str:

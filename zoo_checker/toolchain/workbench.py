@@ -87,6 +87,13 @@ class Workbench:
         argv: list[str | Path] = [sys.executable, "-P", script, *arguments]
         return run(argv, self.limits, cwd=self.folder, stop=self.stop)
 
+    def look_closer(self, command: Sequence[str]) -> str:
+        """Runs a tool for its output alone, outside the record and the stage's time."""
+        tool, *arguments = command
+        # A symbolizer takes seconds over a stack that is in the log already.
+        argv = ["env", "LLVM_DISABLE_SYMBOLIZATION=1", *self.tools.executable(tool), *arguments]
+        return run(argv, self.limits, cwd=self.folder, stop=self.stop).output
+
     def forget_last_command(self) -> None:
         """It stays in the log, but is not needed to repeat the result."""
         self.commands.pop()

@@ -103,6 +103,16 @@ def _is_set_folder(entry: Path) -> bool:
     return bool(_SET_FOLDER.fullmatch(entry.name) or (_tensor_files(entry) and not has_model))
 
 
+def write_set(folder: Path, interface: Interface, data: DataSet) -> None:
+    """In the zoo's form."""
+    folder.mkdir(parents=True, exist_ok=True)
+    sides = {"input": (interface.inputs, data.inputs), "output": (interface.outputs, data.outputs)}
+    for role, (slots, tensors) in sides.items():
+        for position, tensor in enumerate(tensors):
+            proto = numpy_helper.from_array(tensor, slots[position].name)
+            (folder / f"{role}_{position}.pb").write_bytes(proto.SerializeToString())
+
+
 def read_tensor(file: Path) -> tuple[str, Tensor]:
     try:
         refuse_pointer(file, Reason.DATA)

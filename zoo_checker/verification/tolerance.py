@@ -1,6 +1,6 @@
 """How close is close enough: the user's word first, then the case's, then the element type's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,9 @@ class Bounds:
     rtol: float
     atol: float
     integer: int = 0
+
+    def allowing(self, noise: float) -> "Bounds":
+        return replace(self, atol=max(self.atol, noise))
 
 
 def bounds_for(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) -> Bounds:

@@ -67,9 +67,7 @@ class Cluster:
         assert request.scheduler
         self.trouble: str | None = None
         self._client = connect(request.scheduler)
-        self._order = Order(
-            run.header, request.iree and request.iree.absolute(), request.keep_models
-        )
+        self._order = Order(run.header, request.iree, request.keep_models)
         self._stop = stop
 
     def check(self, tasks: Sequence[Task], deliver: Deliver) -> None:

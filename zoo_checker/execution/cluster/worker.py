@@ -3,7 +3,6 @@
 import secrets
 import shutil
 from dataclasses import dataclass, replace
-from pathlib import Path
 from threading import Event, Lock, Timer
 
 from msgspec import structs
@@ -21,8 +20,8 @@ from zoo_checker.sources.download import Downloader
 from zoo_checker.sources.fetch import Fetcher
 from zoo_checker.toolchain.devices import require_device
 from zoo_checker.toolchain.identify import identify
-from zoo_checker.toolchain.locate import locate_tools
 from zoo_checker.toolchain.probe import probe
+from zoo_checker.toolchain.releases import tools_for
 
 # A runner that was killed cannot tell us to clear up.
 _IDLE_SECONDS = 120
@@ -33,7 +32,7 @@ class Order:
     """What a worker needs to know of the run."""
 
     run: RunHeader
-    iree: Path | None
+    iree: str | None
     keep_models: bool
 
 
@@ -41,7 +40,8 @@ class _Outpost:
     """This worker's part in one run."""
 
     def __init__(self, order: Order) -> None:
-        self._tools = locate_tools(order.iree)
+        workdir = user_cache_path("zoo-runner")
+        self._tools = tools_for(order.iree, workdir)
         toolchain = identify(self._tools, None)
         if not order.run.toolchain.build and not toolchain.commit:
             # A local build names no commit; the runner had it from elsewhere.
@@ -49,7 +49,6 @@ class _Outpost:
         here = structs.replace(order.run, toolchain=toolchain, packages=libraries())
         if difference := here.unlike(order.run):
             raise SetupError(f"it and the runner have different {difference}")
-        workdir = user_cache_path("zoo-runner")
         sweep(workdir)
         folder = workdir / "runs" / f"{order.run.id}-{secrets.token_hex(3)}"
         self._journal = Journal(folder, wait=True)

@@ -1,4 +1,4 @@
-"""After a failure, looks for another culprit than IREE, and raises NotChecked on finding one.
+"""After a failure, looks for another culprit than IREE. A doubt that holds raises NotChecked.
 
 Only then, since each look costs a Python start-up and an onnxruntime session.
 """
@@ -10,13 +10,16 @@ from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.onnx.importing import OPSET
 from zoo_checker.frontends.onnx.model import Model
 from zoo_checker.frontends.onnx.reference import run_onnxruntime
-from zoo_checker.results import Reason
+from zoo_checker.results import Reason, SecondOpinion
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import DataSet, Tensor
 
 _VALIDITY_CHECK = Path(__file__).with_name("check_validity.py")
 # The status by which either helper program says that it found the fault it looks for.
 _FOUND = 3
+
+# Whether the first outputs pass for the second, by the case's own rules.
+Matches = Callable[[Sequence[Tensor], Sequence[Tensor]], bool]
 
 
 def doubt_the_model(model: Model, bench: Workbench) -> None:
@@ -35,15 +38,26 @@ def doubt_the_inputs(model: Model, data: DataSet, bench: Workbench) -> None:
         )
 
 
-def doubt_the_upgrade(
-    model: Model, data: DataSet, matches: Callable[[Sequence[Tensor]], bool], bench: Workbench
-) -> None:
+def doubt_the_upgrade(model: Model, data: DataSet, matches: Matches, bench: Workbench) -> None:
     """onnx's converter does not always keep a model's meaning, as for Resize in opset 10."""
     _, upgraded = run_onnxruntime(model, data.inputs, bench, OPSET)
-    if upgraded and not matches(upgraded):
+    if upgraded and not matches(upgraded, data.outputs):
         _, original = run_onnxruntime(model, data.inputs, bench)
-        if original and matches(original):
+        if original and matches(original, data.outputs):
             raise NotChecked(
                 Reason.MODEL,
                 f"upgrading {model.path} to opset {OPSET} changes its answer, in onnxruntime too",
             )
+
+
+def second_opinion(
+    model: Model, data: DataSet, actual: Sequence[Tensor], matches: Matches, bench: Workbench
+) -> SecondOpinion:
+    """On IREE's `actual` outputs, which differ from the stored ones."""
+    ended, outputs = run_onnxruntime(model, data.inputs, bench)
+    if not ended.ok:
+        bench.note(f"no second opinion, as onnxruntime cannot run it: {ended.summary[:200]}")
+        return SecondOpinion.UNAVAILABLE
+    if matches(outputs, data.outputs):
+        return SecondOpinion.REFERENCE
+    return SecondOpinion.IREE if matches(actual, outputs) else SecondOpinion.NEITHER

@@ -21,6 +21,30 @@ def nested(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
             yield from nested(body.node)
 
 
+def read_by(node: onnx.NodeProto) -> list[str]:
+    """A body reads values of the enclosing graph without listing them as inputs."""
+    read = [name for inner in nested([node]) for name in inner.input]
+    graphs = [body for inner in nested([node]) for body in bodies(inner)]
+    read += [value.name for body in graphs for value in body.output]
+    own = {value.name for body in graphs for value in body.input}
+    own.update(tensor.name for body in graphs for tensor in body.initializer)
+    own.update(name for body in graphs for inner in body.node for name in inner.output)
+    return [name for name in read if name and (name in node.input or name not in own)]
+
+
+def called_functions(
+    nodes: Iterable[onnx.NodeProto], model: onnx.ModelProto
+) -> list[onnx.FunctionProto]:
+    uncalled = {(function.domain, function.name): function for function in model.functions}
+    pending, called = list(nodes), []
+    while pending:
+        for inner in nested([pending.pop()]):
+            if function := uncalled.pop((inner.domain, inner.op_type), None):
+                called.append(function)
+                pending.extend(function.node)
+    return called
+
+
 def all_nodes(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
     yield from nested(model.graph.node)
     for function in model.functions:

@@ -60,7 +60,7 @@ def load_proto(path: Path) -> onnx.ModelProto:
 def inspect_model(path: Path) -> Model:
     proto = load_proto(path)
     interface = Interface(
-        tuple(map(_slot, arguments(proto.graph))), tuple(map(_slot, proto.graph.output))
+        tuple(map(slot_of, arguments(proto.graph))), tuple(map(slot_of, proto.graph.output))
     )
     return Model(
         path=path,
@@ -96,7 +96,7 @@ def _kind(declared: onnx.TypeProto) -> str:
     return kind
 
 
-def _slot(value: onnx.ValueInfoProto) -> Slot:
+def slot_of(value: onnx.ValueInfoProto) -> Slot:
     kind = _kind(value.type)
     tensor = value.type.tensor_type
     if kind != "tensor":

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from zoo_checker.frontends.onnx.graphs import bodies, nested, operator_name
+from zoo_checker.frontends.onnx.graphs import called_functions, nested, operator_name, read_by
 from zoo_checker.verification.tensors import Tensor
 
 _ALWAYS_RANDOM = frozenset(
@@ -54,13 +54,8 @@ def find_randomness(model: onnx.ModelProto) -> tuple[Randomness, ...]:
 
 
 def _with_callees(node: onnx.NodeProto, model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
-    uncalled = {(function.domain, function.name): function for function in model.functions}
-    pending = [node]
-    while pending:
-        for inner in nested([pending.pop()]):
-            yield inner
-            if function := uncalled.pop((inner.domain, inner.op_type), None):
-                pending.extend(function.node)
+    called = called_functions([node], model)
+    return nested([node, *(inner for function in called for inner in function.node)])
 
 
 def _may_be_training(switches: tuple[str, ...], graph: onnx.GraphProto) -> bool:
@@ -81,10 +76,8 @@ def _reach_of(position: int, graph: onnx.GraphProto) -> tuple[frozenset[int], bo
     random = set(graph.node[position].output) - {""}
     varies_shapes = False
     for node in graph.node[position + 1 :]:
-        # A body reads values of the enclosing graph without listing them as inputs.
-        read = {name for inner in nested([node]) for name in inner.input}
-        read.update(value.name for body in bodies(node) for value in body.output)
-        if read & random and (varies_shapes or node.op_type not in _READS_ONLY_THE_SHAPE):
+        reads_random = not random.isdisjoint(read_by(node))
+        if reads_random and (varies_shapes or node.op_type not in _READS_ONLY_THE_SHAPE):
             random.update(filter(None, node.output))
             varies_shapes |= node.op_type in _SHAPED_BY_VALUES
     outputs = frozenset(n for n, output in enumerate(graph.output) if output.name in random)

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from onnx import numpy_helper
 
 from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.onnx.model import Model
 from zoo_checker.processes.child import Exit
 from zoo_checker.results import Reason
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.stored import read_tensor
-from zoo_checker.verification.tensors import Tensor, is_exact, type_text
+from zoo_checker.verification.stored import read_tensor, write_set
+from zoo_checker.verification.tensors import DataSet, Tensor, is_exact, type_text
 
 _RUNNER = Path(__file__).with_name("run_onnxruntime.py")
 
@@ -23,9 +22,7 @@ def run_onnxruntime(
 ) -> tuple[Exit, tuple[Tensor, ...]]:
     """There are outputs only if it ended well."""
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
-        for position, (slot, tensor) in enumerate(zip(model.interface.inputs, inputs, strict=True)):
-            proto = numpy_helper.from_array(tensor, slot.name)
-            Path(folder, f"input_{position}.pb").write_bytes(proto.SerializeToString())
+        write_set(Path(folder), model.interface, DataSet("", tuple(inputs), ()))
         ended = bench.run_helper(_RUNNER, model.path, folder, str(opset or ""))
         positions = range(len(model.interface.outputs) if ended.ok else 0)
         return ended, tuple(read_tensor(Path(folder, f"output_{n}.pb"))[1] for n in positions)

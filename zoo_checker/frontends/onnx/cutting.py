@@ -1,0 +1,124 @@
+"""Makes a model, with its data set, of any of a graph's nodes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from zoo_checker.frontends.onnx.graphs import called_functions, operator_name, read_by
+from zoo_checker.frontends.onnx.importing import MODEL_FILE
+from zoo_checker.frontends.onnx.model import slot_of
+from zoo_checker.frontends.onnx.tracing import Trace
+from zoo_checker.verification.stored import write_set
+from zoo_checker.verification.tensors import DataSet, Interface, Tensor
+
+# Before it, an initializer had to be an input too.
+_LEAST_IR_VERSION = 4
+# As a share of a tensor's largest value: a hundred roundings, or four for the narrow types.
+_NOISE = {"float64": 2e-14, "float32": 1e-5, "float16": 4e-3, "bfloat16": 3e-2}
+
+
+class Cutter:
+    """Nodes go by their position. Constants are not among them: they come with their users."""
+
+    def __init__(self, path: Path, trace: Trace) -> None:
+        self._model, self._trace = onnx.load(path), trace
+        graph = self._model.graph
+        self._weights = {tensor.name: tensor for tensor in graph.initializer}
+        self._constants: dict[str, onnx.NodeProto] = {}
+        self._reads: dict[int, list[str]] = {}
+        for position, node in enumerate(graph.node):
+            if operator_name(node) != "Constant":
+                self._reads[position] = read_by(node)
+            elif node.attribute and node.attribute[0].HasField("t"):
+                self._weights[node.output[0]] = node.attribute[0].t
+            else:
+                self._constants[node.output[0]] = node
+        self.nodes = tuple(self._reads)
+        self._final = {value.name for value in graph.output}
+        self._declared = {v.name: v for v in (*graph.value_info, *graph.input, *graph.output)}
+        self._edges = {*self._declared, *(name for node in graph.node for name in node.output)}
+
+    def operator(self, node: int) -> str:
+        return operator_name(self._model.graph.node[node])
+
+    def name(self, node: int) -> str:
+        proto = self._model.graph.node[node]
+        return proto.name or proto.output[0]
+
+    def outputs(self, node: int) -> list[str]:
+        return list(filter(None, self._model.graph.node[node].output))
+
+    def write(self, nodes: Sequence[int], folder: Path) -> dict[str, float] | None:
+        """Returns the noise to allow in each new output; None if an edge's type is unknown."""
+        made = [name for node in nodes for name in self.outputs(node)]
+        read = dict.fromkeys(name for node in nodes for name in self._reads[node])
+        taken = [name for name in read if name not in made]
+        fed = [n for n in taken if n in self._edges and n not in self._weights | self._constants]
+        given = self._outputs_of(nodes, set(read))
+        values = {name: self._trace.value(name) for name in (*fed, *given)}
+        types = {name: self._type(name, value) for name, value in values.items()}
+        inputs, outputs = ([t for name in names if (t := types[name])] for names in (fed, given))
+        if len(inputs) < len(fed) or not outputs:
+            return None
+
+        graph = helper.make_graph(
+            [self._constants[name] for name in taken if name in self._constants]
+            + [self._model.graph.node[node] for node in nodes],
+            self._model.graph.name,
+            inputs,
+            outputs,
+            # Inner edges are left as the model has them: a missing type may be the very cause.
+            value_info=[self._declared[n] for n in made if n in self._declared and n not in given],
+        )
+        for name in taken:
+            if name in self._weights:
+                graph.initializer.append(self._weights[name])
+                graph.initializer[-1].name = name
+        model = helper.make_model(
+            graph,
+            opset_imports=self._model.opset_import,
+            functions=called_functions(graph.node, self._model),
+            ir_version=max(self._model.ir_version, _LEAST_IR_VERSION),
+        )
+        onnx.save(model, folder / MODEL_FILE)
+
+        known = {name: value for name, value in values.items() if value is not None}
+        if all(edge.name in known for edge in (*inputs, *outputs)):
+            interface = Interface(tuple(map(slot_of, inputs)), tuple(map(slot_of, outputs)))
+            fed_with, gives = (
+                tuple(known[edge.name] for edge in side) for side in (inputs, outputs)
+            )
+            write_set(folder / "test_data_set_0", interface, DataSet("", fed_with, gives))
+        return {n: _noise(known[n]) for n in given if n in known and n not in self._final}
+
+    def _outputs_of(self, nodes: Sequence[int], read_inside: set[str]) -> list[str]:
+        """What the rest of the model needs of them; and what would otherwise be dead code."""
+        inside = set(nodes)
+        needed = self._final.union(*(r for node, r in self._reads.items() if node not in inside))
+        outputs = []
+        for node in nodes:
+            own = self.outputs(node)
+            is_dead = needed.isdisjoint(own) and read_inside.isdisjoint(own)
+            outputs += own[:1] if is_dead else [name for name in own if name in needed]
+        return outputs
+
+    def _type(self, edge: str, value: Tensor | None) -> onnx.ValueInfoProto | None:
+        """As the importer saw it, dynamic sizes included, if that was a whole type."""
+        known = self._trace.types.get(edge) or self._declared.get(edge)
+        if value is None:
+            return known
+        if known and (slot := slot_of(known)).shape is not None and slot.accepts(value):
+            return known
+        element = numpy_helper.from_array(value.ravel()[:0]).data_type
+        return helper.make_tensor_value_info(edge, element, value.shape)
+
+
+def _noise(value: Tensor) -> float:
+    """An inner value near zero carries the rounding errors of the large ones that made it."""
+    if value.dtype.name not in _NOISE:
+        return 0
+    sizes = np.abs(value.astype(np.float64))
+    return _NOISE[value.dtype.name] * float(sizes[np.isfinite(sizes)].max(initial=0))

@@ -1,0 +1,52 @@
+"""The compile stage. Where IREE's message does not name the cause, a second compilation does."""
+
+import re
+from dataclasses import replace
+
+from zoo_checker.errors import IreeFailure
+from zoo_checker.results import Cause, Target
+from zoo_checker.toolchain.commands import MODULE_FILE, compile_command
+from zoo_checker.toolchain.locate import COMPILE
+from zoo_checker.toolchain.signatures import illegal_signature
+from zoo_checker.toolchain.workbench import Workbench
+
+_REPRODUCER = "crash_reproducer.mlir"
+_NAME_THE_PASS = (
+    f"--mlir-pass-pipeline-crash-reproducer={_REPRODUCER}",
+    "--mlir-pass-pipeline-local-reproducer",
+    "--mlir-disable-threading",
+)
+_PASS = re.compile(r"Pipeline failed while executing \[?`([^`]+)`")
+_SHOW_WHAT_IS_LEFT = (
+    "--mlir-print-ir-after-failure",
+    "--mlir-elide-elementsattrs-if-larger=4",
+    "--mlir-elide-resource-strings-if-larger=16",
+)
+# These are lowered along with their user, and stay only if it does.
+_OPERAND_ONLY = r"torch\.(?:constant\.|vtensor\.literal|prim\.ListConstruct)"
+_LEFT_OVER = re.compile(rf'(?:= |^\s*)"?(?!{_OPERAND_ONLY})(torch\.[\w.]+)', re.MULTILINE)
+
+
+def compile_module(bench: Workbench, target: Target) -> None:
+    command = compile_command(target)
+    try:
+        bench.run(command, product=MODULE_FILE)
+    except IreeFailure as failure:
+        raise replace(failure, signature=_closer_signature(failure, command, bench)) from None
+
+
+def _closer_signature(failure: IreeFailure, command: list[str], bench: Workbench) -> str:
+    if failure.cause is Cause.CRASH:
+        # Not the stack, which needs a symbolizer and so would differ between machines.
+        output = bench.look_closer([*command, *_NAME_THE_PASS])
+        (bench.folder / _REPRODUCER).unlink(missing_ok=True)
+        if passes := _PASS.findall(output):
+            bench.log.append(f"[compiled again with {' '.join(_NAME_THE_PASS)}: in {passes[0]}]")
+            crashed = f"{COMPILE} crashed with {failure.signal}"
+            return failure.signature.replace(crashed, f"{crashed} in {passes[0]}", 1)
+    elif re.match(rf"failed to legalize operation '{_OPERAND_ONLY}", failure.signature):
+        dump = bench.look_closer([*command, *_SHOW_WHAT_IS_LEFT]).partition("IR Dump After")[2]
+        if found := _LEFT_OVER.search(dump):
+            bench.log.append(f"[compiled again with {_SHOW_WHAT_IS_LEFT[0]}: {found[1]} is left]")
+            return illegal_signature(found[1])
+    return failure.signature

@@ -1,0 +1,1 @@
+"""Programs that go into a reproducer. They need nothing but Python 3."""

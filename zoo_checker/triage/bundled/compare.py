@@ -1,0 +1,71 @@
+"""`compare.py N` judges what iree-run-module wrote for data set N, as expected.json says.
+
+Floats match if |actual - expected| <= atol + rtol * |expected|. NaN matches NaN.
+"""
+
+from __future__ import annotations
+
+import cmath
+import json
+import re
+import struct
+import sys
+from pathlib import Path
+from typing import Any
+
+SHOWN = 5
+
+
+def values(path: str, output: dict[str, Any]) -> list[Any]:
+    raw, code = Path(path).read_bytes(), output["code"]
+    if code == "bf16":
+        raw, code = b"".join(b"\0\0" + raw[n : n + 2] for n in range(0, len(raw), 2)), "f"
+    if code == "nibbles":
+        halves = [half for byte in raw for half in (byte & 15, byte >> 4)]
+        return [output["table"][half] for half in halves[: output["count"]]]
+    if code == "table":
+        return [output["table"][byte] for byte in raw]
+    rows = struct.iter_unpack(f"<{code}", raw)
+    return [row[0] if len(row) == 1 else complex(*row) for row in rows]
+
+
+def matches(actual: Any, expected: Any, output: dict[str, Any]) -> bool:
+    if isinstance(expected, int):
+        return bool(abs(actual - expected) <= output["integer"])
+    if cmath.isfinite(actual) and cmath.isfinite(expected):
+        return bool(abs(actual - expected) <= output["atol"] + output["rtol"] * abs(expected))
+    parts = ((actual.real, expected.real), (actual.imag, expected.imag))
+    return all(a == b or (cmath.isnan(a) and cmath.isnan(b)) for a, b in parts)
+
+
+def faults(output: dict[str, Any], layout: str) -> list[str]:
+    if layout != output["layout"]:
+        return [f"IREE gave {layout}, the reference is {output['layout']}"]
+    actual_file, expected_file = Path(output["actual"]), Path(output["expected"])
+    if not actual_file.exists() or actual_file.stat().st_size != expected_file.stat().st_size:
+        return [f"{actual_file} is missing, or has the wrong size"]
+    if not output["by_value"]:
+        return []
+    actual, expected = values(output["actual"], output), values(output["expected"], output)
+    wrong = [n for n in range(len(expected)) if not matches(actual[n], expected[n], output)]
+    examples = [f"  element {n}: {actual[n]}, expected {expected[n]}" for n in wrong[:SHOWN]]
+    return [f"{len(wrong)} of {len(expected)} elements differ", *examples] if wrong else []
+
+
+def main(number: str) -> int:
+    outputs = json.loads(Path("expected.json").read_bytes())[int(number)]
+    printed = Path(f"set{number}_layouts.txt").read_text(errors="replace")
+    layouts = re.findall(r"^result\[\d+\]: hal\.buffer_view\n(\w+)=", printed, re.MULTILINE)
+    if len(layouts) != len(outputs):
+        print(f"IREE gave {len(layouts)} tensor(s), the reference has {len(outputs)}")
+        return 1
+    status = 0
+    for position, output in enumerate(outputs):
+        if found := faults(output, layouts[position]):
+            print(f"output {output['name']!a}:", "\n".join(found))
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))

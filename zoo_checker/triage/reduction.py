@@ -1,0 +1,148 @@
+"""Cuts a failing model down, feeding the cut edges with the values that the reference had there."""
+
+import logging
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from msgspec import structs
+
+from zoo_checker.errors import NotChecked, SetupError
+from zoo_checker.execution.task import Task
+from zoo_checker.frontends.onnx.cutting import Cutter
+from zoo_checker.frontends.onnx.importing import MODEL_FILE
+from zoo_checker.frontends.onnx.tracing import trace
+from zoo_checker.results import Result, Stage, Status
+from zoo_checker.triage.lab import Examined, Lab
+from zoo_checker.triage.shrinking import Nodes, Shrinker
+from zoo_checker.verification.tensors import DataSet
+
+logger = logging.getLogger(__name__)
+
+_BEFORE_RUN = (Stage.IMPORT, Stage.COMPILE)
+
+
+def is_the_same_failure(wanted: Result, found: Result) -> bool:
+    """The same signature; for a wrong answer, whose signature lists operators, the same aspect."""
+    if found.status is not Status.FAILED or (found.stage, found.cause) != (
+        wanted.stage,
+        wanted.cause,
+    ):
+        return False
+    if wanted.mismatch and found.mismatch:
+        return wanted.mismatch.aspect == found.mismatch.aspect
+    return wanted.signature == found.signature
+
+
+@dataclass(frozen=True)
+class Cut:
+    nodes: Nodes
+    task: Task
+    result: Result
+
+
+class Reduction:
+    def __init__(self, lab: Lab, whole: Examined, on_better: Callable[[Path], None]) -> None:
+        """`on_better` is given the folder of each model that is the best so far."""
+        assert whole.check.data
+        self._lab = lab
+        self._whole = whole
+        self._on_better = on_better
+        traced = trace(whole.check.data.model, _data_set(whole), lab.new_folder(), whole.bench)
+        if traced.trouble and whole.result.stage not in _BEFORE_RUN:
+            raise SetupError(f"there are no values to feed cut edges with: {traced.trouble}")
+        if traced.trouble:
+            logger.warning("The smaller model will have no data: %s", traced.trouble)
+        self.cutter = Cutter(whole.check.data.model.path, traced)
+        self.compilations = 0
+        # Whether the search for `best` ran to its end.
+        self.is_least = False
+        # None while nothing smaller than the whole model is known to fail.
+        self.best: Cut | None = None
+        # The failure that `look_past` found `best` behind.
+        self.in_front: Cut | None = None
+
+    def reduce(self) -> None:
+        self._shrink(self.cutter.nodes, self._whole.result)
+
+    def look_past(self) -> bool:
+        """After `reduce`. First what comes before the node, then all but the nodes of its kind."""
+        front = self.best or Cut(self.cutter.nodes, self._whole.task, self._whole.result)
+        culprit, operator = self.culprit(front), self.cutter.operator
+        if culprit is None:
+            return False
+        before = tuple(node for node in self.cutter.nodes if node < culprit)
+        others = tuple(n for n in self.cutter.nodes if operator(n) != operator(culprit))
+        for nodes in dict.fromkeys(filter(None, (before, others))):
+            cut = self._check(nodes, only_compile=False)
+            if cut and cut.result.status is Status.FAILED:
+                self.in_front = front
+                self._take(cut)
+                self._shrink(nodes, cut.result)
+                return True
+            if cut and cut.result.status is Status.ERROR:
+                logger.warning("%d nodes could not be checked: %s", len(nodes), cut.result.message)
+        return False
+
+    def culprit(self, cut: Cut) -> int | None:
+        """The node that was rejected, or whose output is wrong; else the last one."""
+        mismatch = cut.result.mismatch
+        for node in cut.nodes:
+            if self.cutter.operator(node) == cut.result.rejected:
+                return node
+            if mismatch and mismatch.output in self.cutter.outputs(node):
+                return node
+        return cut.nodes[-1] if cut.nodes else None
+
+    def _shrink(self, nodes: Nodes, wanted: Result) -> None:
+        def fails(candidate: Nodes) -> bool:
+            cut = self._check(candidate, only_compile=wanted.stage in _BEFORE_RUN)
+            if cut and is_the_same_failure(wanted, cut.result):
+                self._take(cut)
+                return True
+            if cut:
+                shutil.rmtree(cut.task.case.path.parent)
+            return False
+
+        self.is_least = False
+        Shrinker(nodes, fails).shrink()
+        self.is_least = True
+
+    def _take(self, cut: Cut) -> None:
+        if self.best and self.best is not self.in_front:
+            shutil.rmtree(self.best.task.case.path.parent)
+        self.best = cut
+        self._on_better(cut.task.case.path.parent)
+
+    def _check(self, nodes: Nodes, *, only_compile: bool) -> Cut | None:
+        """None if the graph cannot be cut there."""
+        folder, whole = self._lab.new_folder(), self._whole.task
+        noise = self.cutter.write(nodes, folder)
+        if noise is None:
+            return None
+        case = replace(whole.case, path=folder / MODEL_FILE, remote=None, vetted=True, noise=noise)
+        task = replace(whole, case=case)
+        target = structs.replace(task.target, device=None) if only_compile else task.target
+        examined = self._lab.examine(replace(task, target=target), self._whole.tools)
+        examined.discard()
+        self.compilations += 1
+        result = examined.result
+        logger.info(
+            "[%d] %d of %d nodes (%d to %d): %s",
+            *(self.compilations, len(nodes), len(self.cutter.nodes), nodes[0], nodes[-1]),
+            result.signature or result.message or "no failure",
+        )
+        return Cut(nodes, task, result)
+
+
+def _data_set(whole: Examined) -> DataSet | None:
+    """The one that failed, else the first."""
+    assert whole.check.data
+    result = whole.result
+    failed = result.mismatch.data_set if result.mismatch else whole.check.last_data_set
+    try:
+        data_sets = whole.check.data.data_sets(whole.bench, with_outputs=False)
+        return next(found for found in data_sets if failed in (None, found.name))
+    except NotChecked:
+        return None

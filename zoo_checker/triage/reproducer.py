@@ -1,0 +1,186 @@
+"""A folder that repeats a result with IREE's stock tools alone."""
+
+import json
+import os
+import platform
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from zoo_checker.errors import NotChecked
+from zoo_checker.execution.plan import libraries
+from zoo_checker.frontends.onnx.importing import MODEL_FILE
+from zoo_checker.processes.child import Limits, run
+from zoo_checker.results import Cause, Stage, Status, Toolchain
+from zoo_checker.toolchain.commands import MLIR_FILE, compile_command
+from zoo_checker.toolchain.invoking import call_with_inputs
+from zoo_checker.toolchain.locate import COMPILE, IMPORT, RUN, Tools
+from zoo_checker.toolchain.releases import NIGHTLY_LINKS
+from zoo_checker.toolchain.tensor_files import raw_bytes
+from zoo_checker.triage.expected import description
+from zoo_checker.triage.lab import Examined, Lab
+from zoo_checker.triage.script import FAILED_AT, Call, Script
+from zoo_checker.verification.stored import write_set
+from zoo_checker.verification.tensors import DataSet
+
+SCRIPT = "run.sh"
+_BUNDLED = Path(__file__).with_name("bundled")
+_RUNNING = (Stage.RUN, Stage.VERIFY)
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    folder: Path
+    # Those that lead to the result, as they are in the script.
+    commands: list[list[str]]
+    versions: str
+    # Why there are no inputs and outputs.
+    without_data: str | None
+    # What the script did instead, if it did not repeat the result.
+    discrepancy: str | None = None
+
+
+def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Reproducer:
+    """In a folder of the lab's. The script is run once, in a copy."""
+    folder, result, bench = lab.new_folder(), examined.result, examined.bench
+    importing = _place_model(examined, folder)
+    compiling = _with_own_files(compile_command(examined.task.target), folder)
+    try:
+        calls, without_data = _place_data(examined, folder), None
+    except NotChecked as problem:
+        calls, without_data = [], str(problem)
+    limits = replace(
+        bench.limits, memory=bench.limits.memory if result.cause is Cause.MEMORY else None
+    )
+    if limits.memory:
+        shutil.copyfile(_BUNDLED / "within_memory.py", folder / "within_memory.py")
+    script = Script(
+        case=result.case,
+        tool_folders=_tool_folders(examined.tools),
+        limits=limits,
+        importing=importing,
+        compiling=compiling,
+        calls=calls,
+    )
+    _write_executable(folder / SCRIPT, script.text())
+    versions = _versions(toolchain)
+    (folder / "versions.txt").write_text(versions, encoding="utf-8")
+
+    commands = [importing, *([compiling] if result.stage is not Stage.IMPORT else [])]
+    commands += [list(call.command) for call in calls if result.stage in _RUNNING]
+    # Each of these may take the time limit: import, compile, and two runs for each data set.
+    patience = Limits((2 + 2 * len(calls)) * (limits.seconds + 10) + 600)
+    return Reproducer(
+        folder, commands, versions, without_data, _try(lab, examined, folder, patience)
+    )
+
+
+def _place_model(examined: Examined, folder: Path) -> list[str]:
+    """Returns the command that imports it there."""
+    assert examined.check.data
+    model, bench = examined.check.data.model, examined.bench
+    shutil.copyfile(bench.folder / MODEL_FILE, folder / MODEL_FILE)
+    for file in model.external_data:
+        place = folder / file.relative_to(model.path.parent)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, place)
+    if examined.result.stage is not Stage.IMPORT:
+        shutil.copyfile(bench.folder / MLIR_FILE, folder / MLIR_FILE)
+    command = list(bench.commands[0])
+    if "--data-dir" in command:
+        command[command.index("--data-dir") + 1] = "."
+    return command
+
+
+def _place_data(examined: Examined, folder: Path) -> list[Call]:
+    data, target = examined.check.data, examined.task.target
+    assert data
+    calls, expected = [], []
+    for number, data_set in enumerate(data.data_sets(examined.bench)):
+        write_set(folder / f"test_data_set_{number}", data.model.interface, data_set)
+        outputs = _place_outputs(examined, data_set, number, folder)
+        command = call_with_inputs(target, data.model.function, data_set, number, folder)
+        calls.append(Call(_with_own_files(command, folder), [str(o["actual"]) for o in outputs]))
+        expected.append(outputs)
+    if not target.device:
+        return []
+    (folder / "expected.json").write_text(json.dumps(expected, indent=1), encoding="utf-8")
+    shutil.copyfile(_BUNDLED / "compare.py", folder / "compare.py")
+    return calls
+
+
+def _place_outputs(
+    examined: Examined, data_set: DataSet, number: int, folder: Path
+) -> list[dict[str, object]]:
+    assert examined.check.data
+    model, outputs = examined.check.data.model, []
+    random = model.random_outputs(data_set)
+    rows = zip(model.interface.outputs, data_set.outputs, examined.check.bounds, strict=True)
+    for position, (slot, tensor, bounds) in enumerate(rows):
+        files = {"actual": "output", "expected": "expected"}
+        files = {key: f"set{number}_{role}_{position}.bin" for key, role in files.items()}
+        (folder / files["expected"]).write_bytes(raw_bytes(tensor))
+        about = {"name": slot.name, "by_value": position not in random}
+        outputs.append({**about, **files, **description(tensor, bounds)})
+    return outputs
+
+
+def _with_own_files(command: Sequence[str], folder: Path) -> list[str]:
+    """A file that a flag names, such as a tuning spec, comes along."""
+    words = []
+    for position, word in enumerate(command):
+        found = re.search(r"(?:^|[=@])(/.*)", word)
+        if found and os.path.isfile(found[1]):  # noqa: PTH113 - pathlib raises for a long word
+            name = f"flag{position}-{Path(found[1]).name}"
+            shutil.copy(found[1], folder / name)
+            word = f"{word[: found.start(1)]}./{name}"
+        words.append(word)
+    return words
+
+
+def _tool_folders(tools: Tools) -> list[Path]:
+    paths = (tools.compiler, tools.runtime, Path(tools.importer[0]))
+    return list(dict.fromkeys(path.parent for path in paths if path))
+
+
+def _versions(toolchain: Toolchain) -> str:
+    lines = [
+        f"IREE {toolchain.build or toolchain.version} @ {toolchain.commit or 'unknown commit'}"
+    ]
+    lines += [f"{name} {version}" for name, version in libraries().items()]
+    lines.append(f"{platform.system()} {platform.machine()}")
+    if toolchain.release:
+        wheels = " ".join(
+            f"iree-base-{part}=={toolchain.release}" for part in ("compiler", "runtime")
+        )
+        links = f" --find-links {NIGHTLY_LINKS}" if "rc" in toolchain.release else ""
+        lines.append(f"pip install {wheels} onnx=={libraries()['onnx']}{links}")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _try(lab: Lab, examined: Examined, folder: Path, limits: Limits) -> str | None:
+    tools, trial = lab.new_folder(), lab.new_folder() / "moved"
+    shutil.copytree(folder, trial, copy_function=os.link)
+    names = (IMPORT, COMPILE, RUN) if examined.tools.runtime else (IMPORT, COMPILE)
+    executables = {name: examined.tools.executable(name) for name in names}
+    for name, argv in {**executables, "python3": (sys.executable, "-S")}.items():
+        _write_executable(tools / name, f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
+    path = f"PATH={tools}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    ended = run(["env", path, trial / SCRIPT], limits, cwd=tools, stop=lab.stop)
+    shutil.rmtree(trial)
+
+    result = examined.result
+    stages = _RUNNING if result.stage in _RUNNING else (result.stage,)
+    fails_alike = ended.code == 1 and ended.summary.startswith(
+        tuple(f"{FAILED_AT}{s}" for s in stages)
+    )
+    return None if (ended.ok if result.status is Status.PASSED else fails_alike) else ended.summary
+
+
+def _write_executable(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8")
+    path.chmod(0o755)

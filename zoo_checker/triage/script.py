@@ -1,0 +1,99 @@
+"""The text of a reproducer's run.sh."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo_checker.processes.child import Limits
+from zoo_checker.toolchain.commands import MLIR_FILE, MODULE_FILE
+from zoo_checker.toolchain.tensor_files import PRINT_LAYOUTS
+
+FAILED_AT = "FAILED at "
+
+_OPENING = """#!/bin/sh
+# Checks {case} with IREE's own tools.
+# Exit status 0: it passes. 1: it fails. 2: a tool is missing.
+# You may edit {mlir}. Delete it to import the model again.
+cd "$(dirname "$0")" || exit 2
+
+# The tools on your PATH come first; then those that this folder was made with.
+PATH=$PATH:{fallback}
+
+need() {{
+  command -v "$1" >/dev/null || {{ echo "$1 is not on the PATH; see versions.txt" >&2; exit 2; }}
+}}
+fail() {{
+  echo "{failed_at}$stage: $1" >&2
+  exit 1
+}}
+step() {{
+  need "$1"
+  echo "+ $*" >&2
+  $limits "$@"
+  status=$?
+  [ $status = 124 ] && fail "$1 was stopped after {seconds:g} s"
+  [ $status = 0 ] || fail "$1 ended with status $status"
+}}
+limits=
+command -v timeout >/dev/null && limits="timeout --foreground -k 5 {seconds:g}"
+"""
+
+
+@dataclass(frozen=True)
+class Call:
+    """iree-run-module on one data set."""
+
+    command: Sequence[str]
+    outputs: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Script:
+    case: str
+    tool_folders: Sequence[Path]
+    limits: Limits
+    importing: Sequence[str]
+    compiling: Sequence[str]
+    calls: Sequence[Call]
+
+    def text(self) -> str:
+        opening = _OPENING.format(
+            case=self.case,
+            mlir=MLIR_FILE,
+            fallback=shlex.quote(":".join(map(str, self.tool_folders))),
+            failed_at=FAILED_AT,
+            seconds=self.limits.seconds,
+        )
+        lines = []
+        if self.limits.memory:
+            lines += [
+                "need python3",
+                f'limits="python3 within_memory.py {self.limits.memory} $limits"',
+            ]
+        lines += [
+            "",
+            "stage=import",
+            f"[ -s {MLIR_FILE} ] || step {shlex.join(self.importing)}",
+            f'[ -s {MLIR_FILE} ] || fail "there is no {MLIR_FILE}"',
+            "",
+            "stage=compile",
+            f"rm -f {MODULE_FILE}",
+            f"step {shlex.join(self.compiling)}",
+            f'[ -s {MODULE_FILE} ] || fail "there is no {MODULE_FILE}"',
+        ]
+        for number, call in enumerate(self.calls):
+            writing = [f"--output=@{name}" for name in call.outputs]
+            lines += [
+                "",
+                "stage=run",
+                f"rm -f {shlex.join(call.outputs)}",
+                f"step {shlex.join([*call.command, *writing])}",
+                "# Raw outputs have no shape or type, so a second run prints those.",
+                f"step {shlex.join([*call.command, PRINT_LAYOUTS])} >set{number}_layouts.txt",
+                "stage=verify",
+                "need python3",
+                f'python3 compare.py {number} || fail "data set {number} is not as expected"',
+            ]
+        lines += ["", f"echo {'PASSED' if self.calls else shlex.quote('Compiled, not run')}"]
+        return opening + "\n".join(lines) + "\n"

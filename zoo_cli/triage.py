@@ -1,0 +1,125 @@
+"""What `reproduce`, `reduce` and `bisect` share: one case, and a reproducer for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from report.exports.issue import Issue
+from report.history.standing import Standing
+from report.history.store import History
+from report.history.turns import Turn, last_turn
+from report.wording import outcome
+from zoo_checker.errors import SetupError
+from zoo_checker.execution.plan import TaskMaker
+from zoo_checker.execution.request import Request, Setup, set_up
+from zoo_checker.execution.task import Task
+from zoo_checker.execution.workspace import folder_name
+from zoo_checker.results import CaseId, Status
+from zoo_checker.sources.case import Case
+from zoo_checker.triage.destination import Destination
+from zoo_checker.triage.lab import Examined, Lab, find_case
+from zoo_checker.triage.reproducer import SCRIPT, Reproducer, write_reproducer
+from zoo_cli import request_options
+from zoo_cli.console import complain, complain_about, show, start_logging
+
+
+def one_request(given: dict[str, Any]) -> Request:
+    start_logging(given["log_level"], given["log_to_file"])
+    request, *others = request_options.requests_from(given)
+    if others:
+        raise click.UsageError("this command takes one --config")
+    request.workdir.mkdir(parents=True, exist_ok=True)
+    return request
+
+
+@dataclass(frozen=True)
+class Subject:
+    request: Request
+    setup: Setup
+    task: Task
+
+    @staticmethod
+    def of(request: Request, case: Case) -> "Subject":
+        setup = set_up(request)
+        return Subject(request, setup, TaskMaker(request, setup).for_case(case))
+
+    def examine(self, lab: Lab, task: Task | None = None) -> Examined:
+        """Raises SetupError if there is no verdict."""
+        examined = lab.examine(task or self.task, self.setup.tools)
+        if examined.result.status is Status.ERROR:
+            raise SetupError(f"{self.task.case.id} cannot be checked: {examined.result.message}")
+        return examined
+
+
+def subject_and_destination(given: dict[str, Any]) -> tuple[Subject, Destination]:
+    request = one_request(given)
+    case = find_case(request, given["case"])
+    destination = Destination(given["output"] or Path("reproducers", folder_name(case.id)))
+    destination.require_free()
+    return Subject.of(request, case), destination
+
+
+@dataclass(frozen=True)
+class Background:
+    standing: Standing
+    turn: Turn | None
+
+    @staticmethod
+    def of(history: History, series: str, case: CaseId) -> "Background":
+        standing = history.standing(history.series().get(series, []))
+        return Background(standing, last_turn(history, series, case))
+
+
+def hand_over(
+    subject: Subject,
+    lab: Lab,
+    examined: Examined,
+    destination: Destination,
+    background: Background,
+    remarks: Sequence[str] = (),
+) -> Reproducer:
+    reproducer = write_reproducer(lab, examined, subject.setup.toolchain)
+    result = subject.request.config.annotated(examined.result)
+    if reproducer.without_data:
+        remarks = [*remarks, f"run.sh stops after compiling: {reproducer.without_data}"]
+    if reproducer.discrepancy:
+        remarks = [*remarks, f"run.sh did NOT repeat this when tried: {reproducer.discrepancy}"]
+    issue = Issue(
+        result=replace(result, expected=None),
+        log=examined.text(result.log) if result.log else "",
+        commands=reproducer.commands,
+        versions=reproducer.versions,
+        standing=background.standing,
+        turn=background.turn,
+        remarks=remarks,
+    )
+    (reproducer.folder / "issue.md").write_text(issue.text(), encoding="utf-8")
+    destination.replace_with(reproducer.folder)
+    return reproducer
+
+
+def conclude(
+    subject: Subject,
+    lab: Lab,
+    examined: Examined,
+    destination: Destination,
+    history: History,
+    remarks: Sequence[str] = (),
+) -> int:
+    result = examined.result
+    background = Background.of(history, subject.setup.series.name, result.case)
+    reproducer = hand_over(subject, lab, examined, destination, background, remarks)
+    show([": ".join(filter(None, (result.case, outcome(result), result.signature))), *remarks])
+    script = destination.folder / SCRIPT
+    if reproducer.discrepancy:
+        complain(
+            f"{script} did not repeat that, so the case may be flaky: {reproducer.discrepancy}"
+        )
+    else:
+        did = "fails in the same way" if result.status is Status.FAILED else "passes too"
+        show([f"Wrote {destination.folder}. Its {SCRIPT} was run once, and {did}."])
+    return 2 if complain_about(history) or reproducer.discrepancy else 0
