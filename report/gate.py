@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from report.changes import Kind
 from report.diff import Diff
 from zoo_checker.results import UNFINISHED, Reason, Run, Status
 
@@ -12,6 +13,8 @@ class FailOn(StrEnum):
     OPEN = "open"
     FAILURE = "failure"
     NEVER = "never"
+    # For a pull request, which is not to blame for what history holds already.
+    CHANGE = "change"
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,14 @@ def gate(run: Run, diff: Diff, fail_on: FailOn) -> Decision:
         return Decision(1, f"{failed} failed")
     if fail_on in (FailOn.REGRESSION, FailOn.OPEN) and diff.alarms:
         return Decision(1, f"{len(diff.alarms)} regressed or got worse with this compiler build")
+    alarms = set(diff.alarms)
+    news = sum(
+        change.kind is Kind.REGRESSED or change.worse
+        for change in diff.changes
+        if change.case in alarms
+    )
+    if fail_on is FailOn.CHANGE and news:
+        return Decision(1, f"{news} regressed or got worse")
     if fail_on is not FailOn.NEVER and diff.broken:
         return Decision(1, f"{len(diff.broken)} did not do as the configuration expects")
     if fail_on is FailOn.OPEN and diff.open:

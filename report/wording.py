@@ -172,6 +172,10 @@ def repeat_command(run: RunHeader, source: Iterable[str], case: CaseId) -> str:
     return shlex.join(["zoo-runner", *source, "-m", case, *run.arguments, "--no-record"])
 
 
+def reproduce_command(run: RunHeader, source: Iterable[str], case: CaseId) -> str:
+    return shlex.join(["zoo-runner", "reproduce", case, *source, *run.arguments])
+
+
 def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 

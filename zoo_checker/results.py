@@ -248,13 +248,15 @@ class Toolchain(Struct, frozen=True, kw_only=True):
     build: str | None = None
     # What --iree would install it by. A release's own stamp names the nightly that it came from.
     release: str | None = None
+    # Tells one local build from the next, as they name no version.
+    fingerprint: str | None = None
     date: Moment | None = None
     author: str | None = None
     message: str | None = None
 
     @property
     def identity(self) -> tuple[str, str | None]:
-        return self.build or self.version, self.commit
+        return self.build or self.version, self.commit or self.fingerprint
 
 
 class Source(Struct, frozen=True, kw_only=True):
@@ -303,8 +305,8 @@ class RunHeader(Struct, frozen=True, kw_only=True):
     arguments: tuple[str, ...] = ()
     host: Host | None = None
     packages: dict[str, str] = {}
-    # The ids of the shards that this run was merged from.
-    merged_from: tuple[str, ...] = ()
+    # The ids of the shards that this run was merged from, by their numbers.
+    merged_from: dict[int, str] = {}
     # The ids of earlier records of this same run, which no longer count.
     supersedes: tuple[str, ...] = ()
 
@@ -325,7 +327,9 @@ class RunHeader(Struct, frozen=True, kw_only=True):
     def _essentials(self) -> dict[str, str]:
         target = self.target or Target(backend="")
         parts = {
-            "toolchains": self.toolchain.identity,
+            "toolchains": tuple(
+                dict.fromkeys((*self.toolchain.identity, self.toolchain.fingerprint))
+            ),
             "configurations": (self.config.name,),
             "flags, tolerances, limits or expectations": (self.config.digest,),
             "targets": (target.backend, target.chip, target.device),

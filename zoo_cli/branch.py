@@ -1,6 +1,5 @@
 """`pull` and `push`: the history folder and its git branch."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -46,16 +45,16 @@ def push(**given: Any) -> int:
     What other jobs have pushed meanwhile is brought in first.
     """
     from report.wording import counted
-    from zoo_cli.console import show
+    from zoo_cli.console import complain_about, show
 
-    show([f"Pushed {counted(_branch(given).push(), 'changed file')} to {given['branch']}."])
-    return 0
+    branch = _branch(given)
+    show([f"Pushed {counted(branch.push(), 'changed file')} to {given['branch']}."])
+    return 2 if complain_about(branch.history) else 0
 
 
 def _branch(given: dict[str, Any]) -> "Branch":
     from report.history.branch import Branch
-    from report.history.store import History
     from zoo_cli.console import start_logging
 
     start_logging(given["log_level"], given["log_to_file"])
-    return Branch(History(Path(given["historydir"])), given["remote"], given["branch"])
+    return Branch(given["historydir"], given["remote"], given["branch"])

@@ -120,10 +120,13 @@ def _plans(requests: Sequence[Request], course: Course, history: History) -> Ite
         if course.update_expectations:
             require_updatable(request.config)
         setup = set_up(request)
-        if not course.rerun:
-            yield make_plan(request, setup)
-        elif again := narrowed_to_last_run(request, course.rerun, history, setup.series.name):
-            yield make_plan(again, setup)
+        chosen: Request | None = request
+        if course.rerun:
+            chosen = narrowed_to_last_run(
+                request, course.rerun, history, setup.series.name, resuming=course.resume
+            )
+        if chosen:
+            yield make_plan(chosen, setup)
 
 
 def _check(session: Session, reporter: Reporter, deadline: float | None) -> Interrupted | None:
@@ -136,7 +139,9 @@ def _check(session: Session, reporter: Reporter, deadline: float | None) -> Inte
         f"; {done:,} finished earlier" if done else "",
     )
     try:
-        verdicts = verdicts_before(reporter.history, run, joins_history=reporter.outputs.record)
+        verdicts = verdicts_before(
+            reporter.history, run, joins_history=reporter.outputs.joins_history
+        )
         with RunProgress(len(session.tasks)) as progress:
             session.check_all(verdicts, progress, deadline)
     except Interrupted as interruption:

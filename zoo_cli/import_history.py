@@ -28,5 +28,5 @@ def import_history(file: Path, name: str, **given: Any) -> int:
     check_name(name)
     history = History(given["historydir"])
     added, found = onnx_mlir.import_history(file, history, name)
-    show([f"Imported {counted(added, 'run')} into {name}; {found - added} were there already."])
+    show([f"Imported {counted(added, 'run')} into {name}; {found - added} came in earlier."])
     return 2 if complain_about(history) else 0

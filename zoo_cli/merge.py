@@ -34,7 +34,8 @@ def merge(files: tuple[Path, ...], **given: Any) -> int:
     if not shards:
         raise ReportError(f"there is no shard to merge: {reporter.troubles[0]}")
     texts = {name: text for shard in shards.values() for name, text in shard.texts.items()}
-    run = merging.merge(shards, (stored.header for stored in reporter.history.files()))
+    recorded = reporter.history.files() if reporter.outputs.record else []
+    run = merging.merge(shards, (stored.header for stored in recorded))
     with noting_signals() as signals:
         reporter.keep(run, texts.__getitem__)
     reporter.judge(run, Repeating(texts.__getitem__))

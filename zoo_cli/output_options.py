@@ -27,7 +27,7 @@ results = options.together(
     ),
     click.option(
         "--fail-on",
-        type=click.Choice(["regression", "open", "failure", "never"]),
+        type=click.Choice(["regression", "change", "open", "failure", "never"]),
         help="What makes the exit status 1. Default: failure with -m, else regression.",
     ),
     *(
@@ -48,6 +48,7 @@ def outputs_from(given: dict[str, Any], *, several_runs: bool = False) -> "Outpu
         site=given["reportdir"],
         alias=given["alias"],
         record=not given["no_record"] and not given.get("shard") and not keeps_artifacts(given),
+        joins_history=not given["no_record"],
         by_hand=keeps_artifacts(given),
         fail_on=given["fail_on"] and FailOn(given["fail_on"]),
         files={kind: given[kind] for kind in _FILES if given[kind]},

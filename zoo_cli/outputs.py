@@ -28,6 +28,8 @@ class Outputs:
     site: Path
     alias: str | None = None
     record: bool = True
+    # Now or, for a shard, when it is merged.
+    joins_history: bool = True
     # Stages may have been left out or their files edited, so history is no yardstick.
     by_hand: bool = False
     fail_on: FailOn | None = None

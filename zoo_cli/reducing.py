@@ -51,7 +51,9 @@ def reduce_and_report(
             # In full this time: the search may only have compiled it.
             final = subject.examine(lab, reduction.best.task)
         remarks = [*_findings(reduction, final), *remarks]
-        status = conclude(subject, lab, final, destination, history, remarks)
+        status = conclude(
+            subject, lab, final, destination, history, remarks, bool(reduction.in_front)
+        )
     return interruption.exit_status if interruption else status
 
 
@@ -76,7 +78,7 @@ def _findings(reduction: Reduction, final: Examined) -> Iterator[str]:
         yield f"This was hidden by {named(hiding)}: {front.result.signature}"
     nodes = best.nodes if best else cutter.nodes
     tries = counted(reduction.compilations, "compilation")
-    operators = ", ".join(dict.fromkeys(map(cutter.operator, nodes)))
+    operators = ", ".join([*map(cutter.operator, nodes[:6]), *(["..."] if nodes[6:] else [])])
     if best:
         yield f"Reduced from {len(cutter.nodes):,} nodes to {len(nodes):,} in {tries}: {operators}."
     else:

@@ -48,7 +48,7 @@ class Reporter:
 
     def judge(self, run: Run, repeating: Repeating) -> Judged:
         outputs = self.outputs
-        against = against_predecessors if outputs.record else against_newest
+        against = against_predecessors if outputs.joins_history else against_newest
         comparison = on_its_own(run) if outputs.by_hand else against(self.history, run)
         show(run_lines(comparison, repeating))
         show([] if outputs.by_hand else ["", *diff_lines(comparison)])

@@ -184,6 +184,8 @@ def requests_from(given: dict[str, Any]) -> list["Request"]:
     names = [config.settings(flags).name for config in configs]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise click.UsageError(f"two configurations would both be called {twice}")
+    # Not by default: someone who checks one model is waiting for it.
+    any_failure_fails = given.get("fail_on") in ("failure", *([None] if given.get("model") else []))
     return [
         Request(
             workdir=workdir_of(given),
@@ -203,6 +205,8 @@ def requests_from(given: dict[str, Any]) -> list["Request"]:
             jobs=given.get("jobs"),
             scheduler=given.get("scheduler"),
             retries=given.get("retries"),
+            confirm_any_failure=given.get("update_expectations", False)
+            or (any_failure_fails and bool(given.get("retries") or config.retries)),
             span=_span(given),
             config=config,
             flags=flags,

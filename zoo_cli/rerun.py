@@ -11,14 +11,17 @@ from zoo_cli.console import show
 
 
 def narrowed_to_last_run(
-    request: Request, which: str, history: History, series: str
+    request: Request, which: str, history: History, series: str, *, resuming: bool = False
 ) -> Request | None:
     """None if there is nothing to run again."""
-    last = last_started(history, series)
-    cases = {result.case for result in last.results if result.status is Status.FAILED}
+    # A rerun that was cut short must find the run that it began from, and not itself.
+    last = last_started(history, series, only_complete=resuming)
+    comparison = against_predecessors(history, last)
+    failing = {case for case, entry in comparison.standing.items() if entry.result.is_failure}
+    # A failure that the last run could not check still stands.
+    cases = {r.case for r in last.results if r.status is Status.FAILED or r.case in failing}
     if which == "regressed":
-        diff = against_predecessors(history, last).diff
-        cases &= {*diff.open, *diff.alarms}
+        cases &= {*comparison.diff.open, *comparison.diff.alarms}
     if not cases:
         show([f"Nothing {which} in run {last.id} of {series}."])
         return None

@@ -109,9 +109,13 @@ def conclude(
     destination: Destination,
     history: History,
     remarks: Sequence[str] = (),
+    was_hidden: bool = False,
 ) -> int:
     result = examined.result
     background = Background.of(history, subject.setup.series.name, result.case)
+    if was_hidden:
+        # History saw only the failure in front of it.
+        background = Background(background.standing, None)
     reproducer = hand_over(subject, lab, examined, destination, background, remarks)
     show([": ".join(filter(None, (result.case, outcome(result), result.signature))), *remarks])
     script = destination.folder / SCRIPT

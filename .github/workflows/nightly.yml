@@ -156,8 +156,12 @@ jobs:
       - *pull
       - name: Render
         run: zoo-runner report
+      # A name for each attempt, as two of one name stop the deployment.
       - uses: actions/upload-pages-artifact@v4
         with:
+          name: site-${{ github.run_attempt }}
           path: public
       - id: deployment
         uses: actions/deploy-pages@v4
+        with:
+          artifact_name: site-${{ github.run_attempt }}

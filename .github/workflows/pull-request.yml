@@ -45,7 +45,7 @@ jobs:
           zoo-runner pull
       - name: Check
         run: >-
-          zoo-runner --config cpu -s ops --no-record --retries 2 --max-time 50m
+          zoo-runner --config cpu -s ops --no-record --fail-on change --retries 2 --max-time 50m
           --markdown "$GITHUB_STEP_SUMMARY" --junit junit.xml
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6

@@ -17,6 +17,7 @@ def encode_diff(comparison: Comparison) -> bytes:
         **{kind.value: [change.case for change in diff.of_kind(kind)] for kind in Kind},
         "worse": [change.case for change in diff.changes if change.worse],
         "broken": [result.case for result in diff.broken],
+        "reference_suspect": [r.case for r in comparison.run.results if r.reference_suspect],
         "open": list(diff.open),
         "entered": diff.entered,
         "dropped": diff.dropped,

@@ -22,6 +22,9 @@ from zoo_checker.results import Result, Status
 
 _LOG_HEAD, _LOG_TAIL, _LOG_LINE = 5000, 1000, 400
 _OTHER_CASES = 20
+# A name in quotes, or a word without the punctuation after it.
+_WORD = re.compile(r"'[^']*'|[^ ]*[^ .,:;]")
+_HARMLESS = re.compile(r"[A-Za-z0-9(),;%' +-]*(\.(\d+[e\d+%-]*|sh))?|https?://[\w./#-]+")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,5 +99,4 @@ def _fenced(text: str, language: str = "") -> str:
 
 def _escaped(sentence: str) -> str:
     """Word by word, so that a sentence with a name in it still reads as one."""
-    harmless = re.compile(r"[A-Za-z0-9(,;:%'+-]*(\.\d+[e\d+-]*%?)?[).,;:]*|https?://[\w./#-]+")
-    return " ".join(w if harmless.fullmatch(w) else literal(w) for w in sentence.split())
+    return _WORD.sub(lambda w: w[0] if _HARMLESS.fullmatch(w[0]) else literal(w[0]), sentence)

@@ -114,7 +114,16 @@ def _sections(judged: Judged) -> list[_Section]:
         _Section(
             "Other failures",
             ("case", "result", "cause"),
-            [_result_cells(result) for result in sorted(others, key=severity)],
+            [
+                _result_cells(result)
+                for result in sorted(others, key=severity)
+                if not result.reference_suspect
+            ],
+        ),
+        _Section(
+            "Suspect references, where onnxruntime agrees with IREE",
+            ("case", "result", "cause"),
+            [_result_cells(result) for result in results if result.reference_suspect],
         ),
     ]
 

@@ -46,9 +46,9 @@ def verdicts_before(history: History, run: Run, *, joins_history: bool) -> dict[
     return {case: entry.verdict for case, entry in standing.items() if entry.verdict}
 
 
-def last_started(history: History, series: str) -> Run:
+def last_started(history: History, series: str, *, only_complete: bool) -> Run:
     """The run that was made last, whatever the date of its compiler."""
-    runs = history.series().get(series)
+    runs = [s for s in history.series().get(series, []) if s.header.complete or not only_complete]
     if not runs:
         raise ReportError(f"{history.folder} holds no run of {series}")
     return read_run(max(runs, key=lambda stored: stored.header.started).path, Run)

@@ -32,10 +32,10 @@ def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
         or Result(case=case, status=Status.ERROR, reason=Reason.LOST, message=message)
         for case in whole.cases
     )
-    ids = tuple(part.id for part in parts)
+    ids = {index: shards[index].id for index in sorted(shards)}
     started = min(part.started for part in parts)
-    own_id = run_id(started, text_id(" ".join(ids))[:6]) if first.shard else first.id
-    forerunners = {*ids, *(earlier for part in parts for earlier in part.supersedes)}
+    own_id = run_id(started, text_id(" ".join(ids.values()))[:6]) if first.shard else first.id
+    forerunners = {*ids.values(), *(earlier for part in parts for earlier in part.supersedes)}
     return replace(
         Run(**{name: getattr(first, name) for name in Run.__struct_fields__}),
         id=own_id,
@@ -43,19 +43,25 @@ def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
         finished=max(part.finished or started for part in parts),
         complete=not any(result.reason in UNFINISHED for result in results),
         merged_from=ids if first.shard else first.merged_from,
-        supersedes=tuple(
-            run.id
-            for run in recorded
-            if run.id != own_id and _is_outdone(run, forerunners, len(ids))
-        ),
+        supersedes=_superseded(list(recorded), forerunners, ids, own_id),
         shard=None,
         results=results,
     )
 
 
-def _is_outdone(recorded: RunHeader, shard_ids: set[str], shards: int) -> bool:
-    is_the_same_run = not shard_ids.isdisjoint((recorded.id, *recorded.merged_from))
-    return is_the_same_run and not recorded.complete and len(recorded.merged_from) <= shards
+def _superseded(
+    recorded: list[RunHeader], forerunners: set[str], shards: dict[int, str], own_id: str
+) -> tuple[str, ...]:
+    alike = [r for r in recorded if not forerunners.isdisjoint((r.id, *r.merged_from.values()))]
+    if any(run.id == own_id for run in alike):
+        return next(run.supersedes for run in alike if run.id == own_id)
+    for run in alike:
+        if lacking := sorted(run.merged_from.keys() - shards.keys()):
+            raise ReportError(
+                f"run {run.id} was merged from some of these shards, and also from shard "
+                f"{lacking[0]}; give that too, or its results would be lost"
+            )
+    return tuple(run.id for run in alike)
 
 
 def _shard(run: Run) -> Shard:

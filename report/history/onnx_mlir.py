@@ -38,7 +38,8 @@ def import_history(file: Path, history: History, series: str) -> tuple[int, int]
         raise ReportError(f"{series} holds runs of IREE; choose another series with --name")
     # All are read before any is written, so that a bad entry leaves history as it was.
     runs = list(_runs(file, series, {name: run.started for name, run in known.items()}))
-    new = [run for run in runs if run.id not in known]
+    pruned = history.pruned()
+    new = [run for run in runs if run.id not in known and history.path_of(run) not in pruned]
     for run in new:
         history.append(run, read_text=str)
     return len(new), len(runs)

@@ -53,14 +53,12 @@ def prune(history: History, policy: Policy, *, dry_run: bool) -> Pruned:
             raise ReportError(f"nothing was pruned, as any run or log might be needed: {problem}")
 
         paths = {stored.path for stored in staying}
-        going = [stored for stored in history.files() if stored.path not in paths]
-        # Superseded runs first: without its successor, one would count again.
-        going.sort(key=lambda stored: stored in all_series.get(stored.header.config.name, ()))
-        files = [stored.path for stored in going]
+        files = [stored.path for stored in history.files() if stored.path not in paths]
         logs = [path for path in history.text_files() if path.stem not in in_use]
         size = sum(path.stat().st_size for path in (*files, *logs))
-        for path in () if dry_run else (*files, *logs):
-            path.unlink()
+        if (files or logs) and not dry_run:
+            history.note_pruned([*files, *logs])
+            history.remove_pruned()
     return Pruned(files, logs, len(staying), needed, size)
 
 

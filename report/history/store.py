@@ -11,10 +11,11 @@ from report.errors import ReportError
 from report.files import write_atomically
 from report.history.formats import encode_run, read_run
 from report.history.standing import Standing, standing_after
-from zoo_checker.results import Run, RunHeader, TextId
+from zoo_checker.results import Run, RunHeader, TextId, text_id
 
 # No configuration's name can start with an underscore.
 _TEXTS = "_logs"
+_PRUNED = "_pruned"
 
 ReadText = Callable[[TextId], str]
 
@@ -101,6 +102,33 @@ class History:
     def text(self, name: TextId) -> str | None:
         path = self.text_path(name)
         return path.read_bytes().decode(errors="replace") if path.is_file() else None
+
+    def note_pruned(self, paths: list[Path]) -> None:
+        """So that they do not come back from a branch, another clone, or an import."""
+        listing = "".join(f"{path.relative_to(self.folder)}\n" for path in paths)
+        note = self.folder / _PRUNED / f"{text_id(listing)}.txt"
+        write_atomically(note, listing.encode(), durable=True)
+
+    def pruning_notes(self) -> list[Path]:
+        return sorted(self.folder.glob(f"{_PRUNED}/*.txt"))
+
+    def pruned(self) -> set[Path]:
+        listings = (note.read_text(encoding="utf-8") for note in self.pruning_notes())
+        return {self.folder / line for listing in listings for line in listing.splitlines()}
+
+    def remove_pruned(self) -> None:
+        """But not a log that some later run has come to refer to again."""
+        pruned = self.pruned()
+        going = [stored for stored in self.files() if stored.path in pruned]
+        superseded = {earlier for stored in going for earlier in stored.header.supersedes}
+        # Superseded runs first: without its successor, one would count again.
+        for stored in sorted(going, key=lambda stored: stored.header.id not in superseded):
+            stored.path.unlink()
+        logs = [path for path in self.text_files() if path in pruned]
+        in_use = self.texts_of(self.files()) if logs else set()
+        for path in logs if not self.problems else ():
+            if path.stem not in in_use:
+                path.unlink()
 
     def text_files(self) -> list[Path]:
         return sorted(self.folder.glob(f"{_TEXTS}/*/*.txt"))

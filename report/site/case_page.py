@@ -8,7 +8,7 @@ from report.history.standing import Regression
 from report.history.store import History
 from report.site.series import Series
 from report.site.tracks import Track
-from report.wording import excerpt, repeat_command, severity
+from report.wording import excerpt, repeat_command, reproduce_command, severity
 from zoo_checker.results import IREE, CaseId, Result, RunHeader, Status
 
 # The page shows this much of a log; the whole of it is one click away.
@@ -27,6 +27,7 @@ class CaseSection:
     later: Result | None
     regression: Regression | None
     repeat: str | None
+    reproduce: str
     commands: str | None
     log: str | None
     charts: list[dict[str, Any]]
@@ -57,6 +58,7 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
         later=track.latest if track.latest is not result else None,
         regression=entry.open_regression if entry else None,
         repeat=repeat if run.toolchain.project == IREE else None,
+        reproduce=reproduce_command(run, series.source_arguments.get(case, ()), case),
         commands=history.text(result.commands) if result.commands else None,
         log=excerpt(log, _LOG_HEAD, _LOG_TAIL)
         if log and result.status is not Status.PASSED

@@ -67,6 +67,7 @@ def test_a_name_beats_a_glob_which_beats_the_file_and_the_command_line_beats_all
         ('[expected_failures]\na = { stage = "compile" }', "name a stage and a cause"),
         ('[expected_failures]\na = { stage = "run", cause = "hang" }', "'hang' is not one of"),
         ('[expected_failures]\na = { issue = "javascript:1" }', "not an http"),
+        ('[expected_failures]\na = { stage = "compile", cause = "mismatch" }', "cannot be at"),
         ("atol = -1", "atol: '-1' is not a finite number"),
         ("atol = true", "atol: 'True' is not"),
         ("memory_limit = 4", "give a unit"),

@@ -4,7 +4,6 @@ from dataclasses import replace as with_fields
 from pathlib import Path
 
 import pytest
-from msgspec.structs import replace
 
 from report.wording import outcome
 from tests.support.histories import CRASH, DIAGNOSTIC, ERROR, MEMORY, PASS, TIMEOUT, WRONG
@@ -17,7 +16,6 @@ from zoo_checker.sources.case import Case
 
 TASK = Task(case=Case("s/a", Path()), settings=Settings(), target=Target(backend=""), retries=2)
 EXPECTED = Expectation(status=Status.FAILED, stages=(Stage.COMPILE,))
-OTHER_CRASH = replace(CRASH, signal="SIGABRT", signature="other")
 
 
 @pytest.mark.parametrize(
@@ -25,12 +23,14 @@ OTHER_CRASH = replace(CRASH, signal="SIGABRT", signature="other")
     [
         ({}, [CRASH], "compile crash (SIGSEGV)"),
         ({"before": CRASH}, [CRASH], "compile crash (SIGSEGV)"),
-        ({"before": CRASH}, [PASS], "passed"),
+        ({"before": PASS}, [PASS], "passed"),
+        ({"before": CRASH}, [PASS, PASS, PASS], "passed"),
+        ({"before": CRASH}, [PASS, CRASH], "flaky"),
         ({"before": PASS}, [ERROR], "error (download)"),
         ({"before": PASS, "retries": 0}, [WRONG], "wrong answer"),
         ({"before": PASS, "expected": EXPECTED}, [DIAGNOSTIC], "compile diagnostic"),
         ({"before": PASS}, [WRONG, WRONG, WRONG], "wrong answer"),
-        ({"before": PASS}, [CRASH, OTHER_CRASH, CRASH], "compile crash (SIGSEGV)"),
+        ({"before": PASS}, [CRASH, WRONG, DIAGNOSTIC], "compile crash (SIGSEGV)"),
         ({"before": PASS}, [WRONG, PASS], "flaky"),
         ({"before": PASS}, [WRONG, WRONG, PASS], "flaky"),
         ({"before": PASS}, [WRONG, ERROR, WRONG], "wrong answer"),
@@ -56,3 +56,5 @@ def test_what_a_busy_machine_may_cause_waits_for_a_quiet_one(first):
     result = confirmed(with_fields(task, first=waiting), waiting, lambda: Outcome(PASS)).result
     assert result.flaky
     assert result.attempts[1].notes == ("with no other case running",)
+    result = confirmed(with_fields(task, first=waiting), waiting, lambda: Outcome(CRASH)).result
+    assert outcome(result) == "compile crash (SIGSEGV)"

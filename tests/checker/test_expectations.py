@@ -125,8 +125,16 @@ def test_every_way_to_write_the_table_keeps_peoples_reasons(text):
     text = text.replace("%s", 'stage="run", cause="crash", reason="mine #1"')
     updated = update("c.toml", text, {"s/a": PASS, "s/b": CRASH, "s/c": WRONG})
     expected = parse_configuration(updated, Path("c.toml")).expectations.values
-    assert (expected.keys(), expected["c"].reason) == ({"s/b", "c"}, "mine #1")
+    assert (expected.keys(), expected["c"].reason) == (
+        {"s/b", "c"},
+        "mine #1; seen: wrong values from Foo",
+    )
     assert updated.count("#") == 1
+
+
+def test_a_glob_for_any_source_outlives_the_cases_of_one():
+    text = '[expected_failures]\n"a*" = { stage = "run", cause = "crash" }\n'
+    assert update("c.toml", text, {"s/a1": PASS}) == f'{text}"s/a1" = "passes"\n'
 
 
 def test_an_emptied_list_leaves_the_file_strict_and_its_comments_in_it():

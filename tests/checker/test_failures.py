@@ -28,6 +28,7 @@ def rejected(operator, result="!torch.vtensor<[2],f32>"):
         (-15, "", Reason.KILLED),
         (127, "iree-compile: 2: exec: /gone: not found", Reason.TOOLCHAIN),
         (1, "Traceback\nModuleNotFoundError: No module named 'onnx'", Reason.TOOLCHAIN),
+        (1, "sh: 1: /my: not found\nLinking failed", Reason.TOOLCHAIN),
         (-25, "", Reason.DISK),
         (-6, "LLVM ERROR: IO failure on output stream: No space left on device", Reason.DISK),
         (1, "iree-compile: Unknown command line argument '--x'.", Reason.TOOLCHAIN),
@@ -75,8 +76,24 @@ def test_whose_fault_it_is(code, output, expected):
             Ingredients(),
             "INVALID_ARGUMENT; expected N but have N",
         ),
+        (
+            rejected("Div", result="!torch.none"),
+            Ingredients(("Div", "ai.onnx.preview::FlexAttention")),
+            "cannot lower ai.onnx.preview::FlexAttention",
+        ),
+        (
+            rejected("Cast", result="!torch.vtensor<[2],f8E5M2>"),
+            Ingredients(("Cast",)),
+            "cannot lower onnx.Cast with f8",
+        ),
+        (
+            "m.mlir:4:1: error: failed to legalize operation 'arith.truncf'\n"
+            'm.mlir:4:1: note: see current operation: %2 = "arith.truncf"(%1) : (f64) -> f32',
+            Ingredients(),
+            "failed to legalize operation 'arith.truncf' with f64",
+        ),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_signatures_name_the_cause_and_nothing_that_varies(output, model, expected):
     assert diagnostic_signature(output, model) == expected
@@ -84,4 +101,6 @@ def test_signatures_name_the_cause_and_nothing_that_varies(output, model, expect
 
 def test_wrong_answers_share_a_signature_only_where_the_operators_are_few():
     assert mismatch_signature("values", "ops/a", ["Constant", "Det"]) == "wrong values from Det"
-    assert mismatch_signature("shape", "zoo/net", list("ABCD")) == "wrong shape in net"
+    assert mismatch_signature("values", "ops/b", ["Cast", "Det"]) == "wrong values from Det"
+    many = mismatch_signature("shape", "zoo/net", list("ABCDEFG"))
+    assert many == "wrong shape in net, among A, B, C, D, E, F, G"

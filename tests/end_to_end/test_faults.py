@@ -1,16 +1,14 @@
 """Tools that misbehave, and runs that are cut short."""
 
 import signal
-import sys
 
 import psutil
 import pytest
 
 from tests.support.cli import alive, verdict, wait_until
 from tests.support.models import write_passing_case
-from tests.support.stand_ins import stand_in_toolchain, write_script
+from tests.support.stand_ins import EAT, stand_in_toolchain, write_script
 
-EAT = f"{sys.executable} -c 'import time; x = b\"x\" * 2**30; time.sleep(600)'"
 COMPILE_FAULTS = {
     "segfault": ("kill -SEGV $$", "failed:compile:crash:SIGSEGV"),
     "bus": ("kill -BUS $$", "failed:compile:crash:SIGBUS"),

@@ -118,7 +118,7 @@ def test_print_paths_lists_and_stops(cli):
         (["-H", "../up.html"], "not a plain file name"),
         (["-H", "runs.html"], "uses that name itself"),
         (["-q", "m/model.onnx/history"], "not a writable folder"),
-        (["--iree", "3.13.0"], "no such folder"),
+        (["--iree", "gone"], "no such folder"),
     ],
 )
 def test_bad_usage_is_exit_2(cli, arguments, complaint):

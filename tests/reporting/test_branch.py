@@ -19,7 +19,7 @@ def job(tmp_path):
 
     def start(name, *runs, branch="history"):
         history = history_of(tmp_path / name, *runs)
-        return history, Branch(history, (tmp_path / "remote.git").as_uri(), branch)
+        return history, Branch(history.folder, (tmp_path / "remote.git").as_uri(), branch)
 
     return start
 
@@ -61,6 +61,18 @@ def test_a_prune_spreads_but_spares_the_log_of_another_jobs_new_run(job, pruner_
     assert (ids(history), history.text(CRASH.log)) == (["cpu-1", "cpu-2"], TEXTS[CRASH.log])
 
 
+def test_what_is_missing_or_damaged_is_restored_and_what_is_not_history_stays_out(job, tmp_path):
+    history, branch = job("a", night(0, {"a": CRASH}), night(1, {"a": PASS}))
+    (history.folder / "README.md").write_text("Ours.")
+    assert branch.push() == 4
+    (history.folder / "cpu" / "cpu-0.json").unlink()
+    (history.folder / "cpu" / "cpu-1.json").write_text("")
+    (history.folder / "cpu" / "cpu-2.json").write_text("{")
+    history.text_path(CRASH.log).unlink()
+    assert branch.push() == 0
+    assert (ids(history), history.text(CRASH.log)) == (["cpu-0", "cpu-1"], TEXTS[CRASH.log])
+
+
 def test_another_branch_takes_nothing_away(job):
     job("a", night(0, {"a": PASS}))[1].push()
     job("b", night(1, {"a": PASS}), branch="other")[1].push()
@@ -75,4 +87,4 @@ def test_a_branch_of_code_or_a_remote_out_of_reach_is_not_taken_for_a_first_nigh
     with pytest.raises(ReportError, match="a branch of its own"):
         job("a", night(0, {"a": PASS}), branch="main")[1].push()
     with pytest.raises(ReportError, match="cannot fetch the branch history"):
-        Branch(History(tmp_path / "b"), (tmp_path / "gone").as_uri(), "history").pull()
+        Branch(tmp_path / "b", (tmp_path / "gone").as_uri(), "history").pull()

@@ -53,6 +53,7 @@ def altered(result):
         ([DIAGNOSTIC, RUN_DIAGNOSTIC], "changed", False, False),
         ([DIAGNOSTIC, CRASH], "changed", True, False),
         ([DIAGNOSTIC, WRONG], "changed", True, False),
+        ([DIAGNOSTIC, replace(WRONG, reference_suspect=True)], "changed", False, False),
         ([CRASH, DIAGNOSTIC], "changed", False, False),
         ([PASS, altered(PASS)], None, False, False),
         ([PASS, altered(WRONG)], "suite-changed", False, False),
@@ -105,7 +106,8 @@ def test_a_run_of_one_case_or_of_another_origin_drops_nothing(partial):
 
 
 def statuses(*runs):
-    return [gate(runs[-1], last_diff(*runs), fail_on).status for fail_on in FailOn]
+    rules = map(FailOn, ("regression", "open", "failure", "never"))
+    return [gate(runs[-1], last_diff(*runs), fail_on).status for fail_on in rules]
 
 
 @pytest.mark.parametrize(
@@ -131,6 +133,8 @@ def test_the_same_build_fires_again_for_the_cases_that_it_checks(before):
     runs = nights([before, CRASH])
     assert statuses(*runs, night(2, {"a": CRASH}, build=1))[0] == 1
     assert statuses(*runs, night(2, {"b": PASS}, build=1, listing="ab"))[0] == 0
+    again = [*runs, night(2, {"a": CRASH}, build=1)]
+    assert [gate(r[-1], last_diff(*r), FailOn.CHANGE).status for r in (runs, again)] == [1, 0]
 
 
 def test_trouble_of_ours_outranks_a_regression():

@@ -94,7 +94,7 @@ def test_markdown_of_a_terrible_night_fits_a_comment(tmp_path):
     )
     shown = text.count("| passed | compile crash")
     assert f"And {3000 - shown:,} more." in text
-    assert text.endswith("| 3000 | 0 | 0 | 3000 | 0 | 0 | 0 | 0 |\n")
+    assert text.endswith("| 3000 | 0 | 0 | 3000 | 0 | 0 | 0 | 0 | 0 |\n")
 
 
 def test_tables():
@@ -103,4 +103,4 @@ def test_tables():
     assert [rows[1]["result"], rows[-1]["detail"][:2]] == ["compiled, not run", "'@"]
     assert rows[-1]["case"].startswith("'=s/")
     assert tables.time_table(runs)[1:] == [("cpu", "s/passes", None, None, 1.5, 0.25, None, 1.75)]
-    assert tables.summary_table(runs)[1][2:] == (9, 2, 1, 2, 1, 1, 1, 1)
+    assert tables.summary_table(runs)[1][2:] == (9, 2, 1, 2, 0, 1, 1, 1, 1)

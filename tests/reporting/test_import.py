@@ -5,6 +5,7 @@ import pytest
 from report.errors import ReportError
 from report.history.comparison import against_predecessors, find_run
 from report.history.onnx_mlir import import_history
+from report.history.pruning import Policy, prune
 from report.history.store import History
 from tests.support.histories import PASS, history_of, night
 
@@ -34,6 +35,8 @@ def test_each_entry_comes_in_once_and_in_the_files_order(tmp_path):
     assert comparison.run.toolchain.commit == "b" * 40
     assert [(c.case, c.kind) for c in comparison.diff.changes] == [("zoo/mnist-8", "regressed")]
     assert [result.verified for result in comparison.run.results] == [None, None]
+    assert prune(history, Policy(newest=2, period=None), dry_run=False).runs
+    assert bring_in(tmp_path, SECOND, UNDATED, UNDATED, FIRST) == (0, 4)
 
 
 def test_the_site_does_not_lay_it_at_irees_door(cli):

@@ -33,7 +33,8 @@ def test_a_lost_shard_is_unchecked_until_a_later_merge_supersedes_the_run(tmp_pa
     partial = merged(shard(1), shard(3))
     assert [(r.case, r.reason) for r in partial.results if r.status == "error"] == [("s/b", "lost")]
     assert not partial.complete
-    assert not merged(shard(1), recorded=[partial]).supersedes
+    with pytest.raises(ReportError, match="also from shard 3"):
+        merged(shard(1), shard(2), recorded=[partial])
     whole = merged(shard(1), shard(2), shard(3), recorded=[partial, night(0, {}, complete=False)])
     history = history_of(tmp_path, partial, whole)
     assert [stored.header.id for stored in history.series()["cpu"]] == [whole.id]

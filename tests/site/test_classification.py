@@ -22,6 +22,7 @@ RESULTS = [
     made.SKIP,
     made.ERROR,
     made.FLAKY,
+    replace(made.WRONG, reference_suspect=True, signature="suspect reference"),
     *[made.PASS] * 4,
 ]
 CASES = [f"c{number}" for number in range(40)]

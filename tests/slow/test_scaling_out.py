@@ -36,6 +36,9 @@ def selection(module_cli, shared_workdir):
     write_case(models / "wrong", unary(), ([X], [X]))
     write_case(models / "bad data", unary(), ([X], [X[0]]))
     (models / "packed.tar.gz").write_bytes(tar_bytes(passing_files()))
+    link = write_passing_case(models / "broken link") / "test_data_set_0" / "output_0.pb"
+    link.unlink()
+    link.symlink_to("gone")
     (models / "junk.onnx").write_bytes(b"junk")
     weights = [numpy_helper.from_array(np.ones_like(X), "w")]
     add = helper.make_node("Add", ["x", "w"], ["y"])

@@ -56,7 +56,9 @@ def test_max_time_records_an_incomplete_run_which_resume_supersedes(cli, two_cas
     assert "--max-time was up" in cut.results["hangs"]["message"]
     assert not list(cli.workdir.glob("runs/*/scratch/*"))
     (cli.folder / "mended").touch()
+    (cli.folder / "m" / "finishes" / "model.onnx").touch()
     resumed = cli(*two_cases, "--resume")
+    assert (cli.folder / "compiled").read_text() == "\n\n"
     assert (resumed.status, resumed.run["supersedes"]) == (0, [cut.run["id"]])
     assert file.read_bytes() == content
     assert [page.stem for page in cli.site.glob("runs/*")] == [resumed.run["id"]]

@@ -111,7 +111,10 @@ def test_three_nights(team):
     once = f'mkdir {team.folder}/flaked && {CRASH}; exec {team.folder}/real/iree-compile "$@"'
     stand_in_toolchain(team.folder / "real")
     team.compiler_of(2, breaks=CRASH, flakes=once)
-    status, summary, runs, site = team.record_and_publish([team.shard(1), team.shard(2)])
+    shards = [team.shard(1), team.shard(2)]
+    (issue,) = team.folder.glob("job */reproducers/cpu/zoo--breaks-*/issue.md")
+    assert "Last good: `IREE 3.15.0rc20270101" in issue.read_text()
+    status, summary, runs, site = team.record_and_publish(shards)
     assert (status, verdicts(runs, 2)) == (1, [crashed, "flaky", passed, passed])
     assert "**1 regression, 1 fix**" in summary
     assert "| `zoo/flakes` | compile crash (SIGSEGV), then passed |" in summary

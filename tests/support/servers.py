@@ -22,6 +22,9 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(content, fault)
 
+    def do_HEAD(self):
+        self._head(200)
+
     def _send(self, content, fault):
         start = 0
         if self.headers["Range"] and fault != "ignore-range":

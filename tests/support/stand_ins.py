@@ -1,10 +1,12 @@
 """A toolchain folder whose tools misbehave on cue, and otherwise hand over to the real IREE."""
 
 import shlex
+import sys
 
 from zoo_checker.toolchain.locate import locate_tools
 
 REAL = locate_tools(None)
+EAT = f"{sys.executable} -c 'import time; x = b\"x\" * 2**30; time.sleep(600)'"
 
 
 def write_script(path, body):

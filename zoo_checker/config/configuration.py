@@ -2,7 +2,7 @@
 
 import glob
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -78,6 +78,9 @@ class Configuration:
         tables = (self.by_case, self.skips, self.expectations)
         names = dict.fromkeys(name for table in tables for name in table.unmatched(cases))
         return [name for name in names if "/" not in name or name.partition("/")[0] in prefixes]
+
+    def without_expectations(self) -> "Configuration":
+        return replace(self, expectations=ByName(), strict=False)
 
     def digest(self, flags: Layer) -> str:
         tables = [list(t.values.items()) for t in (self.by_case, self.skips, self.expectations)]

@@ -79,6 +79,8 @@ def _expectation(entry: object, where: str) -> Expectation:
         raise ValueError(f"{where}name a stage and a cause, as in {example}")
     stage = Stage(said.pop("stage"))
     cause = Cause(said.pop("cause"))
+    if stage not in (Stage.RUN, Stage.VERIFY) if cause is Cause.MISMATCH else stage is Stage.VERIFY:
+        raise ValueError(f"{where}a {cause} cannot be at {stage}: only a mismatch is at verify")
     return Expectation(status=Status.FAILED, stages=(stage,), cause=cause, **said)
 
 

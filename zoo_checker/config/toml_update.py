@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from zoo_checker.config.configuration import PASSES, Configuration
-from zoo_checker.config.patterns import ByName, last_part
+from zoo_checker.config.patterns import ByName, is_glob, last_part
 from zoo_checker.config.toml_edit import Entry, with_entries, with_top_line
 from zoo_checker.config.toml_file import EXCEPTION_TO_A_GLOB, EXPECTED_FAILURES
 from zoo_checker.results import CaseId, Expectation, Result, Status
 
-# Starts a reason that we wrote and may replace. Any other is somebody's own words.
+# Starts the part of a reason that we wrote and may replace. The rest is somebody's own words.
 _SEEN = "seen: "
 
 
@@ -45,13 +45,15 @@ def _spent_names(
     """Those that are wrong for every case that they decide."""
     wrong = {result.case for result in outdated}
     deciding = {case: found[-1] for case in listed if (found := names.names_for(case))}
-    return set(deciding.values()) - {name for case, name in deciding.items() if case not in wrong}
+    needed = {name for case, name in deciding.items() if case not in wrong}
+    # A glob without a source's prefix may also be for a source that is not being checked.
+    needed |= {n for n in names.values if is_glob(n) and ("/" not in n or is_glob(n.split("/")[0]))}
+    return set(deciding.values()) - needed
 
 
 def _entry(result: Result, earlier: Expectation | None) -> Entry:
     entry = {"stage": str(result.stage), "cause": str(result.cause)}
     reason, issue = (earlier.reason, earlier.issue) if earlier else (None, None)
-    entry["reason"] = (
-        reason if reason and not reason.startswith(_SEEN) else f"{_SEEN}{result.signature}"
-    )
+    own_words = (reason or "").partition(_SEEN)[0].rstrip("; ")
+    entry["reason"] = "; ".join(filter(None, (own_words, f"{_SEEN}{result.signature}")))
     return entry | ({"issue": issue} if issue else {})

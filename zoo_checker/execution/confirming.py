@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from operator import attrgetter
 
 from msgspec import structs
 
@@ -12,20 +11,18 @@ from zoo_checker.results import Cause, Reason, Result, Status
 # The cases that ran beside it may be the cause of these.
 _FROM_A_BUSY_MACHINE = (Cause.TIMEOUT, Cause.MEMORY)
 _ALONE = "with no other case running"
-# Not the signal or the signature: one bug may crash in several ways.
-_ending = attrgetter("status", "stage", "cause")
 
 
 def confirmed(task: Task, first: Outcome, attempt: Callable[[], Outcome]) -> Outcome:
     """Stops at the first attempt that differs, since no later one could undo that."""
-    if not task.retries or not _would_alarm(task, first.result):
+    if not task.retries or not (_would_alarm(task, first.result) or _is_a_fix(task, first.result)):
         return first
     if first.result.cause in _FROM_A_BUSY_MACHINE and task.first is None:
         return replace(first, awaits_quiet=True)
     attempts = [first]
-    while len(attempts) <= task.retries and not _differ(attempts):
+    while len(attempts) <= task.retries and not _differ(task, attempts):
         attempts.append(attempt())
-    return _combined(attempts, alone=task.first is not None)
+    return _combined(task, attempts)
 
 
 def unconfirmed(first: Outcome, reason: Reason, why: str | None) -> Outcome:
@@ -49,18 +46,27 @@ def _would_alarm(task: Task, result: Result) -> bool:
     return before.status is Status.PASSED or result.is_worse_than(before)
 
 
-def _differ(attempts: Sequence[Outcome]) -> bool:
-    return len({_ending(one.result) for one in attempts if one.result.is_verdict}) > 1
+def _is_a_fix(task: Task, result: Result) -> bool:
+    """A lucky pass tonight would make a regression of tomorrow's failure."""
+    return result.status is Status.PASSED and bool(task.before and task.before.is_failure)
 
 
-def _combined(attempts: Sequence[Outcome], alone: bool) -> Outcome:
+def _differ(task: Task, attempts: Sequence[Outcome]) -> bool:
+    """Not by cause: a bug that crashes once and answers wrongly the next time is still a bug."""
+    verdicts = (one.result for one in attempts if one.result.is_verdict)
+    return len({(result.status, _would_alarm(task, result)) for result in verdicts}) > 1
+
+
+def _combined(task: Task, attempts: Sequence[Outcome]) -> Outcome:
     first, *later = (one.result for one in attempts)
-    notes = (_ALONE,) if alone else ()
+    notes = (_ALONE,) if task.first else ()
     briefs = (_in_brief(first), *(_in_brief(result, notes) for result in later))
+    # What happened on a quiet machine counts for more.
+    by_weight = (*later, first) if task.first else (first, *later)
     # A flaky case shows its failure, so that nothing that reads `status` alone takes it for sound.
-    shown = next((result for result in (first, *later) if result.is_failure), first)
+    shown = next((result for result in by_weight if result.is_failure), first)
     combined = Outcome(
-        structs.replace(shown, flaky=_differ(attempts), attempts=briefs),
+        structs.replace(shown, flaky=_differ(task, attempts), attempts=briefs),
         tuple(dict.fromkeys(text for one in attempts for text in one.texts)),
         attempts[0].kept,
     )

@@ -23,8 +23,8 @@ class Heading(msgspec.Struct, frozen=True, kw_only=True):
     run: Run
     command: tuple[str, ...]
     directory: str
-    # Tells one local build from the next, where their versions do not.
-    compiler_stamp: str
+    # Of the configuration less its expectations, which the run itself may update.
+    settings_digest: str
 
 
 def read_heading(run_folder: Path) -> Heading | None:

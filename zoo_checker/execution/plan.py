@@ -13,6 +13,7 @@ from pathlib import Path
 import joblib
 import psutil
 
+from zoo_checker.config.configuration import PASSES
 from zoo_checker.config.settings import Settings
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.request import Request, Setup
@@ -141,7 +142,8 @@ class TaskMaker:
             own_flags=own_flags,
             keep_whatever_its_size=request.keep_models or case.id in self._named,
             span=request.span,
-            expected=request.config.expectation_for(case.id),
+            expected=request.config.expectation_for(case.id)
+            or (PASSES if request.confirm_any_failure else None),
             retries=request.retries_in_force,
         )
 

@@ -39,6 +39,8 @@ class Request:
     jobs: int | None = None
     scheduler: str | None = None
     retries: int | None = None
+    # Whether a failure that history has not seen pass is checked again too.
+    confirm_any_failure: bool = False
     span: Span | None = None
     config: Configuration = field(default_factory=Configuration)
     # What the command line says, over the configuration.

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from zoo_checker.errors import SetupError
+from zoo_checker.execution.case_files import has_changed
 from zoo_checker.execution.journal import Heading, InUse, Journal, read_heading
 from zoo_checker.execution.plan import Plan
 from zoo_checker.results import Run, run_id
@@ -42,6 +43,9 @@ def resumed_journal(plan: Plan, command: Sequence[str]) -> tuple[Run, Journal]:
             continue
         with suppress(InUse):
             journal = Journal(folder, wait=False)
+            for case in plan.cases:
+                if case.id in journal.results and has_changed(case, since=earlier.started):
+                    del journal.results[case.id]
             run = replace(
                 plan.run,
                 id=run_id(earlier.started, secrets.token_hex(3)),
@@ -67,17 +71,17 @@ def _heading(plan: Plan, run: Run, command: Sequence[str]) -> Heading:
         run=run,
         command=tuple(map(without_credentials, command)),
         directory=str(Path.cwd()),
-        compiler_stamp=_compiler_stamp(plan),
+        settings_digest=_settings_digest(plan),
     )
 
 
 def _difference(heading: Heading, plan: Plan) -> str | None:
-    rebuilt = heading.compiler_stamp != _compiler_stamp(plan)
-    return heading.run.unlike(plan.run) or ("builds of the compiler" if rebuilt else None)
+    def with_digest(run: Run, digest: str) -> Run:
+        return replace(run, config=replace(run.config, digest=digest))
+
+    earlier = with_digest(heading.run, heading.settings_digest)
+    return earlier.unlike(with_digest(plan.run, _settings_digest(plan)))
 
 
-def _compiler_stamp(plan: Plan) -> str:
-    if plan.setup.toolchain.build:
-        return plan.setup.toolchain.build
-    status = plan.setup.tools.compiler.stat()
-    return f"{status.st_size} {status.st_mtime_ns}"
+def _settings_digest(plan: Plan) -> str:
+    return plan.request.config.without_expectations().digest(plan.request.flags)

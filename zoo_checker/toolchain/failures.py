@@ -23,7 +23,9 @@ _BAD_FLAGS = re.compile(r"Unknown command line argument|: for the -+\S+ option: 
 _BROKEN_MACHINE = re.compile(
     r"error while loading shared libraries.*|Too many open files"
     r"|Resource temporarily unavailable|^(?:ModuleNotFoundError|ImportError): .*"
-    r"|^AttributeError: module 'onnx[\w.]*' has no attribute .*",
+    r"|^AttributeError: module 'onnx[\w.]*' has no attribute .*"
+    # The shell through which the compiler starts its linker.
+    r"|^sh: .*(?:not found|No such file or directory|[Ss]yntax error.*|Permission denied)$",
     re.MULTILINE,
 )
 _OUT_OF_MEMORY = re.compile(

@@ -1,5 +1,6 @@
 """Which IREE this is: version, commit and date, and where known the author and message."""
 
+import hashlib
 import logging
 import os
 import re
@@ -22,6 +23,7 @@ _VARIABLE_PREFIXES = ("IREE_HEAD_COMMIT_", "ONNX_MLIR_HEAD_COMMIT_")
 _VERSION = re.compile(
     r"IREE compiler version (?P<build>(?P<version>\d+(?:\.\d+)+)(?:rc(?P<stamp>20\d{6}))?\S*)"
 )
+_LIBRARY = "libIREECompiler*"
 _DIST_INFO = "iree_base_compiler-"
 _COMMIT = re.compile(r"IREE compiler version .*@ ([0-9a-f]{7,40})")
 
@@ -39,6 +41,8 @@ def identify(tools: Tools, source: Path | None) -> Toolchain:
     if not ended.ok:
         raise SetupError(f"{tools.compiler} --version failed: {ended.summary}")
     toolchain = replace(parse_version(ended.output), release=_release_of(tools.compiler))
+    if not toolchain.build:
+        toolchain = replace(toolchain, fingerprint=_fingerprint(tools.compiler))
     commit = _from_checkout(source, toolchain.commit) if source else _from_environment()
     if commit is None:
         return toolchain
@@ -68,6 +72,16 @@ def parse_version(output: str) -> Toolchain:
         commit=commit[1] if commit else None,
         date=datetime.fromisoformat(stamp).replace(tzinfo=UTC) if stamp else None,
     )
+
+
+def _fingerprint(compiler: Path) -> str:
+    """By size and start, where the build id is: a debug build's library has gigabytes."""
+    digest, folder = hashlib.sha256(), compiler.resolve().parent
+    libraries = (*folder.glob(_LIBRARY), *folder.parent.glob(f"lib/{_LIBRARY}"))
+    for path in (compiler, *sorted(filter(Path.is_file, libraries))):
+        with path.open("rb") as file:
+            digest.update(b"%d %b" % (path.stat().st_size, file.read(1 << 20)))
+    return digest.hexdigest()[:12]
 
 
 def _release_of(compiler: Path) -> str | None:

@@ -1,6 +1,7 @@
 """Finds IREE's executables: the installed packages', or those in a folder."""
 
 import os
+import shlex
 import sys
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, distribution
@@ -12,6 +13,7 @@ IMPORT = "iree-import-onnx"
 COMPILE = "iree-compile"
 RUN = "iree-run-module"
 IMPORT_ENTRY_POINT = "iree.compiler.tools.import_onnx.__main__:_cli_main"
+_LINKER_VARIABLE = "IREE_LLVM_EMBEDDED_LINKER_PATH"
 
 # Each wheel's executable. The commands of the same name in bin/ are Python wrappers around
 # them, which cost time and turn a signal into an exit status.
@@ -34,10 +36,21 @@ class Tools:
         if name == IMPORT:
             return self.importer
         if name == COMPILE:
-            return (str(self.compiler),)
+            return (*self._linker_setting(), str(self.compiler))
         if self.runtime is None:
             raise SetupError(f"there is no {RUN} beside {self.compiler}; -C compiles without one")
         return (str(self.runtime),)
+
+    def _linker_setting(self) -> tuple[str, ...]:
+        """The compiler pastes its linker's path into a shell line, where a space would split it."""
+        linker = self.compiler.resolve().with_name("iree-lld")
+        if is_one_shell_word(linker) or not linker.exists() or _LINKER_VARIABLE in os.environ:
+            return ()
+        return "env", f"{_LINKER_VARIABLE}={shlex.quote(str(linker))}"
+
+
+def is_one_shell_word(path: Path) -> bool:
+    return shlex.quote(str(path)) == str(path)
 
 
 def locate_tools(folder: Path | None) -> Tools:

@@ -18,7 +18,7 @@ from zoo_checker.processes.child import Limits, run
 from zoo_checker.results import Cause, Stage, Status, Toolchain
 from zoo_checker.toolchain.commands import MLIR_FILE, compile_command
 from zoo_checker.toolchain.invoking import call_with_inputs
-from zoo_checker.toolchain.locate import COMPILE, IMPORT, RUN, Tools
+from zoo_checker.toolchain.locate import COMPILE, IMPORT, RUN, Tools, is_one_shell_word
 from zoo_checker.toolchain.releases import NIGHTLY_LINKS
 from zoo_checker.toolchain.tensor_files import raw_bytes
 from zoo_checker.triage.expected import description
@@ -143,8 +143,9 @@ def _with_own_files(command: Sequence[str], folder: Path) -> list[str]:
 
 
 def _tool_folders(tools: Tools) -> list[Path]:
+    """Not those from which the stock compiler could not start its linker."""
     paths = (tools.compiler, tools.runtime, Path(tools.importer[0]))
-    return list(dict.fromkeys(path.parent for path in paths if path))
+    return list(dict.fromkeys(path.parent for path in paths if path and is_one_shell_word(path)))
 
 
 def _versions(toolchain: Toolchain) -> str:

@@ -18,7 +18,7 @@ _OPENING = """#!/bin/sh
 cd "$(dirname "$0")" || exit 2
 
 # The tools on your PATH come first; then those that this folder was made with.
-PATH=$PATH:{fallback}
+PATH=$PATH{fallback}
 
 need() {{
   command -v "$1" >/dev/null || {{ echo "$1 is not on the PATH; see versions.txt" >&2; exit 2; }}
@@ -61,7 +61,7 @@ class Script:
         opening = _OPENING.format(
             case=self.case,
             mlir=MLIR_FILE,
-            fallback=shlex.quote(":".join(map(str, self.tool_folders))),
+            fallback="".join(f":{shlex.quote(str(folder))}" for folder in self.tool_folders),
             failed_at=FAILED_AT,
             seconds=self.limits.seconds,
         )

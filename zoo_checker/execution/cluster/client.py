@@ -55,7 +55,8 @@ class _Backend(DaskDistributedBackend):  # type: ignore[misc]
 
 def connect(address: str) -> Client:
     # Its loggers print tracebacks for what we report in a line.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         return Client(address, timeout=_ANSWER_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -117,7 +118,7 @@ class Cluster:
                 if isinstance(outcome, Outcome):
                     hand_over(outcome)
         except Exception as error:  # noqa: BLE001 - Dask's errors share no base class
-            self.trouble = f"the cluster failed: {error!r}"[:400]
+            self.trouble = f"the scheduler is gone, or failed: {error!r}"[:400]
             return
         why = f"the cluster gave it up: {backend.last_error!r}"[:400]
         for task in waiting.values() if not self._stop.is_set() else ():
