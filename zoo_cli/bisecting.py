@@ -10,13 +10,15 @@ from report.site.urls import commit_range_url
 from report.wording import outcome
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.request import Request, set_up
-from zoo_checker.results import Result, Status, Toolchain
+from zoo_checker.results import Reason, Result, Status, Toolchain
 from zoo_checker.sources.case import Case
 from zoo_checker.toolchain.releases import as_release, releases_between
 from zoo_checker.triage.bisection import find_turn
 from zoo_checker.triage.lab import Lab
 from zoo_cli.console import show
 from zoo_cli.triage import Subject
+
+_WITH_ANY_COMPILER = (Reason.ARCHIVE, Reason.DATA, Reason.REFERENCE)
 
 
 @dataclass
@@ -33,12 +35,17 @@ class Judge:
             subject = Subject.of(replace(self.request, iree=iree, iree_source=None), self.case)
             if not subject.task.target.device and not subject.task.settings.compile_only:
                 raise SetupError("it has no device to run on; -C judges by compiling alone")
-            examined = subject.examine(self.lab)
+            examined = self.lab.examine(subject.task, subject.setup.tools)
         except SetupError as error:
             show([f"{iree}: not judged: {error}"])
             return None
         examined.discard()
         result = examined.result
+        if result.reason in _WITH_ANY_COMPILER:
+            raise SetupError(f"{result.case} cannot be checked: {result.message}")
+        if result.status is Status.ERROR:
+            show([f"{iree}: not judged: {result.message}"])
+            return None
         self.seen[iree] = subject.setup.toolchain, result
         words = ": ".join(filter(None, (outcome(result), result.signature)))
         if result.signature and self.signature and self.signature not in result.signature:

@@ -97,6 +97,8 @@ def _refuse_contradictions(given: dict[str, Any]) -> None:
         )
     if given["update_expectations"] and not given["config"]:
         raise click.UsageError("--update-expectations needs a --config file to update")
+    if given["first"] == "run" and given["compile_only"]:
+        raise click.UsageError("--from run with -C leaves nothing to do")
     for other in ("shard", "scheduler", "resume", "update_expectations", "reproducers"):
         if given[other] and request_options.keeps_artifacts(given):
             raise click.UsageError(

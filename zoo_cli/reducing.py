@@ -11,7 +11,7 @@ from zoo_checker.processes.deadline import calling_at
 from zoo_checker.results import Status
 from zoo_checker.triage.destination import Destination
 from zoo_checker.triage.lab import Examined, Lab
-from zoo_checker.triage.reduction import Cut, Reduction
+from zoo_checker.triage.reduction import Cut, Reduction, is_the_same_failure
 from zoo_cli.interrupts import Interrupted, noting_signals, raise_on_signals
 from zoo_cli.triage import Subject, conclude
 
@@ -50,7 +50,12 @@ def reduce_and_report(
         if reduction.best:
             # In full this time: the search may only have compiled it.
             final = subject.examine(lab, reduction.best.task)
-        remarks = [*_findings(reduction, final), *remarks]
+            if not is_the_same_failure(reduction.best.result, final.result):
+                raise SetupError(
+                    f"the model in {destination.folder} failed once and then did not fail alike "
+                    f"({outcome(final.result)}), so the failure is flaky and cannot be reduced"
+                )
+        remarks = [*(_findings(reduction, final) if reduction.has_begun else ()), *remarks]
         status = conclude(
             subject, lab, final, destination, history, remarks, bool(reduction.in_front)
         )
@@ -83,6 +88,8 @@ def _findings(reduction: Reduction, final: Examined) -> Iterator[str]:
         yield f"Reduced from {len(cutter.nodes):,} nodes to {len(nodes):,} in {tries}: {operators}."
     else:
         yield f"No smaller part of its {counted(len(nodes), 'node')} was found to fail alike."
+    if reduction.unchecked:
+        yield f"{reduction.unchecked} of the cuts could not be checked, and might fail too."
     mismatch = final.result.mismatch
     culprit = reduction.culprit(Cut(nodes, final.task, final.result))
     if mismatch and culprit is not None:

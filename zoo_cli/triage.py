@@ -1,5 +1,6 @@
 """What `reproduce`, `reduce` and `bisect` share: one case, and a reproducer for it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,8 +89,11 @@ def hand_over(
         remarks = [*remarks, f"run.sh stops after compiling: {reproducer.without_data}"]
     if reproducer.discrepancy:
         remarks = [*remarks, f"run.sh did NOT repeat this when tried: {reproducer.discrepancy}"]
+    scratch = re.compile(rf"{re.escape(str(examined.bench.folder.parent))}/\w+/")
+    notes = tuple(scratch.sub("", note) for note in result.notes)
+    remarks = [scratch.sub("", remark) for remark in remarks]
     issue = Issue(
-        result=replace(result, expected=None),
+        result=replace(result, expected=None, notes=notes),
         log=examined.text(result.log) if result.log else "",
         commands=reproducer.commands,
         versions=reproducer.versions,
@@ -117,11 +121,13 @@ def conclude(
         # History saw only the failure in front of it.
         background = Background(background.standing, None)
     reproducer = hand_over(subject, lab, examined, destination, background, remarks)
-    show([": ".join(filter(None, (result.case, outcome(result), result.signature))), *remarks])
+    words = None if result.reference_suspect else outcome(result)
+    show([": ".join(filter(None, (result.case, words, result.signature))), *remarks])
     script = destination.folder / SCRIPT
     if reproducer.discrepancy:
         complain(
-            f"{script} did not repeat that, so the case may be flaky: {reproducer.discrepancy}"
+            f"{script} did not repeat that, so the case is flaky or needs something else: "
+            f"{reproducer.discrepancy}"
         )
     else:
         did = "fails in the same way" if result.status is Status.FAILED else "passes too"

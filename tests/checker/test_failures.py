@@ -92,8 +92,14 @@ def test_whose_fault_it_is(code, output, expected):
             Ingredients(),
             "failed to legalize operation 'arith.truncf' with f64",
         ),
+        (
+            rejected("Abs").replace(": ()", ": (!torch.none)"),
+            Ingredients(("Abs", "my::Foo"), ("my::Foo",)),
+            "cannot lower my::Foo",
+        ),
+        (rejected("F"), Ingredients(local_functions=("mine::F",)), "cannot lower mine::F"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_signatures_name_the_cause_and_nothing_that_varies(output, model, expected):
     assert diagnostic_signature(output, model) == expected

@@ -21,7 +21,7 @@ EXPECTED = {
     ),
     "test_reshape_allowzero_reordered": (
         "failed:compile:crash:SIGFPE",
-        "iree-compile crashed with SIGFPE",
+        "iree-compile crashed with SIGFPE in ConvertTorchToLinalg",
     ),
     "test_spacetodepth_crd_mode_example": (
         "failed:verify:mismatch",
@@ -30,7 +30,7 @@ EXPECTED = {
     # Its own atol is 0; at the usual 1e-7, IREE's 0 for -3e-8 would pass.
     "test_logsoftmax_small_log_probability_float32_axis_0": (
         "failed:verify:mismatch",
-        "wrong values from LogSoftmax",
+        "suspect reference: values from LogSoftmax",
     ),
 }
 

@@ -206,7 +206,7 @@ def test_a_mismatch_is_recorded_with_its_figures(checked):
 
 
 def test_the_printed_commands_repeat_the_result(checked, module_cli):
-    block = checked.out.split("my models/last-set-wrong: wrong answer")[1].split("alone:\n")[1]
+    block = checked.out.split("my models/last-set-wrong: suspect reference")[1].split("alone:\n")[1]
     commands = [line for line in block.splitlines()[:6] if line.startswith("      ")]
     (folder,) = module_cli.folder.glob("w*/failures/cpu/*last-set-wrong*")
     (folder / "set2_output_0.npy").unlink()

@@ -64,6 +64,27 @@ def test_past_a_rejected_node(cli):
         assert "This was hidden by node" in finished.out
 
 
+def test_cutting_neither_hides_a_fault_behind_a_mask_nor_invents_one(cli):
+    x = np.arange(64, dtype=np.float32).reshape(SHAPE)
+    x[0, 0, 0, 0] = -1e9
+    nodes = spliced([*WRONG, ("Relu", {})], "x", "y")
+    masked = model_of(nodes, [value("x", SHAPE)], [value("y", SHAPE)], opsets=OPSETS)
+    write_case(cli.folder / "m", masked, ([x], [x.clip(0)]))
+    assert "go wrong is node 0, SpaceToDepth" in cli("reduce", "m", "-s", "m").out
+
+    # IREE rejects the last Cast, and a CumSum whose axis is no constant.
+    nodes = [
+        helper.make_node("Cast", ["one"], ["axis"], to=onnx.TensorProto.INT64),
+        helper.make_node("CumSum", ["x", "axis"], ["sum"]),
+        helper.make_node("Neg", ["sum"], ["y"]),
+        helper.make_node("Cast", ["y"], ["z"], to=onnx.TensorProto.UINT32),
+    ]
+    outputs = [value("z", element=onnx.TensorProto.UINT32)]
+    one = [numpy_helper.from_array(np.int32(1), "one")]
+    write_case(cli.folder / "n", model_of(nodes, [value("x")], outputs, initializer=one))
+    assert "No other failure was found" in cli("reduce", "n", "-s", "n", "--past").out
+
+
 def test_the_segfault_in_rotary_embedding(cli, shared_workdir):
     finished = cli(
         "reduce", "test_rotary_embedding_expanded", "-s", "ops", "-w", shared_workdir, "-o", "o"

@@ -102,7 +102,7 @@ def test_edit_the_mlir_and_carry_on(cli):
     assert not mlir.with_suffix(".vmfb").exists()
     assert "m/m: ran, not verified" in cli("-s", "m", "--from", "compile", "--until", "run").out
     mlir.write_text(mlir.read_text().replace("onnx.Abs", "onnx.Neg"))
-    assert cli("-s", "m", "--from", "run").status == 1
+    assert "is newer than model.vmfb" in cli("-s", "m", "--from", "run").out
     assert cli("-s", "m", "--from", "compile").summary == "Total:1 Skipped:0 Passed:1 Failed:0"
     assert cli("-s", "m", "--keep-artifacts").status == 1
     assert not cli.run_files()

@@ -114,19 +114,24 @@ class CaseCheck:
             return False
         self._bench.stage, path = stage, self._bench.folder / product
         if not self._span.skips(stage):
-            path.unlink(missing_ok=True)
+            for stale in {path, self._bench.folder / MODULE_FILE}:
+                stale.unlink(missing_ok=True)
             return True
         if not path.is_file():
             raise NotChecked(
                 Reason.DATA, f"there is no {path} to go on from; --until {stage} makes it"
             )
-        self._bench.note(f"from the {product} that was kept")
+        mlir = self._bench.folder / MLIR_FILE
+        if path.stat().st_mtime_ns < mlir.stat().st_mtime_ns:
+            raise NotChecked(Reason.DATA, f"{mlir} is newer than {product}; go on --from compile")
+        if self._span.first.position == stage.position + 1:
+            self._bench.note(f"from the {product} that was kept")
         return False
 
     def _fetch(self) -> tuple[CaseData, Verdict]:
         bench, started = self._bench, time.monotonic()
-        keeps_earlier_files = self._span.skips(Stage.IMPORT)
-        shutil.rmtree(bench.folder / (_UNPACKED if keeps_earlier_files else ""), ignore_errors=True)
+        # A folder that is kept may hold someone's own files too.
+        shutil.rmtree(bench.folder / (_UNPACKED if self._task.span else ""), ignore_errors=True)
         bench.folder.mkdir(parents=True, exist_ok=True)
         fetched = self._fetcher.fetch(self._case, bench.folder / _UNPACKED)
         model = inspect_model(fetched.model)

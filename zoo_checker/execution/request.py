@@ -11,7 +11,7 @@ from zoo_checker.config.configuration import Configuration
 from zoo_checker.config.series import check_name, series_config
 from zoo_checker.config.settings import Layer, Settings, settings_from
 from zoo_checker.execution.task import Span
-from zoo_checker.results import Config, Target, Toolchain
+from zoo_checker.results import Config, Stage, Target, Toolchain
 from zoo_checker.sources.selection import Wishes
 from zoo_checker.sources.zoo import Zoo
 from zoo_checker.toolchain.identify import identify
@@ -70,6 +70,7 @@ class Request:
             ("--rtol", settings.tolerance.rtol),
             ("--atol", settings.tolerance.atol),
             ("--int-tolerance", self.flags.get("int_tolerance")),
+            ("--from", self.span.first if self.span and self.span.skips(Stage.IMPORT) else None),
             ("--timeout", settings.timeout),
             ("--memory-limit", settings.memory_limit),
         ]

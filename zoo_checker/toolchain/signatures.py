@@ -57,6 +57,7 @@ class Ingredients:
     undefined_operators: tuple[str, ...] = ()
     # Kinds of input and output that are not tensors, such as "sequence of map".
     containers: tuple[str, ...] = ()
+    local_functions: tuple[str, ...] = ()
 
 
 def first_error(output: str) -> str:
@@ -76,11 +77,14 @@ def rejected_operator(output: str, model: Ingredients) -> str | None:
     found = _UNLOWERED.search(rest) if "'torch.operator'" in error else None
     if not found:
         return None
-    operator = _with_domain(found[1], model.operators)
+    operator = _with_domain(found[1], (*model.operators, *model.local_functions))
     # In or after an operator that onnx cannot type, IREE trips over a sound neighbour.
-    untypable = model.undefined_operators or [name for name in model.operators if "::" in name]
-    if untypable and operator not in untypable and _UNTYPED.search(_line_at(rest, found.start())):
-        return untypable[0]
+    line, undefined = _line_at(rest, found.start()), model.undefined_operators
+    if undefined and operator not in undefined and "!torch.none" in line:
+        return undefined[0]
+    foreign = [name for name in model.operators if "::" in name]
+    if foreign and operator not in foreign and _UNTYPED.search(line):
+        return foreign[0]
     return operator
 
 

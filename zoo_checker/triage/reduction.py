@@ -45,16 +45,11 @@ class Cut:
 class Reduction:
     def __init__(self, lab: Lab, whole: Examined, on_better: Callable[[Path], None]) -> None:
         """`on_better` is given the folder of each model that is the best so far."""
-        assert whole.check.data
         self._lab = lab
         self._whole = whole
         self._on_better = on_better
-        traced = trace(whole.check.data.model, _data_set(whole), lab.new_folder(), whole.bench)
-        if traced.trouble and whole.result.stage not in _BEFORE_RUN:
-            raise SetupError(f"there are no values to feed cut edges with: {traced.trouble}")
-        if traced.trouble:
-            logger.warning("The smaller model will have no data: %s", traced.trouble)
-        self.cutter = Cutter(whole.check.data.model.path, traced)
+        self._cutter: Cutter | None = None
+        self.unchecked = 0
         self.compilations = 0
         # Whether the search for `best` ran to its end.
         self.is_least = False
@@ -63,7 +58,27 @@ class Reduction:
         # The failure that `look_past` found `best` behind.
         self.in_front: Cut | None = None
 
+    @property
+    def cutter(self) -> Cutter:
+        assert self._cutter
+        return self._cutter
+
+    @property
+    def has_begun(self) -> bool:
+        return self.compilations > 0 or self.is_least
+
     def reduce(self) -> None:
+        whole, lab = self._whole, self._lab
+        assert whole.check.data
+        model, bench = whole.check.data.model, replace(whole.bench, stop=lab.stop)
+        if sum(file.stat().st_size for file in (model.path, *model.external_data)) >= 2**31:
+            raise SetupError("only a model of less than 2 GiB can be reduced")
+        traced = trace(model, _data_set(whole), lab.new_folder(), bench)
+        if traced.trouble and whole.result.stage not in _BEFORE_RUN:
+            raise SetupError(f"there are no values to feed cut edges with: {traced.trouble}")
+        if traced.trouble:
+            logger.warning("The smaller model will have no data: %s", traced.trouble)
+        self._cutter = Cutter(model.path, traced)
         self._shrink(self.cutter.nodes, self._whole.result)
 
     def look_past(self) -> bool:
@@ -88,7 +103,7 @@ class Reduction:
     def culprit(self, cut: Cut) -> int | None:
         """The node that was rejected, or whose output is wrong; else the last one."""
         mismatch = cut.result.mismatch
-        for node in cut.nodes:
+        for node in cut.nodes if mismatch else reversed(cut.nodes):
             if self.cutter.operator(node) == cut.result.rejected:
                 return node
             if mismatch and mismatch.output in self.cutter.outputs(node):
@@ -128,6 +143,7 @@ class Reduction:
         examined.discard()
         self.compilations += 1
         result = examined.result
+        self.unchecked += result.status is Status.ERROR
         logger.info(
             "[%d] %d of %d nodes (%d to %d): %s",
             *(self.compilations, len(nodes), len(self.cutter.nodes), nodes[0], nodes[-1]),

@@ -14,9 +14,11 @@ from pathlib import Path
 from zoo_checker.errors import NotChecked
 from zoo_checker.execution.plan import libraries
 from zoo_checker.frontends.onnx.importing import MODEL_FILE
-from zoo_checker.processes.child import Limits, run
+from zoo_checker.processes.child import Exit, Limits, run
 from zoo_checker.results import Cause, Stage, Status, Toolchain
 from zoo_checker.toolchain.commands import MLIR_FILE, compile_command
+from zoo_checker.toolchain.devices import driver_of, is_accelerator
+from zoo_checker.toolchain.failures import signal_name
 from zoo_checker.toolchain.invoking import call_with_inputs
 from zoo_checker.toolchain.locate import COMPILE, IMPORT, RUN, Tools, is_one_shell_word
 from zoo_checker.toolchain.releases import NIGHTLY_LINKS
@@ -26,10 +28,16 @@ from zoo_checker.triage.lab import Examined, Lab
 from zoo_checker.triage.script import FAILED_AT, Call, Script
 from zoo_checker.verification.stored import write_set
 from zoo_checker.verification.tensors import DataSet
+from zoo_checker.verification.tolerance import Bounds
 
 SCRIPT = "run.sh"
 _BUNDLED = Path(__file__).with_name("bundled")
 _RUNNING = (Stage.RUN, Stage.VERIFY)
+_SIGNS: dict[Cause | None, str] = {
+    Cause.MISMATCH: "elements differ|IREE gave",
+    Cause.TIMEOUT: "was stopped after",
+    Cause.MEMORY: "was stopped above|alloc|[Mm]emory",
+}
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,7 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
     )
     if limits.memory:
         shutil.copyfile(_BUNDLED / "within_memory.py", folder / "within_memory.py")
+    device = examined.task.target.device
     script = Script(
         case=result.case,
         tool_folders=_tool_folders(examined.tools),
@@ -65,8 +74,11 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
         importing=importing,
         compiling=compiling,
         calls=calls,
+        driver=driver_of(device) if device and is_accelerator(device) else None,
     )
     _write_executable(folder / SCRIPT, script.text())
+    if examined.check.bounds:
+        (folder / "case.toml").write_text(_tolerances(examined.check.bounds), encoding="utf-8")
     versions = _versions(toolchain)
     (folder / "versions.txt").write_text(versions, encoding="utf-8")
 
@@ -134,7 +146,9 @@ def _with_own_files(command: Sequence[str], folder: Path) -> list[str]:
     words = []
     for position, word in enumerate(command):
         found = re.search(r"(?:^|[=@])(/.*)", word)
-        if found and os.path.isfile(found[1]):  # noqa: PTH113 - pathlib raises for a long word
+        is_file = found and os.path.isfile(found[1])  # noqa: PTH113 - pathlib raises for a long word
+        # Not a program, which would be parted from its libraries.
+        if found and is_file and not os.access(found[1], os.X_OK):
             name = f"flag{position}-{Path(found[1]).name}"
             shutil.copy(found[1], folder / name)
             word = f"{word[: found.start(1)]}./{name}"
@@ -174,12 +188,32 @@ def _try(lab: Lab, examined: Examined, folder: Path, limits: Limits) -> str | No
     ended = run(["env", path, trial / SCRIPT], limits, cwd=tools, stop=lab.stop)
     shutil.rmtree(trial)
 
-    result = examined.result
-    stages = _RUNNING if result.stage in _RUNNING else (result.stage,)
-    fails_alike = ended.code == 1 and ended.summary.startswith(
-        tuple(f"{FAILED_AT}{s}" for s in stages)
+    is_alike = (
+        ended.ok if examined.result.status is Status.PASSED else _fails_alike(examined, ended)
     )
-    return None if (ended.ok if result.status is Status.PASSED else fails_alike) else ended.summary
+    return None if is_alike else ended.summary
+
+
+def _fails_alike(examined: Examined, ended: Exit) -> bool:
+    result, message = examined.result, (examined.result.message or "")[:80]
+    stages = _RUNNING if result.stage in _RUNNING else (result.stage,)
+    if ended.code != 1 or not ended.summary.startswith(tuple(f"{FAILED_AT}{s}" for s in stages)):
+        return False
+    if result.signal:
+        status = re.search(r"status (\d+)$", ended.summary)
+        return bool(status and signal_name(int(status[1])) == result.signal)
+    if result.cause is Cause.DIAGNOSTIC:
+        # Else it is our own word for a tool that said nothing.
+        is_the_tools = any(message in line for line in examined.bench.log)
+        return message in ended.output or not is_the_tools
+    return bool(re.search(_SIGNS[result.cause], ended.output))
+
+
+def _tolerances(bounds: Sequence[Bounds]) -> str:
+    """As a configuration; of several, the strictest."""
+    keys = {"rtol": "rtol", "atol": "atol", "int_tolerance": "integer"}
+    lines = (f"{key} = {min(getattr(b, name) for b in bounds)!r}\n" for key, name in keys.items())
+    return "".join(['sources = ["case=."]\n', *lines])
 
 
 def _write_executable(path: Path, text: str) -> None:

@@ -13,12 +13,18 @@ FAILED_AT = "FAILED at "
 
 _OPENING = """#!/bin/sh
 # Checks {case} with IREE's own tools.
-# Exit status 0: it passes. 1: it fails. 2: a tool is missing.
+# Exit status 0: it passes. 1: it fails. 2: a tool or the device is missing.
 # You may edit {mlir}. Delete it to import the model again.
-cd "$(dirname "$0")" || exit 2
 
 # The tools on your PATH come first; then those that this folder was made with.
-PATH=$PATH{fallback}
+found=
+IFS=:
+for folder in $PATH; do
+  case $folder in /*) found=$found:$folder ;; *) found=$found:$PWD/$folder ;; esac
+done
+unset IFS
+PATH=${{found#:}}{fallback}
+cd "$(dirname "$0")" || exit 2
 
 need() {{
   command -v "$1" >/dev/null || {{ echo "$1 is not on the PATH; see versions.txt" >&2; exit 2; }}
@@ -37,6 +43,10 @@ step() {{
 }}
 limits=
 command -v timeout >/dev/null && limits="timeout --foreground -k 5 {seconds:g}"
+
+need iree-compile
+echo "Made with: $(head -n 1 versions.txt)" >&2
+echo "Using: $(command -v iree-compile), $(iree-compile --version | grep -o 'IREE compiler.*')" >&2
 """
 
 
@@ -56,6 +66,8 @@ class Script:
     importing: Sequence[str]
     compiling: Sequence[str]
     calls: Sequence[Call]
+    # Of the device, unless it is the CPU.
+    driver: str | None = None
 
     def text(self) -> str:
         opening = _OPENING.format(
@@ -82,6 +94,13 @@ class Script:
             f"step {shlex.join(self.compiling)}",
             f'[ -s {MODULE_FILE} ] || fail "there is no {MODULE_FILE}"',
         ]
+        if self.calls and self.driver:
+            listed = f"iree-run-module --list_devices | grep -q {shlex.quote(f'^{self.driver}:')}"
+            lines += [
+                "",
+                "need iree-run-module",
+                f"{listed} || {{ echo 'no device' >&2; exit 2; }}",
+            ]
         for number, call in enumerate(self.calls):
             writing = [f"--output=@{name}" for name in call.outputs]
             lines += [

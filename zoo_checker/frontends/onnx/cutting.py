@@ -16,8 +16,10 @@ from zoo_checker.verification.tensors import DataSet, Interface, Tensor
 
 # Before it, an initializer had to be an input too.
 _LEAST_IR_VERSION = 4
-# As a share of a tensor's largest value: a hundred roundings, or four for the narrow types.
-_NOISE = {"float64": 2e-14, "float32": 1e-5, "float16": 4e-3, "bfloat16": 3e-2}
+# As a share of a tensor's small values; not of its largest, which may be a mask's -1e9.
+_NOISE = {"float64": 5e-13, "float32": 3e-4, "float16": 0.1, "bfloat16": 0.5}
+_SMALL_PERCENTILE = 10
+_OF_THE_SHAPE = ("Shape", "Size")
 
 
 class Cutter:
@@ -37,6 +39,11 @@ class Cutter:
             else:
                 self._constants[node.output[0]] = node
         self.nodes = tuple(self._reads)
+        # What the compiler can foresee must not turn into an input, which it may reject.
+        self._foreseeable = {*self._weights, *self._constants}
+        for position, read in self._reads.items():
+            if self.operator(position) in _OF_THE_SHAPE or (read and self._foreseeable >= {*read}):
+                self._foreseeable.update(self.outputs(position))
         self._final = {value.name for value in graph.output}
         self._declared = {v.name: v for v in (*graph.value_info, *graph.input, *graph.output)}
         self._edges = {*self._declared, *(name for node in graph.node for name in node.output)}
@@ -56,9 +63,15 @@ class Cutter:
         made = [name for node in nodes for name in self.outputs(node)]
         read = dict.fromkeys(name for node in nodes for name in self._reads[node])
         taken = [name for name in read if name not in made]
-        fed = [n for n in taken if n in self._edges and n not in self._weights | self._constants]
+        cut = [n for n in taken if n in self._edges and n not in self._weights | self._constants]
         given = self._outputs_of(nodes, set(read))
-        values = {name: self._trace.value(name) for name in (*fed, *given)}
+        values = {name: self._value(name) for name in (*cut, *given)}
+        weights = self._weights | {
+            name: numpy_helper.from_array(value)
+            for name in cut
+            if name in self._foreseeable and (value := values[name]) is not None
+        }
+        fed = [name for name in cut if name not in weights]
         types = {name: self._type(name, value) for name, value in values.items()}
         inputs, outputs = ([t for name in names if (t := types[name])] for names in (fed, given))
         if len(inputs) < len(fed) or not outputs:
@@ -74,8 +87,8 @@ class Cutter:
             value_info=[self._declared[n] for n in made if n in self._declared and n not in given],
         )
         for name in taken:
-            if name in self._weights:
-                graph.initializer.append(self._weights[name])
+            if name in weights:
+                graph.initializer.append(weights[name])
                 graph.initializer[-1].name = name
         model = helper.make_model(
             graph,
@@ -105,6 +118,17 @@ class Cutter:
             outputs += own[:1] if is_dead else [name for name in own if name in needed]
         return outputs
 
+    def _value(self, edge: str) -> Tensor | None:
+        value, known = (
+            self._trace.value(edge),
+            self._trace.types.get(edge) or self._declared.get(edge),
+        )
+        dtype = slot_of(known).dtype if known else None
+        if value is None or dtype is None or not dtype.name.startswith("float8"):
+            return value
+        # onnxruntime hands 8-bit floats out as bytes.
+        return value.view(dtype) if value.itemsize == 1 else value
+
     def _type(self, edge: str, value: Tensor | None) -> onnx.ValueInfoProto | None:
         """As the importer saw it, dynamic sizes included, if that was a whole type."""
         known = self._trace.types.get(edge) or self._declared.get(edge)
@@ -117,8 +141,10 @@ class Cutter:
 
 
 def _noise(value: Tensor) -> float:
-    """An inner value near zero carries the rounding errors of the large ones that made it."""
+    """An inner value near zero carries the rounding errors of the ones that made it."""
     if value.dtype.name not in _NOISE:
         return 0
     sizes = np.abs(value.astype(np.float64))
-    return _NOISE[value.dtype.name] * float(sizes[np.isfinite(sizes)].max(initial=0))
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    small = np.percentile(sizes, _SMALL_PERCENTILE, method="lower") if sizes.size else 0
+    return _NOISE[value.dtype.name] * float(small)

@@ -49,6 +49,7 @@ def _failed_in_onnx(ended: Exit) -> bool:
 
 
 def _place_model(model: Model, place: Path, static_shapes: Shapes | None, upgrade: bool) -> None:
+    place.unlink(missing_ok=True)
     # --opset-version looks only at the first opset entry, whatever its domain.
     reorder = upgrade and model.opsets[0][0] not in DEFAULT_DOMAINS
     if static_shapes is None and not reorder:

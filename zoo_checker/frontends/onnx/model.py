@@ -85,6 +85,7 @@ def _ingredients(proto: onnx.ModelProto, interface: Interface) -> Ingredients:
     return Ingredients(
         operators=tuple(sorted(defined)),
         undefined_operators=tuple(name for name, known in defined.items() if not known),
+        local_functions=tuple(f"{domain}::{name}" for domain, name in sorted(local)),
         containers=tuple(slot.kind for slot in interface.slots if slot.dtype is None),
     )
 
