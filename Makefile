@@ -3,19 +3,25 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile
 RUN_READY := .venv/.run-ready
 DEV_READY := .venv/.dev-ready
+EXTRAS := .venv-extras
+EXTRAS_READY := $(EXTRAS)/.ready
 
-.PHONY: report test test-slow test-install lint
+.PHONY: report test test-slow test-extras test-install lint
 
 # Check the built-in smoke cases and render the site.
 report: $(RUN_READY)
 	$(BIN)/zoo-runner -s smoke --fail-on never
 
 test: $(DEV_READY)
-	$(PYTEST) --ignore tests/slow
+	$(PYTEST) --ignore tests/slow --ignore tests/extras
 
 # Whole nights, clusters and other IREE releases.
 test-slow: $(DEV_READY)
 	$(PYTEST) tests/slow
+
+# In an environment of its own, so that the other tests show that nothing needs the extras.
+test-extras: $(EXTRAS_READY)
+	$(EXTRAS)/bin/pytest -n auto --maxprocesses 8 tests/extras
 
 test-install:
 	PYTHON=$(PYTHON) tests/install.sh
@@ -37,3 +43,11 @@ $(RUN_READY): pyproject.toml requirements.txt | $(BIN)/pip
 $(DEV_READY): pyproject.toml requirements.txt tests/constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint tests/constraints.txt --editable '.[dev]'
 	touch $@ $(RUN_READY)
+
+$(EXTRAS_READY): pyproject.toml requirements.txt tests/constraints.txt
+	$(PYTHON) -m venv $(EXTRAS)
+	$(EXTRAS)/bin/pip install --quiet --constraint tests/constraints.txt \
+		--editable '.[torch,tflite]' jax pytest pytest-xdist
+	$(EXTRAS)/bin/pip install --quiet --constraint tests/constraints.txt --no-deps --upgrade \
+		--target $(EXTRAS)/torch-mlir torch-mlir
+	touch $@

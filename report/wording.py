@@ -28,6 +28,11 @@ _STOPPED_SHORT = {
     Stage.COMPILE: COMPILED_NOT_RUN,
     Stage.RUN: "ran, not verified",
 }
+_REFERENCES = {
+    Reference.ONNXRUNTIME: "onnxruntime",
+    Reference.PYTORCH: "PyTorch",
+    Reference.LITERT: "LiteRT",
+}
 _SECOND_OPINIONS = {
     SecondOpinion.REFERENCE: "onnxruntime agrees with the stored outputs",
     SecondOpinion.IREE: "onnxruntime agrees with IREE, so the stored outputs are suspect",
@@ -60,7 +65,8 @@ def outcome(result: Result | None) -> str:
         return _STOPPED_SHORT[result.stage]
     if result.verified is Verified.SHAPES:
         return "passed, by shape and type only"
-    return "passed against onnxruntime" if result.reference is Reference.ONNXRUNTIME else "passed"
+    who = _REFERENCES.get(result.reference) if result.reference else None
+    return f"passed against {who}" if who else "passed"
 
 
 def _failure_words(stage: str | None, cause: Cause | None) -> str:
@@ -161,6 +167,7 @@ def setup_words(run: RunHeader) -> list[str]:
         words = [flag for flag in flags if not flag.endswith(f"={target.chip}")]
         words += [target.chip] if target.chip else []
     words += ["--static"] if config.static else []
+    words += config.route
     return words + [f"{package}-{version}" for package, version in run.packages.items()]
 
 

@@ -70,6 +70,7 @@ class Reason(StrEnum):
     DOWNLOAD = "download"
     ARCHIVE = "archive"
     MODEL = "model"
+    CONVERTER = "converter"
     DATA = "data"
     REFERENCE = "reference"
     UNSUPPORTED = "unsupported"
@@ -90,6 +91,8 @@ class Reference(StrEnum):
 
     STORED = "stored"
     ONNXRUNTIME = "onnxruntime"
+    PYTORCH = "pytorch"
+    LITERT = "litert"
 
 
 class SecondOpinion(StrEnum):
@@ -223,6 +226,8 @@ class Config(Struct, frozen=True, kw_only=True):
     run_args: tuple[str, ...] = ()
     device: str | None = None
     static: bool = False
+    # The ways into IREE that are not the default, such as "turbine" or "fp16".
+    route: tuple[str, ...] = ()
     # Of all that the user asked, down to single cases' tolerances and expectations.
     digest: str | None = None
 

@@ -11,7 +11,7 @@ from zoo_cli import options, output_options, request_options
 
 # With none of these, --resume takes the whole command from the journal.
 _CHOOSING_A_RUN = (
-    *("source", "config", "zoo", "model", "tests_file", "skip_file", "rerun", "shard"),
+    *("source", "config", "zoo", "model", "tag", "tests_file", "skip_file", "rerun", "shard"),
     *("compile_args", "run_args", "device", "name"),
 )
 

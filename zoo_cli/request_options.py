@@ -7,6 +7,7 @@ import click
 from platformdirs import user_cache_path
 
 from zoo_checker.config import values
+from zoo_checker.config.settings import DTYPES, MODES
 from zoo_cli.options import FOLDER, INPUT_FILE, history_folder, logs, together
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ sources = together(
         "--source",
         multiple=True,
         metavar="[PREFIX=]SOURCE",
-        help="zoo (the default), ops, light, smoke, a file, a folder or a git URL. Repeatable.",
+        help="zoo (the default), ops, light, smoke, a file, a folder, a git URL or hf:OWNER/NAME.",
     ),
     click.option(
         "--config",
@@ -50,6 +51,9 @@ selection = together(
         multiple=True,
         metavar="NAMES",
         help="Only these cases: a full id, its last part, or a glob. Repeatable.",
+    ),
+    click.option(
+        "--tag", multiple=True, metavar="TAG", help="Only Python cases with one of these."
     ),
     click.option(
         "--tests-file", type=INPUT_FILE, multiple=True, help="Only the cases listed there."
@@ -84,7 +88,7 @@ settings = together(
         type=values.dimension,
         multiple=True,
         metavar="NAME=SIZE",
-        help="The size of a dynamic dimension in generated inputs (default 1). Repeatable.",
+        help="The size of a dynamic dimension in generated inputs. Repeatable.",
     ),
     click.option("--static", is_flag=True, help="Fix dynamic dimensions before import."),
     click.option(
@@ -107,6 +111,22 @@ settings = together(
     ),
     click.option(
         "--memory-limit", type=values.size, metavar="SIZE", help="For each stage, such as 4G."
+    ),
+    click.option(
+        "--mode", type=click.Choice(MODES), help="How PyTorch modules reach IREE. Default: onnx."
+    ),
+    click.option(
+        "--dtype", type=click.Choice(DTYPES), help="Cast PyTorch modules and their inputs."
+    ),
+    click.option(
+        "--torch-mlir",
+        type=version_or_folder,
+        metavar="DIR",
+        help="Import ONNX with this torch-mlir.",
+    ),
+    click.option("--torch-to-linalg", is_flag=True, help="And lower to linalg with it too."),
+    click.option(
+        "--tosa-reference", is_flag=True, help="Run TFLite models in the TOSA reference model too."
     ),
     click.option("--name", metavar="NAME", help="The configuration's name in history."),
 )
@@ -145,7 +165,18 @@ output_folder = click.option(
     "-o", "--output", type=FOLDER, metavar="DIR", help="Default: a folder in reproducers/."
 )
 
-_SETTINGS_AS_GIVEN = ("name", "device", "rtol", "atol", "int_tolerance", "timeout", "memory_limit")
+_SETTINGS_AS_GIVEN = (
+    "name",
+    "device",
+    "rtol",
+    "atol",
+    "int_tolerance",
+    "timeout",
+    "memory_limit",
+    "mode",
+    "dtype",
+    "torch_mlir",
+)
 
 
 def workdir_of(given: dict[str, Any]) -> Path:
@@ -177,7 +208,11 @@ def requests_from(given: dict[str, Any]) -> list["Request"]:
     from zoo_checker.sources.zoo import Zoo
 
     flags = {key: given[key] for key in _SETTINGS_AS_GIVEN if given[key] is not None}
-    flags |= {key: True for key in ("compile_only", "static") if given[key]}
+    flags |= {
+        key: True
+        for key in ("compile_only", "static", "torch_to_linalg", "tosa_reference")
+        if given[key]
+    }
     flags |= {key: sum(map(tuple, given[key]), ()) for key in ("compile_args", "run_args")}
     flags["dimensions"] = dict(given["dim"])
     configs = [load_configuration(name) for name in given["config"]] or [Configuration()]
@@ -193,6 +228,7 @@ def requests_from(given: dict[str, Any]) -> list["Request"]:
             zoo=Zoo(given["zoo"], given["mirror"]),
             wishes=Wishes(
                 models=given.get("model", ()),
+                tags=given.get("tag", ()),
                 tests_files=given.get("tests_file", ()),
                 skip_files=given.get("skip_file", ()),
                 override_exclusions=given.get("override_exclusions", False),

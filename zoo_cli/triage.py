@@ -87,6 +87,8 @@ def hand_over(
     result = subject.request.config.annotated(examined.result)
     if reproducer.without_data:
         remarks = [*remarks, f"run.sh stops after compiling: {reproducer.without_data}"]
+    if examined.check.data and examined.check.data.model.postprocess:
+        remarks = [*remarks, "run.sh compares the outputs without the case's post-processing"]
     if reproducer.discrepancy:
         remarks = [*remarks, f"run.sh did NOT repeat this when tried: {reproducer.discrepancy}"]
     scratch = re.compile(rf"{re.escape(str(examined.bench.folder.parent))}/\w+/")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import ROOT
+from tests.support.manual import examples
 from zoo_checker.config.configuration import PASSES, Configuration
 from zoo_checker.config.files import READY, load_configuration, parse_configuration
 from zoo_checker.config.values import duration
@@ -107,8 +107,7 @@ def test_ready_configurations_are_found_by_name_unless_the_team_has_its_own(tmp_
 
 
 def test_the_example_in_the_manual_is_a_valid_configuration():
-    manual = (ROOT / "docs" / "configurations.md").read_text()
-    config = toml("\n".join(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)))
+    config = toml("\n".join(examples("configurations", "toml")))
     assert config.expectation_for("ops/test_attention_4d").cause == "diagnostic"
     assert config.skip_for("zoo/vgg19-7")
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 
 from zoo_checker.config.settings import Settings
 from zoo_checker.errors import SetupError
@@ -22,14 +23,21 @@ def check_name(name: str) -> None:
         raise SetupError(f"{name!r}: leave out {COMPILE_ONLY}, which -C adds by itself")
 
 
-def series_config(settings: Settings, target: Target) -> Config:
-    name = settings.name or _derived_name(settings, target.backend)
+def series_config(settings: Settings, target: Target, also: Sequence[str] = ()) -> Config:
+    """`also` is the part of the route that the settings' name does not stand for."""
+    parts = (
+        (settings.name, *also)
+        if settings.name
+        else (_derived_name(settings, target.backend), *settings.route)
+    )
+    name = "-".join(parts)
     return Config(
         name=name if target.device else name + COMPILE_ONLY,
         compile_args=settings.compile_args,
         run_args=settings.run_args,
         device=settings.device,
         static=settings.static,
+        route=settings.route,
     )
 
 

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+MODES = ("onnx", "turbine", "fx")
+DTYPES = ("fp32", "fp16", "bf16")
+
 
 @dataclass(frozen=True)
 class Tolerance:
@@ -26,6 +29,17 @@ class Settings:
     tolerance: Tolerance = Tolerance()
     timeout: float | None = None
     memory_limit: int | None = None
+    mode: str = MODES[0]
+    dtype: str | None = None
+    torch_mlir: str | None = None
+    torch_to_linalg: bool = False
+    tosa_reference: bool = False
+
+    @property
+    def route(self) -> tuple[str, ...]:
+        lowering = "torch-to-linalg" if self.torch_to_linalg else "torch-mlir"
+        mode = self.mode if self.mode != MODES[0] else None
+        return tuple(filter(None, (self.torch_mlir and lowering, mode, self.dtype)))
 
     @property
     def has_flags(self) -> bool:

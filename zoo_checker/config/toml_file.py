@@ -8,6 +8,7 @@ from typing import Any
 from zoo_checker.config import values
 from zoo_checker.config.configuration import PASSES, Configuration
 from zoo_checker.config.patterns import ByName, unknown_key
+from zoo_checker.config.settings import DTYPES, MODES
 from zoo_checker.results import Cause, Expectation, Stage, Status
 
 FORMAT = 1
@@ -153,6 +154,9 @@ _FILE_KEYS: dict[str, Reader] = {
     **_SETTING_KEYS,
     "name": _text,
     "device": _text,
+    "mode": _one_of(*MODES),
+    "dtype": _one_of(*DTYPES),
+    "tosa_reference": _switch,
     "sources": _texts,
     "mirrors": lambda value: tuple(map(_link, _texts(value))),
     "include_int8": _switch,

@@ -10,10 +10,9 @@ from pathlib import Path
 
 from zoo_checker.config.settings import Settings
 from zoo_checker.errors import NotChecked
-from zoo_checker.frontends.onnx.model import Model
-from zoo_checker.frontends.onnx.reference import reference_outputs
+from zoo_checker.frontends.model import Model
 from zoo_checker.results import Reason, Reference
-from zoo_checker.sources.files import sha256_of
+from zoo_checker.sources.files import is_model, sha256_of
 from zoo_checker.toolchain.tensor_files import can_pass
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.generate import RECIPE, concrete_shape, generate_inputs, named_sizes
@@ -21,6 +20,11 @@ from zoo_checker.verification.matching import IllFormed
 from zoo_checker.verification.stored import StoredSet, find_sets, looks_like_data
 from zoo_checker.verification.tensors import DataSet, Shapes
 from zoo_checker.verification.tolerance import Bounds
+
+_PACKAGES: dict[Reference | None, str] = {
+    Reference.ONNXRUNTIME: "onnxruntime",
+    Reference.LITERT: "ai-edge-litert",
+}
 
 
 @dataclass(frozen=True)
@@ -31,18 +35,23 @@ class CaseData:
     stored: Sequence[StoredSet]
     sound: Sequence[StoredSet]
     problems: Sequence[str]
-    reference: Reference
+    outputs_are_stored: bool
     dimensions: dict[str, int]
     static_shapes: Shapes | None
 
+    @property
+    def reference(self) -> Reference | None:
+        return self.model.stored_by if self.outputs_are_stored else self.model.reference
+
     def digest(self, bounds: Sequence[Bounds], own_flags: Sequence[str]) -> str:
         """Changes when anything but IREE changes that could change the verdict."""
-        files = [self.model.path, *self.model.external_data]
+        files = [self.model.path, *self.model.companions]
         files += [file for stored in self.stored for file in stored.files]
         parts = [
-            [sha256_of(file) for file in files if file.is_file() and os.access(file, os.R_OK)],
+            self.model.identity
+            or [sha256_of(file) for file in files if file.is_file() and os.access(file, os.R_OK)],
             None if self.stored else RECIPE,
-            version("onnxruntime") if self.reference is Reference.ONNXRUNTIME else None,
+            version(_PACKAGES[self.reference]) if self.reference in _PACKAGES else None,
             sorted(self.dimensions.items()),
             self.static_shapes,
             [astuple(bound) for bound in bounds],
@@ -70,7 +79,7 @@ class CaseData:
                 bench.note(f"{data.name}: {data.surplus_outputs} surplus output(s) ignored")
             yield self._completed(data, bench) if with_outputs else data
         if not self.stored:
-            if unused := looks_like_data(self.model.path.parent):
+            if unused := looks_like_data(self.model.path.parent, is_model):
                 bench.note(
                     f"{', '.join(unused[:3])} beside it was not used: it is in no known form, "
                     "or the folder holds several models"
@@ -83,7 +92,7 @@ class CaseData:
     def _completed(self, data: DataSet, bench: Workbench) -> DataSet:
         if data.outputs:
             return data
-        return replace(data, outputs=reference_outputs(self.model, data.inputs, bench))
+        return replace(data, outputs=self.model.reference_outputs(data.inputs, bench))
 
 
 @dataclass(frozen=True)
@@ -94,7 +103,7 @@ class _Readable:
 
 
 def plan_data(model: Model, folders: Sequence[Path], settings: Settings) -> CaseData:
-    stored = find_sets(folders)
+    stored = find_sets(folders, is_model) if model.data_sets is None else model.data_sets
     readable, problems = [], []
     for candidate in stored:
         try:
@@ -105,7 +114,7 @@ def plan_data(model: Model, folders: Sequence[Path], settings: Settings) -> Case
             shapes = [tensor.shape for tensor in data.inputs]
             readable.append(_Readable(candidate, shapes, bool(data.outputs)))
 
-    # onnxruntime supplies outputs where none were stored; it does not paper over a damaged set.
+    # The reference supplies outputs where none were stored; it does not paper over a damaged set.
     outputs_are_stored = bool(problems) or any(item.has_outputs for item in readable)
     sound: list[_Readable] = []
     for item in readable:
@@ -124,7 +133,7 @@ def plan_data(model: Model, folders: Sequence[Path], settings: Settings) -> Case
         stored=stored,
         sound=[item.stored for item in sound],
         problems=problems,
-        reference=Reference.STORED if outputs_are_stored else Reference.ONNXRUNTIME,
+        outputs_are_stored=outputs_are_stored,
         dimensions=dimensions,
         static_shapes=shapes if settings.static else None,
     )

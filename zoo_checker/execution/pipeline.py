@@ -17,18 +17,11 @@ from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.execution.case_data import CaseData, plan_data
 from zoo_checker.execution.task import Outcome, Span, Task
 from zoo_checker.execution.verdict import Verdict
-from zoo_checker.frontends.onnx.doubts import (
-    doubt_the_inputs,
-    doubt_the_model,
-    doubt_the_upgrade,
-    second_opinion,
-)
-from zoo_checker.frontends.onnx.importing import import_model
-from zoo_checker.frontends.onnx.model import inspect_model
+from zoo_checker.frontends.model import Answer, Opening
+from zoo_checker.frontends.registry import frontend_for
 from zoo_checker.results import (
     Cause,
     Reason,
-    Reference,
     Result,
     SecondOpinion,
     Stage,
@@ -36,7 +29,7 @@ from zoo_checker.results import (
     text_id,
 )
 from zoo_checker.sources.fetch import Fetcher
-from zoo_checker.toolchain.commands import MLIR_FILE, MODULE_FILE
+from zoo_checker.toolchain.commands import MODULE_FILE
 from zoo_checker.toolchain.compiling import compile_module
 from zoo_checker.toolchain.flags import conversion_warnings
 from zoo_checker.toolchain.invoking import invoke
@@ -96,20 +89,21 @@ class CaseCheck:
         return self._finished()
 
     def _stages(self) -> None:
-        bench, span, upgraded = self._bench, self._span, False
+        bench = self._bench
         data, verdict = self._fetch()
+        model = data.model
 
-        with self._unless_another_culprit(lambda: doubt_the_model(data.model, bench)):
-            if self._is_due(Stage.IMPORT, MLIR_FILE):
-                upgraded = import_model(data.model, bench, data.static_shapes)
-            if self._is_due(Stage.COMPILE, MODULE_FILE):
-                compile_module(bench, self._target)
+        with self._unless_another_culprit(partial(model.doubt_the_model, bench)):
+            if self._is_due(Stage.IMPORT, model.mlir_file, model.mlir_file):
+                model.import_to_mlir(bench, data.static_shapes)
+            if self._is_due(Stage.COMPILE, MODULE_FILE, model.mlir_file):
+                compile_module(bench, self._target, model.mlir_file)
                 self._learn(module_bytes=(bench.folder / MODULE_FILE).stat().st_size)
 
-        if self._target.device and span.reaches(Stage.RUN):
-            self._run_and_verify(data, verdict, upgraded)
+        if self._target.device and self._span.reaches(Stage.RUN):
+            self._run_and_verify(data, verdict)
 
-    def _is_due(self, stage: Stage, product: str) -> bool:
+    def _is_due(self, stage: Stage, product: str, mlir_file: str) -> bool:
         if not self._span.reaches(stage):
             return False
         self._bench.stage, path = stage, self._bench.folder / product
@@ -121,7 +115,7 @@ class CaseCheck:
             raise NotChecked(
                 Reason.DATA, f"there is no {path} to go on from; --until {stage} makes it"
             )
-        mlir = self._bench.folder / MLIR_FILE
+        mlir = self._bench.folder / mlir_file
         if path.stat().st_mtime_ns < mlir.stat().st_mtime_ns:
             raise NotChecked(Reason.DATA, f"{mlir} is newer than {product}; go on --from compile")
         if self._span.first.position == stage.position + 1:
@@ -134,13 +128,14 @@ class CaseCheck:
         shutil.rmtree(bench.folder / (_UNPACKED if self._task.span else ""), ignore_errors=True)
         bench.folder.mkdir(parents=True, exist_ok=True)
         fetched = self._fetcher.fetch(self._case, bench.folder / _UNPACKED)
-        model = inspect_model(fetched.model)
+        frontend = frontend_for(fetched.model)
+        assert frontend
+        model = frontend.open(Opening(fetched.model, self._case.entry, self._settings, bench))
         data = plan_data(model, fetched.data_folders, self._settings)
-        tolerances = (self._case.tolerance, self._settings.tolerance)
-        bounds = [
-            bounds_for(slot.dtype, *tolerances).allowing(self._case.noise.get(slot.name, 0))
-            for slot in model.interface.outputs
-        ]
+        own, users = model.tolerance or self._case.tolerance, self._settings.tolerance
+        bounds_of = partial(bounds_for, case=own, user=users)
+        noise, outputs = self._case.noise, model.interface.outputs
+        bounds = [bounds_of(slot.dtype).allowing(noise.get(slot.name, 0)) for slot in outputs]
         self.data, self.bounds = data, bounds
         bench.ingredients = model.ingredients
         self._learn(
@@ -152,11 +147,15 @@ class CaseCheck:
             logger.warning("%s: %s", self._case.id, warning)
             bench.note(warning)
         bench.add_seconds(time.monotonic() - started)
-        return data, Verdict(model.interface.outputs, bounds)
+        process = model.postprocess
+        if process:
+            bench.note("the outputs are compared after the case's post-processing")
+        return data, Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
 
-    def _run_and_verify(self, data: CaseData, verdict: Verdict, upgraded: bool) -> None:
+    def _run_and_verify(self, data: CaseData, verdict: Verdict) -> None:
         bench, model = self._bench, data.model
         bench.stage = Stage.RUN
+        target = replace(self._target, run_flags=(*self._target.run_flags, *model.run_flags))
         for number, data_set in enumerate(data.data_sets(bench)):
             self._learn(reference=data.reference)
             self.last_data_set = data_set.name
@@ -165,11 +164,11 @@ class CaseCheck:
                 bench.note(
                     f"{operator} is random: what it feeds is compared by shape and type only"
                 )
-            with self._unless_another_culprit(partial(doubt_the_inputs, model, data_set, bench)):
-                actual = invoke(bench, self._target, model.function, data_set, number)
+            with self._unless_another_culprit(partial(model.doubt_the_inputs, data_set, bench)):
+                actual = invoke(bench, target, model.function, data_set, number)
 
             if self._span.reaches(Stage.VERIFY):
-                self._verify(data, verdict, data_set, actual, upgraded)
+                self._verify(data, verdict, data_set, actual)
 
         if self._span.reaches(Stage.VERIFY):
             bench.stage = Stage.VERIFY
@@ -183,18 +182,15 @@ class CaseCheck:
             verdict.require_match(self._case.id, bench.ingredients.operators)
             self._learn(verified=verdict.verified)
 
-    def _verify(
-        self, data: CaseData, verdict: Verdict, one: DataSet, actual: list[Tensor], upgraded: bool
-    ) -> None:
+    def _verify(self, data: CaseData, verdict: Verdict, one: DataSet, actual: list[Tensor]) -> None:
         bench, model, random = self._bench, data.model, data.model.random_outputs(one)
         bench.stage, started = Stage.VERIFY, time.monotonic()
         matched = verdict.add(actual, one, random)
         bench.add_seconds(time.monotonic() - started)
         matches = partial(verdict.matches, random=random)
-        if not matched and upgraded:
-            doubt_the_upgrade(model, one, matches, bench)
-        if not matched and data.reference is Reference.STORED:
-            verdict.opinions.append(second_opinion(model, one, actual, matches, bench))
+        answer = Answer(one, actual, matched, data.outputs_are_stored, matches)
+        if opinion := model.second_opinion(answer, bench):
+            verdict.opinions.append(opinion)
         bench.stage = Stage.RUN
 
     @contextmanager

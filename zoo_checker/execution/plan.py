@@ -89,7 +89,7 @@ def make_plan(request: Request, setup: Setup) -> Plan:
             memory=psutil.virtual_memory().total,
             jobs=jobs,
         ),
-        packages=libraries(),
+        packages=libraries() | setup.other_importers,
         selection=Selection(
             sources=tuple(map(without_credentials, _sources(request))),
             models=tuple(request.wishes.models),

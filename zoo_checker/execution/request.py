@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from zoo_checker.config.configuration import Configuration
 from zoo_checker.config.series import check_name, series_config
 from zoo_checker.config.settings import Layer, Settings, settings_from
+from zoo_checker.errors import SetupError
 from zoo_checker.execution.task import Span
 from zoo_checker.results import Config, Stage, Target, Toolchain
 from zoo_checker.sources.selection import Wishes
@@ -19,6 +20,7 @@ from zoo_checker.toolchain.locate import Tools
 from zoo_checker.toolchain.probe import probe
 from zoo_checker.toolchain.releases import tools_for
 from zoo_checker.toolchain.target import resolve_target
+from zoo_checker.toolchain.torch_mlir import locate_torch_mlir
 
 DEFAULT_RETRIES = 1
 
@@ -71,10 +73,18 @@ class Request:
             ("--atol", settings.tolerance.atol),
             ("--int-tolerance", self.flags.get("int_tolerance")),
             ("--from", self.span.first if self.span and self.span.skips(Stage.IMPORT) else None),
+            ("--mode", self.flags.get("mode")),
+            ("--dtype", settings.dtype),
+            ("--torch-mlir", settings.torch_mlir),
             ("--timeout", settings.timeout),
             ("--memory-limit", settings.memory_limit),
         ]
-        switches = [("-C", settings.compile_only), ("--static", settings.static)]
+        switches = [
+            ("-C", settings.compile_only),
+            ("--static", settings.static),
+            ("--torch-to-linalg", settings.torch_to_linalg),
+            ("--tosa-reference", settings.tosa_reference),
+        ]
         return (
             *(word for flag, value in valued if value is not None for word in (flag, str(value))),
             *(flag for flag, given in switches if given),
@@ -87,6 +97,8 @@ class Setup:
     toolchain: Toolchain
     target: Target
     series: Config
+    # Versions by name.
+    other_importers: dict[str, str]
 
 
 def set_up(request: Request) -> Setup:
@@ -99,5 +111,17 @@ def set_up(request: Request) -> Setup:
     toolchain = identify(tools, request.iree_source)
     target = resolve_target(tools, settings)
     probe(tools, settings, target, request.workdir)
-    series = replace(series_config(settings, target), digest=request.config.digest(request.flags))
-    return Setup(tools, toolchain, target, series)
+    # A configuration's name stands for what the file says, and not for a route added to it.
+    added = () if "name" in request.flags else settings_from([request.flags]).route
+    series = series_config(settings, target, added)
+    series = replace(series, digest=request.config.digest(request.flags))
+    return Setup(tools, toolchain, target, series, _other_importers(settings))
+
+
+def _other_importers(settings: Settings) -> dict[str, str]:
+    if not settings.torch_mlir:
+        if settings.torch_to_linalg:
+            raise SetupError("--torch-to-linalg needs --torch-mlir DIR")
+        return {}
+    found = locate_torch_mlir(Path(settings.torch_mlir), to_linalg=settings.torch_to_linalg)
+    return {"torch-mlir": found.version}

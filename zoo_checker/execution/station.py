@@ -57,7 +57,9 @@ class Station:
     def bench(self, task: Task, folder: Path) -> Iterator[Workbench]:
         limits = Limits(task.settings.timeout or task.case.timeout, task.settings.memory_limit)
         with self._importer() as importer:
-            bench = Workbench(self._tools, importer, folder, limits, self._stop)
+            bench = Workbench(
+                self._tools, importer, folder, limits, self._stop, self._workspace.workdir
+            )
             if (device := task.target.device) and is_accelerator(device):
                 # Modules that ran side by side have crashed GPUs in IREE's own CI.
                 bench.device_lock = self._workspace.workdir / "devices" / driver_of(device)

@@ -1,7 +1,10 @@
 """The verify stage: gathers the comparisons of every output of every data set."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from zoo_checker.errors import IreeFailure
 from zoo_checker.results import CaseId, Cause, Mismatch, SecondOpinion, Verified
@@ -15,6 +18,9 @@ from zoo_checker.verification.tolerance import Bounds
 class Verdict:
     outputs: Sequence[Slot]
     bounds: Sequence[Bounds]
+    bounds_for: Callable[[np.dtype[Any]], Bounds]
+    # With one, the outputs themselves are held only to their shapes and types.
+    postprocess: Callable[[Sequence[Tensor]], Sequence[Tensor]] | None = None
     data_sets: int = 0
     verified: Verified = Verified.VALUES
     max_abs_error: float | None = None
@@ -28,7 +34,7 @@ class Verdict:
         if random:
             self.verified = Verified.SHAPES
         earlier = len(self.mismatches)
-        for compared, bounds in zip(self._compare(actual, data, random), self.bounds, strict=True):
+        for compared, bounds in self._compare(actual, data, random):
             if compared.max_abs_error is not None:
                 self.max_abs_error = max(self.max_abs_error or 0.0, compared.max_abs_error)
             if compared.mismatch:
@@ -41,7 +47,7 @@ class Verdict:
     ) -> bool:
         """Judges others' outputs by the same rules, and records nothing."""
         compared = self._compare(outputs, DataSet("", (), tuple(expected)), random)
-        return not any(comparison.mismatch for comparison in compared)
+        return not any(comparison.mismatch for comparison, _ in compared)
 
     @property
     def second_opinion(self) -> SecondOpinion | None:
@@ -51,11 +57,19 @@ class Verdict:
 
     def _compare(
         self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]
-    ) -> Iterator[Comparison]:
+    ) -> Iterator[tuple[Comparison, Bounds]]:
         rows = zip(self.outputs, self.bounds, actual, data.outputs, strict=True)
+        is_well_shaped = True
         for position, (slot, bounds, got, expected) in enumerate(rows):
-            by_value = None if position in random else bounds
-            yield compare(got, expected, by_value, data_set=data.name, output=slot.name)
+            by_value = None if position in random or self.postprocess else bounds
+            compared = compare(got, expected, by_value, data_set=data.name, output=slot.name)
+            is_well_shaped &= not compared.mismatch
+            yield compared, bounds
+        if self.postprocess and is_well_shaped:
+            pairs = zip(self.postprocess(actual), self.postprocess(data.outputs), strict=True)
+            for position, (got, expected) in enumerate(pairs):
+                bounds, name = self.bounds_for(expected.dtype), f"post-processed {position}"
+                yield compare(got, expected, bounds, data_set=data.name, output=name), bounds
 
     def require_match(self, case: CaseId, operators: Sequence[str]) -> None:
         if self.mismatches:

@@ -20,6 +20,13 @@ class RemoteArchive:
 
 
 @dataclass(frozen=True)
+class HubFile:
+    repo: str
+    revision: str
+    name: str
+
+
+@dataclass(frozen=True)
 class Exclusion:
     reason: Reason
     message: str
@@ -31,6 +38,10 @@ class Case:
     path: Path
     size: int = 0
     remote: RemoteArchive | None = None
+    hub: HubFile | None = None
+    # Which of its file's cases it is, if that has several.
+    entry: str | None = None
+    tags: tuple[str, ...] = ()
     tolerance: Tolerance = Tolerance()
     timeout: float = MODEL_TIMEOUT
     exclusion: Exclusion | None = None

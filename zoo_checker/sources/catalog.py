@@ -10,7 +10,8 @@ from zoo_checker.results import CaseId, Source
 from zoo_checker.sources.builtin import list_builtin
 from zoo_checker.sources.case import Case, Listing
 from zoo_checker.sources.clones import clone_or_update
-from zoo_checker.sources.local import file_case, folder_cases
+from zoo_checker.sources.hub import SCHEME, list_hub
+from zoo_checker.sources.local import file_cases, folder_cases
 from zoo_checker.sources.smoke import SMOKE
 from zoo_checker.sources.urls import is_url, repository_name, without_credentials
 from zoo_checker.sources.zoo import Zoo, list_zoo
@@ -31,6 +32,8 @@ def list_sources(
         elif spec == "smoke":
             # With the whole suite asked for as well, smoke adds nothing to it.
             listings += [_smoke(suite, workdir) for suite in ("ops", "light") if suite not in specs]
+        elif spec.startswith(SCHEME):
+            listings.append(list_hub(spec))
         elif spec in BUILT_IN:
             listings.append(list_builtin(spec, workdir))
         else:
@@ -47,7 +50,7 @@ def _smoke(suite: str, workdir: Path) -> Listing:
 def _users_source(spec: str, base: Path, workdir: Path, afresh: bool) -> Listing:
     prefixed = None if os.path.lexists(base / spec) else _PREFIXED.fullmatch(spec)
     given, location = prefixed.groups() if prefixed else (None, spec)
-    if location in BUILT_IN:
+    if location in BUILT_IN or (given and location.startswith(SCHEME)):
         raise SetupError(f"-s {spec}: a built-in source keeps its prefix (a folder: ./{location})")
     revision = None
     if is_url(location):
@@ -64,7 +67,7 @@ def _users_source(spec: str, base: Path, workdir: Path, afresh: bool) -> Listing
             cases = folder_cases(path, path.name, prefix)
         elif path.is_file():
             prefix = _usable_prefix(given or "local", location)
-            cases = (file_case(path, prefix),)
+            cases = file_cases(path, prefix)
         else:
             raise SetupError(
                 f"-s {location}: no such file or folder, not a git URL, "

@@ -10,6 +10,7 @@ from zoo_checker.sources.archive import unpack
 from zoo_checker.sources.case import Case, RemoteArchive
 from zoo_checker.sources.download import Downloader
 from zoo_checker.sources.files import is_archive, is_litter, is_model, stem, walk
+from zoo_checker.sources.hub import fetch_from_hub
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Fetcher:
     also_kept_in: Path | None = None
 
     def fetch(self, case: Case, unpack_into: Path) -> Fetched:
+        if case.hub:
+            return Fetched(fetch_from_hub(case.hub, unpack_into), ())
         if case.remote:
             self._download_and_unpack(case.remote, unpack_into)
         elif not case.path.is_file():
@@ -59,7 +62,7 @@ class Fetcher:
 
 def beside_its_data(model: Path) -> Fetched:
     """Among several models, data belongs to `model.onnx`: another's answers would blame IREE."""
-    owns_data = model.name.lower() == "model.onnx" or not any(
+    owns_data = stem(model).lower() == "model" or not any(
         other != model and is_model(other) and not is_litter(other.name)
         for other in model.parent.iterdir()
     )
@@ -77,7 +80,7 @@ def _within_archive(archive: Path, folder: Path) -> Fetched:
         if len(preferred) == 1:
             return Fetched(preferred[0], (preferred[0].parent,))
     if not models:
-        raise NotChecked(Reason.ARCHIVE, f"{archive} holds no .onnx file")
+        raise NotChecked(Reason.ARCHIVE, f"{archive} holds no model")
     names = ", ".join(str(model.relative_to(folder)) for model in models[:5])
     raise NotChecked(
         Reason.ARCHIVE,

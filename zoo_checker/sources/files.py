@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-MODEL_SUFFIX = ".onnx"
+from zoo_checker.frontends.registry import by_suffix, frontend_for
+
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
 
 
@@ -14,8 +15,19 @@ def is_litter(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
+def model_suffixes() -> list[str]:
+    return sorted(by_suffix())
+
+
 def is_model(path: Path) -> bool:
-    return path.name.lower().endswith(MODEL_SUFFIX)
+    """Among the files of a folder or an archive. So never a program, which would be run."""
+    frontend = frontend_for(path)
+    if frontend is None or frontend.role != "product":
+        return frontend is not None and frontend.role == "model"
+    # Of a model and what was made of it, the first counts.
+    earlier = [s for s, other in by_suffix().items() if other.role == "model"]
+    earlier += frontend.suffixes[: frontend.suffixes.index(path.suffix.lower())]
+    return not any(path.with_suffix(suffix).exists() for suffix in earlier)
 
 
 def is_archive(path: Path) -> bool:
@@ -24,7 +36,7 @@ def is_archive(path: Path) -> bool:
 
 def stem(path: Path) -> str:
     """The name without its known suffix only, since stems hold dots: `squeezenet1.0-7`."""
-    for suffix in (MODEL_SUFFIX, *ARCHIVE_SUFFIXES):
+    for suffix in (*by_suffix(), *ARCHIVE_SUFFIXES):
         if path.name.lower().endswith(suffix):
             return path.name[: -len(suffix)]
     return path.name

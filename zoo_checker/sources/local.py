@@ -1,39 +1,52 @@
 """Cases from a file, a folder, or a clone of a git repository."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from zoo_checker.errors import SetupError
+from zoo_checker.frontends.registry import frontend_for
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.files import (
     ARCHIVE_SUFFIXES,
-    MODEL_SUFFIX,
     is_archive,
     is_model,
+    model_suffixes,
     size_of,
     stem,
     walk,
 )
 
-_KINDS = ", ".join((MODEL_SUFFIX, *ARCHIVE_SUFFIXES))
+
+def file_cases(path: Path, prefix: str) -> tuple[Case, ...]:
+    frontend = frontend_for(path)
+    if not frontend and not is_archive(path):
+        raise SetupError(f"{path} is not a kind of file that can be checked ({_kinds()})")
+    case = _case(path, path.parent, path.parent.name, prefix)
+    if not frontend or not frontend.entries:
+        return (case,)
+    entries = frontend.entries(path)
+    if odd := next((e.name for e in entries if not e.name.isprintable() or "/" in e.name), None):
+        raise SetupError(f"{path}: {odd!r} cannot name a case")
+    return tuple(
+        replace(case, id=f"{case.id}/{e.name}", entry=e.name, tags=e.tags) for e in entries
+    )
 
 
-def file_case(path: Path, prefix: str) -> Case:
-    if not is_model(path) and not is_archive(path):
-        raise SetupError(f"{path} is not a kind of file that can be checked ({_KINDS})")
-    return _case(path, path.parent, path.parent.name, prefix)
+def _kinds() -> str:
+    return f"{', '.join((*model_suffixes(), *ARCHIVE_SUFFIXES))}; a .py file only by its own name"
 
 
 def folder_cases(folder: Path, folder_name: str, prefix: str) -> tuple[Case, ...]:
     paths = [path for path in walk(folder) if is_model(path) or is_archive(path)]
     if not paths:
-        raise SetupError(f"{folder} holds no model or archive ({_KINDS})")
+        raise SetupError(f"{folder} holds no model or archive ({_kinds()})")
     return tuple(_case(path, folder, folder_name, prefix) for path in paths)
 
 
 def _case(path: Path, root: Path, root_name: str, prefix: str) -> Case:
     parts = list(path.parent.relative_to(root).parts)
-    if path.name.lower() != "model.onnx":
+    if is_archive(path) or stem(path).lower() != "model":
         parts.append(stem(path))
     case_id = "/".join([prefix, *(parts or [root_name])])
     if not f"{case_id}{path}".isprintable():

@@ -27,6 +27,7 @@ _WORD = re.compile(r"""["'`“‘](.+?)["'`”’]|([^\s,;]+)""")  # noqa: RUF00
 @dataclass(frozen=True)
 class Wishes:
     models: Sequence[str] = ()
+    tags: Sequence[str] = ()
     tests_files: Sequence[Path] = ()
     skip_files: Sequence[Path] = ()
     override_exclusions: bool = False
@@ -48,6 +49,10 @@ def select(cases: Sequence[Case], wishes: Wishes, config: Configuration) -> Chos
     """All cases if none is named. Only a skip file keeps out a case that is named exactly."""
     index = _Index(cases)
     wanted, exact = _wanted(index, wishes)
+    if wishes.tags:
+        wanted &= _tagged(cases, wishes.tags)
+        if not wanted:
+            raise SetupError("none of the cases that were named has such a tag")
     skipped = _skipped_by_files(index, wishes.skip_files)
 
     def exclusion(case: Case) -> Exclusion | None:
@@ -62,7 +67,7 @@ def select(cases: Sequence[Case], wishes: Wishes, config: Configuration) -> Chos
         return None if is_asked_for else case.exclusion
 
     chosen = tuple(replace(case, exclusion=exclusion(case)) for case in cases if case.id in wanted)
-    return Chosen(chosen, frozenset(exact))
+    return Chosen(chosen, frozenset(exact & wanted))
 
 
 def shard_of(cases: Sequence[Case], index: int, count: int) -> list[Case]:
@@ -129,6 +134,13 @@ def _wanted(index: _Index, wishes: Wishes) -> tuple[set[CaseId], set[CaseId]]:
     if wishes.again is not None:
         return wanted & wishes.again, wanted & wishes.again
     return wanted, exact
+
+
+def _tagged(cases: Sequence[Case], tags: Sequence[str]) -> set[CaseId]:
+    known = {tag for case in cases for tag in case.tags}
+    if unknown := [tag for tag in tags if tag not in known]:
+        raise SetupError(f"no case has the tag {unknown[0]!r}; there are {sorted(known) or 'none'}")
+    return {case.id for case in cases if set(tags).intersection(case.tags)}
 
 
 def _skipped_by_files(index: _Index, paths: Sequence[Path]) -> dict[CaseId, str]:

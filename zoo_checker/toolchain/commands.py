@@ -7,8 +7,8 @@ MLIR_FILE = "model.mlir"
 MODULE_FILE = "model.vmfb"
 
 
-def compile_command(target: Target) -> list[str]:
-    return [COMPILE, MLIR_FILE, "-o", MODULE_FILE, *target.compile_flags]
+def compile_command(target: Target, mlir_file: str = MLIR_FILE) -> list[str]:
+    return [COMPILE, mlir_file, "-o", MODULE_FILE, *target.compile_flags]
 
 
 def run_command(target: Target, function: str) -> list[str]:

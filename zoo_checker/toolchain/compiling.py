@@ -27,8 +27,8 @@ _OPERAND_ONLY = r"torch\.(?:constant\.|vtensor\.literal|prim\.ListConstruct)"
 _LEFT_OVER = re.compile(rf'(?:= |^\s*)"?(?!{_OPERAND_ONLY})(torch\.[\w.]+)', re.MULTILINE)
 
 
-def compile_module(bench: Workbench, target: Target) -> None:
-    command = compile_command(target)
+def compile_module(bench: Workbench, target: Target, mlir_file: str) -> None:
+    command = compile_command(target, mlir_file)
     try:
         bench.run(command, product=MODULE_FILE)
     except IreeFailure as failure:

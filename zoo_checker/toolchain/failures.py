@@ -19,7 +19,10 @@ _OUTSIDE_SIGNALS = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGXCPU")
 # A shell script could not find or execute the tool behind it.
 _NOT_STARTED = (126, 127)
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large")
-_BAD_FLAGS = re.compile(r"Unknown command line argument|: for the -+\S+ option: |FLAGS ERROR")
+_BAD_FLAGS = re.compile(
+    r"Unknown command line argument|: for the -+\S+ option: |FLAGS ERROR"
+    r"|error: unrecognized arguments"
+)
 _BROKEN_MACHINE = re.compile(
     r"error while loading shared libraries.*|Too many open files"
     r"|Resource temporarily unavailable|^(?:ModuleNotFoundError|ImportError): .*"

@@ -40,7 +40,7 @@ def identify(tools: Tools, source: Path | None) -> Toolchain:
     ended = run([tools.compiler, "--version"], QUERY_LIMITS)
     if not ended.ok:
         raise SetupError(f"{tools.compiler} --version failed: {ended.summary}")
-    toolchain = replace(parse_version(ended.output), release=_release_of(tools.compiler))
+    toolchain = replace(parse_version(ended.output), release=_release_of(tools))
     if not toolchain.build:
         toolchain = replace(toolchain, fingerprint=_fingerprint(tools.compiler))
     commit = _from_checkout(source, toolchain.commit) if source else _from_environment()
@@ -84,11 +84,8 @@ def _fingerprint(compiler: Path) -> str:
     return digest.hexdigest()[:12]
 
 
-def _release_of(compiler: Path) -> str | None:
-    """If it lies in a wheel's files, at iree/compiler/_mlir_libs/."""
-    found = (
-        info for site in compiler.parents[3:4] for info in site.glob(f"{_DIST_INFO}*.dist-info")
-    )
+def _release_of(tools: Tools) -> str | None:
+    found = tools.package.parent.glob(f"{_DIST_INFO}*.dist-info") if tools.package else ()
     return next((info.stem.removeprefix(_DIST_INFO) for info in found), None)
 
 

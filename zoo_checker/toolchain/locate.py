@@ -31,6 +31,12 @@ class Tools:
     # The Python in which the importer can be kept warm, if it is IREE's own.
     importer_python: Path | None
 
+    @property
+    def package(self) -> Path | None:
+        """The Python package `iree`, if the compiler is a wheel's."""
+        folders = self.compiler.parents
+        return folders[2] if self.compiler.match(_IN_WHEELS[COMPILE][1]) else None
+
     def executable(self, name: str) -> tuple[str, ...]:
         """What to start for the tool called `name`."""
         if name == IMPORT:

@@ -16,6 +16,7 @@ _RUNTIME_STATUS = re.compile(r"(?:^|: )([A-Z][A-Z_]{5,}; .+)")
 _PYTHON_ERROR = re.compile(r"^(?:\w+\.)*(\w*(?:Error|Exception)\b.*)")
 _LAST_WORDS = re.compile(r"Assertion [`'].*|LLVM ERROR: .*|UNREACHABLE executed|what\(\): .*")
 _UNLOWERED = re.compile(r'torch\.operator"? ?(?:"|\(.*?name = ")onnx\.([\w.]+)"')
+_UNKNOWN_TO_TORCH = re.compile(r'torch\.operator"? ?(?:"|\(.*?name = ")(torch\.[\w.]+)"')
 _UNTYPED = re.compile(r"-> \(?!torch\.none")
 _ILLEGAL = re.compile(
     r"failed to legalize (?:unresolved (?:\w+ )?materialization|operation '(.+?)')"
@@ -96,6 +97,8 @@ def diagnostic_signature(output: str, model: Ingredients) -> str:
         found = _UNLOWERED.search(rest)
         types = _rare_types(_line_at(rest, found.start())) if found and operator in _CASTS else ""
         return f"cannot lower {name}{types}"
+    if "'torch.operator'" in error and (found := _UNKNOWN_TO_TORCH.search(rest)):
+        return f"cannot lower {found[1]}"
     if (found := _UNKNOWN_TYPE.search(error)) and int(found[1]) in TensorProto.DataType.values():
         # With or without a sign, it is the width that is missing.
         return (

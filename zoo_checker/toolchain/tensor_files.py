@@ -58,6 +58,22 @@ def can_pass(dtype: np.dtype[Any] | None) -> bool:
     return dtype is not None and dtype in _ELEMENTS
 
 
+def element_type(name: str) -> np.dtype[Any] | None:
+    """By MLIR's name for it, or the runtime's. An integer with no sign counts as signed."""
+    name = {"complex<f32>": "cf64", "complex<f64>": "cf128"}.get(name, name)
+    of_width = [dtype for dtype, known in _ELEMENTS.items() if known == name.lstrip("su")]
+    return of_width[0 if name.startswith("u") else -1] if of_width else None
+
+
+def from_raw_bytes(raw: bytes, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Tensor:
+    bits = 4 if _ELEMENTS[dtype] == "i4" else 8 * dtype.itemsize
+    if len(raw) != (math.prod(shape) * bits + 7) // 8:
+        raise ValueError("holds another number of bytes than its shape needs")
+    data_type = helper.np_dtype_to_tensor_dtype(dtype)
+    tensor = numpy_helper.to_array(onnx.TensorProto(dims=shape, data_type=data_type, raw_data=raw))
+    return np.asarray(tensor.view(np.uint8) != 0) if dtype == np.bool_ else tensor
+
+
 def layout_text(tensor: Tensor) -> str:
     return "x".join([*map(str, tensor.shape), _ELEMENTS[tensor.dtype]])
 
@@ -96,14 +112,10 @@ def read_output(file: Path, layout: Layout | None, expected: np.dtype[Any]) -> T
     dtype = expected if _ELEMENTS[expected] == layout.element else _DTYPES.get(layout.element)
     if dtype is None:
         raise UnreadableOutput(f"has the unknown element type {layout.element}")
-    bits = 4 if layout.element == "i4" else 8 * dtype.itemsize
-    if len(raw) != (math.prod(layout.shape) * bits + 7) // 8:
-        raise UnreadableOutput("holds another number of bytes than its shape needs")
-    data_type = helper.np_dtype_to_tensor_dtype(dtype)
-    tensor = numpy_helper.to_array(
-        onnx.TensorProto(dims=layout.shape, data_type=data_type, raw_data=raw)
-    )
-    return np.asarray(tensor.view(np.uint8) != 0) if dtype == np.bool_ else tensor
+    try:
+        return from_raw_bytes(raw, layout.shape, dtype)
+    except ValueError as error:
+        raise UnreadableOutput(str(error)) from error
 
 
 def _split_npy(content: bytes) -> tuple[Layout, bytes]:

@@ -31,10 +31,13 @@ class Workbench:
     folder: Path
     limits: Limits
     stop: Event
+    workdir: Path
     # Held while a module runs, where the device cannot be shared.
     device_lock: Path | None = None
 
     stage: Stage = Stage.FETCH
+    # How to start the tools of a frontend, by their names in the commands.
+    programs: dict[str, tuple[str, ...]] = field(default_factory=dict)
     ingredients: Ingredients = field(default_factory=Ingredients)
     seconds: dict[Stage, float] = field(default_factory=dict)
     commands: list[list[str]] = field(default_factory=list)
@@ -58,7 +61,7 @@ class Workbench:
             if tool == IMPORT and self.warm_importer:
                 ended = self.warm_importer.run(arguments, self.folder, limits)
             else:
-                argv = [*self.tools.executable(tool), *arguments]
+                argv = [*(self.programs.get(tool) or self.tools.executable(tool)), *arguments]
                 ended = run(argv, limits, cwd=self.folder, stop=self.stop)
         except OSError as error:
             raise NotChecked(Reason.TOOLCHAIN, f"cannot start {tool}: {error}") from error

@@ -12,8 +12,10 @@ from zoo_checker.errors import NotChecked, SetupError
 from zoo_checker.execution.task import Task
 from zoo_checker.frontends.onnx.cutting import Cutter
 from zoo_checker.frontends.onnx.importing import MODEL_FILE
+from zoo_checker.frontends.onnx.model import Graph
 from zoo_checker.frontends.onnx.tracing import trace
 from zoo_checker.results import Result, Stage, Status
+from zoo_checker.sources.case import Case
 from zoo_checker.triage.lab import Examined, Lab
 from zoo_checker.triage.shrinking import Nodes, Shrinker
 from zoo_checker.verification.tensors import DataSet
@@ -71,8 +73,8 @@ class Reduction:
         whole, lab = self._whole, self._lab
         assert whole.check.data
         model, bench = whole.check.data.model, replace(whole.bench, stop=lab.stop)
-        if sum(file.stat().st_size for file in (model.path, *model.external_data)) >= 2**31:
-            raise SetupError("only a model of less than 2 GiB can be reduced")
+        if not isinstance(model, Graph) or model.size >= 2**31:
+            raise SetupError("only an ONNX model of less than 2 GiB can be reduced")
         traced = trace(model, _data_set(whole), lab.new_folder(), bench)
         if traced.trouble and whole.result.stage not in _BEFORE_RUN:
             raise SetupError(f"there are no values to feed cut edges with: {traced.trouble}")
@@ -136,7 +138,12 @@ class Reduction:
         noise = self.cutter.write(nodes, folder)
         if noise is None:
             return None
-        case = replace(whole.case, path=folder / MODEL_FILE, remote=None, vetted=True, noise=noise)
+        assert self._whole.check.data
+        tolerance = self._whole.check.data.model.tolerance or whole.case.tolerance
+        path, timeout = folder / MODEL_FILE, whole.case.timeout
+        case = Case(
+            whole.case.id, path, tolerance=tolerance, timeout=timeout, vetted=True, noise=noise
+        )
         task = replace(whole, case=case)
         target = structs.replace(task.target, device=None) if only_compile else task.target
         examined = self._lab.examine(replace(task, target=target), self._whole.tools)

@@ -9,20 +9,21 @@ import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from zoo_checker.errors import NotChecked
 from zoo_checker.execution.plan import libraries
-from zoo_checker.frontends.onnx.importing import MODEL_FILE
 from zoo_checker.processes.child import Exit, Limits, run
 from zoo_checker.results import Cause, Stage, Status, Toolchain
-from zoo_checker.toolchain.commands import MLIR_FILE, compile_command
+from zoo_checker.toolchain.commands import MODULE_FILE, compile_command
 from zoo_checker.toolchain.devices import driver_of, is_accelerator
 from zoo_checker.toolchain.failures import signal_name
 from zoo_checker.toolchain.invoking import call_with_inputs
-from zoo_checker.toolchain.locate import COMPILE, IMPORT, RUN, Tools, is_one_shell_word
+from zoo_checker.toolchain.locate import COMPILE, IMPORT, RUN, is_one_shell_word
 from zoo_checker.toolchain.releases import NIGHTLY_LINKS
 from zoo_checker.toolchain.tensor_files import raw_bytes
+from zoo_checker.toolchain.torch_mlir import IMPORTER
 from zoo_checker.triage.expected import description
 from zoo_checker.triage.lab import Examined, Lab
 from zoo_checker.triage.script import FAILED_AT, Call, Script
@@ -55,8 +56,10 @@ class Reproducer:
 def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Reproducer:
     """In a folder of the lab's. The script is run once, in a copy."""
     folder, result, bench = lab.new_folder(), examined.result, examined.bench
+    assert examined.check.data
+    mlir_file = examined.check.data.model.mlir_file
     importing = _place_model(examined, folder)
-    compiling = _with_own_files(compile_command(examined.task.target), folder)
+    compiling = _with_own_files(compile_command(examined.task.target, mlir_file), folder)
     try:
         calls, without_data = _place_data(examined, folder), None
     except NotChecked as problem:
@@ -69,8 +72,9 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
     device = examined.task.target.device
     script = Script(
         case=result.case,
-        tool_folders=_tool_folders(examined.tools),
+        tool_folders=_tool_folders(examined),
         limits=limits,
+        mlir_file=mlir_file,
         importing=importing,
         compiling=compiling,
         calls=calls,
@@ -82,7 +86,7 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
     versions = _versions(toolchain)
     (folder / "versions.txt").write_text(versions, encoding="utf-8")
 
-    commands = [importing, *([compiling] if result.stage is not Stage.IMPORT else [])]
+    commands = [*importing, *([compiling] if result.stage is not Stage.IMPORT else [])]
     commands += [list(call.command) for call in calls if result.stage in _RUNNING]
     # Each of these may take the time limit: import, compile, and two runs for each data set.
     patience = Limits((2 + 2 * len(calls)) * (limits.seconds + 10) + 600)
@@ -91,21 +95,25 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
     )
 
 
-def _place_model(examined: Examined, folder: Path) -> list[str]:
-    """Returns the command that imports it there."""
+def _place_model(examined: Examined, folder: Path) -> list[list[str]]:
+    """Returns the commands that import it there."""
     assert examined.check.data
     model, bench = examined.check.data.model, examined.bench
-    shutil.copyfile(bench.folder / MODEL_FILE, folder / MODEL_FILE)
-    for file in model.external_data:
+    left_out = [MODULE_FILE, *([model.mlir_file] if examined.result.stage is Stage.IMPORT else [])]
+    for pattern in ("model*", "*.py"):
+        for file in bench.folder.glob(pattern):
+            if file.is_file() and file.name not in left_out:
+                shutil.copyfile(file, folder / file.name)
+    commands = [list(c) for c in takewhile(lambda command: command[0] != COMPILE, bench.commands)]
+    for command in commands:
+        if "--data-dir" in command:
+            command[command.index("--data-dir") + 1] = "."
+    # Others are named by flags, and come along with those.
+    for file in model.companions if commands else ():
         place = folder / file.relative_to(model.path.parent)
         place.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, place)
-    if examined.result.stage is not Stage.IMPORT:
-        shutil.copyfile(bench.folder / MLIR_FILE, folder / MLIR_FILE)
-    command = list(bench.commands[0])
-    if "--data-dir" in command:
-        command[command.index("--data-dir") + 1] = "."
-    return command
+    return commands
 
 
 def _place_data(examined: Examined, folder: Path) -> list[Call]:
@@ -116,6 +124,7 @@ def _place_data(examined: Examined, folder: Path) -> list[Call]:
         write_set(folder / f"test_data_set_{number}", data.model.interface, data_set)
         outputs = _place_outputs(examined, data_set, number, folder)
         command = call_with_inputs(target, data.model.function, data_set, number, folder)
+        command += data.model.run_flags
         calls.append(Call(_with_own_files(command, folder), [str(o["actual"]) for o in outputs]))
         expected.append(outputs)
     if not target.device:
@@ -156,9 +165,11 @@ def _with_own_files(command: Sequence[str], folder: Path) -> list[str]:
     return words
 
 
-def _tool_folders(tools: Tools) -> list[Path]:
+def _tool_folders(examined: Examined) -> list[Path]:
     """Not those from which the stock compiler could not start its linker."""
-    paths = (tools.compiler, tools.runtime, Path(tools.importer[0]))
+    tools, torch_mlir = examined.tools, examined.task.settings.torch_mlir
+    paths = [tools.compiler, tools.runtime, Path(tools.importer[0]), Path(sys.executable)]
+    paths += [Path(torch_mlir, "bin", IMPORTER)] if torch_mlir else []
     return list(dict.fromkeys(path.parent for path in paths if path and is_one_shell_word(path)))
 
 
@@ -182,7 +193,11 @@ def _try(lab: Lab, examined: Examined, folder: Path, limits: Limits) -> str | No
     shutil.copytree(folder, trial, copy_function=os.link)
     names = (IMPORT, COMPILE, RUN) if examined.tools.runtime else (IMPORT, COMPILE)
     executables = {name: examined.tools.executable(name) for name in names}
-    for name, argv in {**executables, "python3": (sys.executable, "-S")}.items():
+    for name, argv in {
+        **executables,
+        "python3": (sys.executable, "-S"),
+        **examined.bench.programs,
+    }.items():
         _write_executable(tools / name, f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
     path = f"PATH={tools}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
     ended = run(["env", path, trial / SCRIPT], limits, cwd=tools, stop=lab.stop)

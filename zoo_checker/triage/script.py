@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zoo_checker.processes.child import Limits
-from zoo_checker.toolchain.commands import MLIR_FILE, MODULE_FILE
+from zoo_checker.toolchain.commands import MODULE_FILE
 from zoo_checker.toolchain.tensor_files import PRINT_LAYOUTS
 
 FAILED_AT = "FAILED at "
@@ -46,7 +46,8 @@ command -v timeout >/dev/null && limits="timeout --foreground -k 5 {seconds:g}"
 
 need iree-compile
 echo "Made with: $(head -n 1 versions.txt)" >&2
-echo "Using: $(command -v iree-compile), $(iree-compile --version | grep -o 'IREE compiler.*')" >&2
+version=$(cd / && iree-compile --version | grep -o 'IREE compiler.*')
+echo "Using: $(command -v iree-compile), $version" >&2
 """
 
 
@@ -63,7 +64,8 @@ class Script:
     case: str
     tool_folders: Sequence[Path]
     limits: Limits
-    importing: Sequence[str]
+    mlir_file: str
+    importing: Sequence[Sequence[str]]
     compiling: Sequence[str]
     calls: Sequence[Call]
     # Of the device, unless it is the CPU.
@@ -72,7 +74,7 @@ class Script:
     def text(self) -> str:
         opening = _OPENING.format(
             case=self.case,
-            mlir=MLIR_FILE,
+            mlir=self.mlir_file,
             fallback="".join(f":{shlex.quote(str(folder))}" for folder in self.tool_folders),
             failed_at=FAILED_AT,
             seconds=self.limits.seconds,
@@ -86,8 +88,8 @@ class Script:
         lines += [
             "",
             "stage=import",
-            f"[ -s {MLIR_FILE} ] || step {shlex.join(self.importing)}",
-            f'[ -s {MLIR_FILE} ] || fail "there is no {MLIR_FILE}"',
+            *(f"[ -s {self.mlir_file} ] || step {shlex.join(step)}" for step in self.importing),
+            f'[ -s {self.mlir_file} ] || fail "there is no {self.mlir_file}"',
             "",
             "stage=compile",
             f"rm -f {MODULE_FILE}",

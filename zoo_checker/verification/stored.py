@@ -4,7 +4,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +36,8 @@ _UNREADABLE = (
     TypeError,
     ValueError,
 )
+
+IsModel = Callable[[Path], bool]
 
 
 @dataclass(frozen=True)
@@ -72,34 +74,35 @@ class StoredSet:
         return sorted(found, key=lambda stored: stored.number)
 
 
-def find_sets(folders: Sequence[Path]) -> list[StoredSet]:
+def find_sets(folders: Sequence[Path], is_model: IsModel = lambda _: False) -> list[StoredSet]:
     """The data sets in `folders` and, whatever they are called, in their direct subfolders."""
     sets: dict[Path, StoredSet] = {}
     for folder in folders:
         if loose := _tensor_files(folder):
             sets.setdefault(folder, StoredSet("loose files", folder, loose))
         for entry in sorted(folder.iterdir(), key=lambda path: (len(path.name), path.name)):
-            if _is_set_folder(entry):
+            if _is_set_folder(entry, is_model):
                 sets.setdefault(entry, StoredSet(entry.name, entry, _tensor_files(entry)))
             elif entry.is_file() and _SET_NPZ.fullmatch(entry.name):
                 sets.setdefault(entry, StoredSet(entry.name, entry, (entry,)))
     return list(sets.values())
 
 
-def looks_like_data(folder: Path) -> list[str]:
+def looks_like_data(folder: Path, is_model: IsModel) -> list[str]:
     """For telling a user about data that was not used."""
     return sorted(
         entry.name
         for entry in folder.iterdir()
-        if _is_set_folder(entry) or (entry.suffix in _DATA_SUFFIXES and entry.name[0] != ".")
+        if _is_set_folder(entry, is_model)
+        or (entry.suffix in _DATA_SUFFIXES and entry.name[0] != ".")
     )
 
 
-def _is_set_folder(entry: Path) -> bool:
+def _is_set_folder(entry: Path, is_model: IsModel) -> bool:
     if entry.name.startswith(".") or not entry.is_dir() or not os.access(entry, os.R_OK):
         return False
     # A subfolder with a model is another case, and the data in it is that model's.
-    has_model = any(file.suffix.lower() == ".onnx" for file in entry.iterdir())
+    has_model = any(map(is_model, entry.iterdir()))
     return bool(_SET_FOLDER.fullmatch(entry.name) or (_tensor_files(entry) and not has_model))
 
 

@@ -21,9 +21,15 @@ class Slot:
     dtype: np.dtype[Any] | None
     shape: tuple[Dimension, ...] | None
     kind: str = "tensor"
+    # Either a signed or an unsigned integer of that width will do.
+    is_signless: bool = False
+    # For indices, such as token ids: the rows of the table that they choose from.
+    rows: int | None = None
 
     def accepts(self, tensor: Tensor) -> bool:
-        return tensor.dtype == self.dtype and self.accepts_shape(tensor.shape)
+        names = {tensor.dtype.name, tensor.dtype.name.removeprefix("u")}
+        but_for_sign = self.is_signless and self.dtype is not None and self.dtype.name in names
+        return (tensor.dtype == self.dtype or but_for_sign) and self.accepts_shape(tensor.shape)
 
     def accepts_shape(self, shape: tuple[int, ...]) -> bool:
         if self.shape is None:

@@ -35,5 +35,5 @@ def bounds_for(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) ->
     return Bounds(
         rtol=float(rtol if user.rtol is None else user.rtol),
         atol=float(atol if user.atol is None else user.atol),
-        integer=0 if name == "bool" else user.integer,
+        integer=0 if name == "bool" else user.integer or case.integer,
     )

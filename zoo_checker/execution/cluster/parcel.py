@@ -17,7 +17,7 @@ class Parcel:
     broken_links: list[Path] = field(default_factory=list)
 
     def unpack(self, case: Case, folder: Path) -> Case:
-        if case.remote:
+        if case.remote or case.hub:
             return case
         for relative in (*self.folders, *(p.parent for p in (*self.files, *self.broken_links))):
             (folder / relative).mkdir(parents=True, exist_ok=True)
@@ -31,7 +31,7 @@ class Parcel:
 def pack(case: Case) -> Parcel:
     """Empty for an archive that the worker can download itself."""
     parcel = Parcel()
-    for path in () if case.remote else dict.fromkeys(files_of(case)):
+    for path in () if case.remote or case.hub else dict.fromkeys(files_of(case)):
         relative = path.relative_to(case.path.parent)
         if path.is_file():
             parcel.files[relative] = path.read_bytes()

@@ -46,7 +46,9 @@ class _Outpost:
         if not order.run.toolchain.build and not toolchain.commit:
             # A local build names no commit; the runner had it from elsewhere.
             toolchain = structs.replace(toolchain, commit=order.run.toolchain.commit)
-        here = structs.replace(order.run, toolchain=toolchain, packages=libraries())
+        here = structs.replace(
+            order.run, toolchain=toolchain, packages=order.run.packages | libraries()
+        )
         if difference := here.unlike(order.run):
             raise SetupError(f"it and the runner have different {difference}")
         sweep(workdir)

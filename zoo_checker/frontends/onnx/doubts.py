@@ -3,23 +3,19 @@
 Only then, since each look costs a Python start-up and an onnxruntime session.
 """
 
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from zoo_checker.errors import NotChecked
+from zoo_checker.frontends.model import Answer, Matches, Model
 from zoo_checker.frontends.onnx.importing import OPSET
-from zoo_checker.frontends.onnx.model import Model
 from zoo_checker.frontends.onnx.reference import run_onnxruntime
 from zoo_checker.results import Reason, SecondOpinion
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.tensors import DataSet, Tensor
+from zoo_checker.verification.tensors import DataSet
 
 _VALIDITY_CHECK = Path(__file__).with_name("check_validity.py")
 # The status by which either helper program says that it found the fault it looks for.
 _FOUND = 3
-
-# Whether the first outputs pass for the second, by the case's own rules.
-Matches = Callable[[Sequence[Tensor], Sequence[Tensor]], bool]
 
 
 def doubt_the_model(model: Model, bench: Workbench) -> None:
@@ -50,10 +46,9 @@ def doubt_the_upgrade(model: Model, data: DataSet, matches: Matches, bench: Work
             )
 
 
-def second_opinion(
-    model: Model, data: DataSet, actual: Sequence[Tensor], matches: Matches, bench: Workbench
-) -> SecondOpinion:
-    """On IREE's `actual` outputs, which differ from the stored ones."""
+def second_opinion(model: Model, answer: Answer, bench: Workbench) -> SecondOpinion:
+    """On an answer that differs from the stored outputs."""
+    data, actual, matches = answer.data, answer.actual, answer.matches
     ended, outputs = run_onnxruntime(model, data.inputs, bench)
     if not ended.ok:
         bench.note(f"no second opinion, as onnxruntime cannot run it: {ended.summary[:200]}")

@@ -1,44 +1,108 @@
-"""The import stage: from an ONNX model to MLIR, with IREE's importer."""
+"""The import stage: from an ONNX model to MLIR, with IREE's importer or torch-mlir's."""
 
+import math
 import re
+import shutil
 from pathlib import Path
 
 import onnx
+from onnx import external_data_helper
 
-from zoo_checker.errors import NotChecked
-from zoo_checker.frontends.onnx.graphs import DEFAULT_DOMAINS, arguments
-from zoo_checker.frontends.onnx.model import Model, load_proto
+from zoo_checker.config.settings import Settings
+from zoo_checker.errors import NotChecked, SetupError
+from zoo_checker.frontends.onnx.graphs import DEFAULT_DOMAINS, all_tensors, arguments
+from zoo_checker.frontends.onnx.model import Graph, load_proto
 from zoo_checker.processes.child import Exit
 from zoo_checker.results import Reason
 from zoo_checker.toolchain.commands import MLIR_FILE
 from zoo_checker.toolchain.failures import is_our_problem
 from zoo_checker.toolchain.locate import IMPORT
 from zoo_checker.toolchain.signatures import first_error
+from zoo_checker.toolchain.torch_mlir import IMPORTER, OPTIMIZER, TO_LINALG, locate_torch_mlir
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import Shapes
 
 MODEL_FILE = "model.onnx"
 # The version that IREE's own CI imports at. Many older operators do not lower.
 OPSET = 17
+UPGRADE_FLAG = "--opset-version"
+# As MLIR text, weights take twice their size, and compiling them six times.
+EXTERNAL_FROM_BYTES = 256 << 20
+_PROTOBUF_LIMIT_BYTES = 2**31 - (64 << 20)
+_PARAMETERS_FILE = "model_params.irpa"
+_LARGE_FLAG = "--large-model"
+# In elements: the importer's own threshold.
+_LEAST_PARAMETER = 100
+_UPGRADER = Path(__file__).with_name("upgrade_opset.py")
 
 
-def import_model(model: Model, bench: Workbench, static_shapes: Shapes | None) -> bool:
-    """Leaves MLIR_FILE in the workbench's folder. True if the model's opset was upgraded."""
+def parameter_flags(model: Graph, settings: Settings) -> tuple[str, ...]:
+    """For the runtime, if the weights stay outside the module. Only IREE's importer can do that."""
+    is_external = model.size >= EXTERNAL_FROM_BYTES and not settings.torch_mlir
+    return (f"--parameters=model={_PARAMETERS_FILE}",) if is_external else ()
+
+
+def import_model(
+    model: Graph, bench: Workbench, static_shapes: Shapes | None, settings: Settings
+) -> None:
     upgrade = any(domain in DEFAULT_DOMAINS and version < OPSET for domain, version in model.opsets)
+    cannot_upgrade = f"imported as it is, since onnx cannot upgrade it to opset {OPSET}"
     _place_model(model, bench.folder / MODEL_FILE, static_shapes, upgrade)
-    command = [IMPORT, MODEL_FILE, "-o", MLIR_FILE]
-    if model.external_data:
-        command += ["--data-dir", str(_from(bench.folder, model.path.parent))]
+    command = _command(model, bench, settings)
+    if _LARGE_FLAG in command:
+        _place_weights(model, bench.folder)
+    if upgrade and model.size >= _PROTOBUF_LIMIT_BYTES:
+        upgrade = False
+        if not bench.run_helper(_UPGRADER, MODEL_FILE, str(OPSET)).ok:
+            bench.note(cannot_upgrade)
 
-    ended = bench.attempt([*command, "--opset-version", str(OPSET)] if upgrade else command)
+    ended = bench.attempt([*command, UPGRADE_FLAG, str(OPSET)] if upgrade else command)
     if upgrade and _failed_in_onnx(ended):
-        bench.note(f"imported as it is, since onnx cannot upgrade it to opset {OPSET}")
+        bench.note(cannot_upgrade)
         bench.forget_last_command()
-        upgrade, ended = False, bench.attempt(command)
+        ended = bench.attempt(command)
     if _failed_in_onnx(ended):
         raise NotChecked(Reason.MODEL, f"onnx rejects {model.path}: {first_error(ended.output)}")
-    bench.require(IMPORT, ended, product=MLIR_FILE)
-    return upgrade
+    bench.require(command[0], ended, product=command[3])
+    if settings.torch_to_linalg:
+        bench.run([OPTIMIZER, command[3], "-o", MLIR_FILE, *TO_LINALG], product=MLIR_FILE)
+
+
+def _command(model: Graph, bench: Workbench, settings: Settings) -> list[str]:
+    command = [IMPORT, MODEL_FILE, "-o", MLIR_FILE]
+    if settings.torch_mlir:
+        try:
+            found = locate_torch_mlir(Path(settings.torch_mlir), to_linalg=settings.torch_to_linalg)
+        except SetupError as error:
+            raise NotChecked(Reason.TOOLCHAIN, str(error)) from error
+        bench.programs |= found.programs
+        product = "model.torch.mlir" if settings.torch_to_linalg else MLIR_FILE
+        command = [IMPORTER, MODEL_FILE, "-o", product]
+    if model.run_flags:
+        command += ["--externalize-params", "--save-params-to", _PARAMETERS_FILE]
+        if model.size >= _PROTOBUF_LIMIT_BYTES:
+            return [*command, _LARGE_FLAG]
+    if model.companions:
+        command += ["--data-dir", str(_from(bench.folder, model.path.parent))]
+    return command
+
+
+def _place_weights(model: Graph, folder: Path) -> None:
+    """For a large model the importer's --data-dir fails, and onnx reads through no link."""
+    for file in model.companions:
+        place = folder / file.relative_to(model.path.parent)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, place)
+    # Nor does it load the tensors that it does not make parameters of.
+    proto = load_proto(folder / MODEL_FILE)
+    parameters = {t.name for t in proto.graph.initializer if math.prod(t.dims) >= _LEAST_PARAMETER}
+    for tensor in all_tensors(proto):
+        if tensor.data_location == onnx.TensorProto.EXTERNAL and tensor.name not in parameters:
+            external_data_helper.load_external_data_for_tensor(tensor, str(folder))
+            tensor.data_location = onnx.TensorProto.DEFAULT
+            tensor.ClearField("external_data")
+    (folder / MODEL_FILE).unlink()
+    (folder / MODEL_FILE).write_bytes(proto.SerializeToString())
 
 
 def _failed_in_onnx(ended: Exit) -> bool:
@@ -48,7 +112,7 @@ def _failed_in_onnx(ended: Exit) -> bool:
     return bool(re.search(r"\bin load_onnx_model$", ended.output, re.MULTILINE))
 
 
-def _place_model(model: Model, place: Path, static_shapes: Shapes | None, upgrade: bool) -> None:
+def _place_model(model: Graph, place: Path, static_shapes: Shapes | None, upgrade: bool) -> None:
     place.unlink(missing_ok=True)
     # --opset-version looks only at the first opset entry, whatever its domain.
     reorder = upgrade and model.opsets[0][0] not in DEFAULT_DOMAINS

@@ -1,6 +1,6 @@
 """What the pipeline needs to know of an ONNX model, without its weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import onnx
@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError
 from onnx import helper
 
 from zoo_checker.errors import NotChecked
+from zoo_checker.frontends.model import Model
 from zoo_checker.frontends.onnx.graphs import (
     DEFAULT_DOMAINS,
     all_nodes,
@@ -17,23 +18,23 @@ from zoo_checker.frontends.onnx.graphs import (
 )
 from zoo_checker.frontends.onnx.randomness import Randomness, find_randomness
 from zoo_checker.lfs import refuse_pointer
-from zoo_checker.results import Reason
+from zoo_checker.results import Reason, Reference
 from zoo_checker.toolchain.signatures import Ingredients
 from zoo_checker.verification.tensors import DataSet, Dimension, Interface, Slot
 
+_PASSES_INDICES_ON = ("Cast", "Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten")
 
-@dataclass(frozen=True)
-class Model:
-    path: Path
-    function: str
-    interface: Interface
-    ingredients: Ingredients
+
+@dataclass(frozen=True, kw_only=True)
+class Graph(Model):
     opsets: tuple[tuple[str, int], ...]
-    external_data: tuple[Path, ...]
     randomness: tuple[Randomness, ...]
 
+    @property
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in (self.path, *self.companions))
+
     def random_outputs(self, data: DataSet) -> dict[int, str]:
-        """For each output that is random with these inputs, the operator that makes it so."""
         names = (slot.name for slot in self.interface.inputs)
         inputs = dict(zip(names, data.inputs, strict=True))
         active = [source for source in self.randomness if source.is_active(inputs)]
@@ -57,20 +58,33 @@ def load_proto(path: Path) -> onnx.ModelProto:
     return proto
 
 
-def inspect_model(path: Path) -> Model:
+def inspect_model(path: Path) -> Graph:
     proto = load_proto(path)
-    interface = Interface(
-        tuple(map(slot_of, arguments(proto.graph))), tuple(map(slot_of, proto.graph.output))
-    )
-    return Model(
+    inputs = (replace(slot_of(v), rows=_rows(v.name, proto.graph)) for v in arguments(proto.graph))
+    interface = Interface(tuple(inputs), tuple(map(slot_of, proto.graph.output)))
+    return Graph(
         path=path,
         function=proto.graph.name,
         interface=interface,
         ingredients=_ingredients(proto, interface),
         opsets=tuple((opset.domain, opset.version) for opset in proto.opset_import),
-        external_data=_external_data(proto, path),
+        companions=_external_data(proto, path),
+        reference=Reference.ONNXRUNTIME,
         randomness=find_randomness(proto),
     )
+
+
+def _rows(name: str, graph: onnx.GraphProto) -> int | None:
+    """Of the smallest table of weights in which this input looks things up."""
+    tables = {tensor.name: tensor.dims for tensor in graph.initializer if tensor.dims}
+    indices, rows = {name}, []
+    for node in graph.node:
+        if node.op_type in _PASSES_INDICES_ON and node.input[:1] and node.input[0] in indices:
+            indices.update(node.output)
+        elif node.op_type == "Gather" and node.input[1:] and node.input[1] in indices:
+            by_rows = not any(attribute.i for attribute in node.attribute)
+            rows.append(tables[node.input[0]][0] if by_rows and node.input[0] in tables else 2)
+    return min(rows, default=None)
 
 
 def _ingredients(proto: onnx.ModelProto, interface: Interface) -> Ingredients:
@@ -117,7 +131,7 @@ def _dimension(dimension: onnx.TensorShapeProto.Dimension) -> Dimension:
     return dimension.dim_param or None
 
 
-def _external_data(proto: onnx.ModelProto, path: Path) -> tuple[Path, ...]:
+def external_locations(proto: onnx.ModelProto, path: Path) -> list[str]:
     locations = {
         entry.value
         for tensor in all_tensors(proto)
@@ -128,7 +142,13 @@ def _external_data(proto: onnx.ModelProto, path: Path) -> tuple[Path, ...]:
     for location in locations:
         if Path(location).is_absolute() or ".." in Path(location).parts:
             raise NotChecked(Reason.MODEL, f"{path} keeps weights outside its folder: {location}")
+    return sorted(locations)
+
+
+def _external_data(proto: onnx.ModelProto, path: Path) -> tuple[Path, ...]:
+    locations = external_locations(proto, path)
+    for location in locations:
         if not (path.parent / location).is_file():
             raise NotChecked(Reason.MODEL, f"{path} needs the missing {path.parent / location}")
         refuse_pointer(path.parent / location, Reason.MODEL)
-    return tuple(path.parent / location for location in sorted(locations))
+    return tuple(path.parent / location for location in locations)

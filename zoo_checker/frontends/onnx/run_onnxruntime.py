@@ -1,4 +1,4 @@
-"""`run_onnxruntime.py MODEL FOLDER [OPSET]` reads input_N.pb in FOLDER and writes output_N.pb.
+"""`run_onnxruntime.py FOLDER MODEL [OPSET]` reads input_N.pb in FOLDER and writes output_N.pb.
 
 With OPSET, the model is upgraded first. Status 3 means that it loaded, but not with these inputs.
 A program of its own, because onnxruntime too can crash or hang.
@@ -26,7 +26,7 @@ def load(model: str, opset: int | None) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
-def main(model: str, folder: str, opset: str = "") -> int:
+def main(folder: str, model: str, opset: str = "") -> int:
     inputs = map(onnx.load_tensor, Path(folder).glob("input_*.pb"))
     feed = {tensor.name: numpy_helper.to_array(tensor) for tensor in inputs}
     session = None

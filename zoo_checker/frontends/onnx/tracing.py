@@ -5,7 +5,8 @@ from pathlib import Path
 
 import onnx
 
-from zoo_checker.frontends.onnx.model import Model, load_proto
+from zoo_checker.frontends.model import Model
+from zoo_checker.frontends.onnx.model import load_proto
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.stored import read_tensor, write_set
 from zoo_checker.verification.tensors import DataSet, Tensor

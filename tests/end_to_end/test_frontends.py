@@ -1,0 +1,128 @@
+"""MLIR, and ONNX models built in Python: the frontends that need no extra."""
+
+import numpy as np
+import pytest
+
+from tests.support.cli import ROOT, verdict
+from tests.support.models import X, tar_bytes, write_passing_case
+
+LINALG = """
+!t = tensor<?x3xi8>
+func.func private @unused() { return }
+func.func @double(%x: !t) -> !t {
+  %y = arith.addi %x, %x : !t
+  return %y : !t
+}
+"""
+TORCH = """
+!t = !torch.vtensor<[2,3],f32>
+func.func @negate(%x: !t) -> !t {
+  %y = torch.aten.neg %x : !t -> !t
+  return %y : !t
+}
+"""
+BYTES = np.array([[1, 2, 100]], np.uint8)
+FLAGS = "--input=2x3xf32=@input_0.bin\r\n\r\n--expected_output=2x3xf32="
+MLIR_CASES = {
+    "npy": (LINALG, {"input_0.npy": BYTES, "output_0.npy": BYTES * 2}, "passed:verify"),
+    "npy-wrong": (LINALG, {"input_0.npy": BYTES, "output_0.npy": BYTES}, "failed:verify:mismatch"),
+    "npy-misfit": (LINALG, {"input_0.npy": X, "output_0.npy": BYTES}, "error:run:data"),
+    "no-outputs": (LINALG, {"input_0.npy": BYTES}, "error:run:reference"),
+    "flags": (TORCH, {"flags": f"{FLAGS}@output_0.bin", "output_0.bin": -X}, "passed:verify"),
+    "flags-wrong": (TORCH, {"flags": f"{FLAGS}[-1.5 2 -3][4 -5 7]"}, "failed:verify:mismatch"),
+    "flags-short": (TORCH, {"flags": f"{FLAGS}@o.bin", "o.bin": X[0]}, "error:run:data"),
+    "junk": ("func.func @", {}, "error:fetch:model"),
+}
+CASES = f"""
+import sys, time
+sys.path.append({str(ROOT)!r})
+import numpy as np
+from tests.support.models import X, unary
+from zoo_runner import case
+
+def best(y):
+    return y.argmax(axis=-1)
+
+@case(tags=["quick"])
+def generated():
+    return unary()
+
+@case(tags="quick", atol=100)
+def loose():
+    return unary(), X, X
+
+@case
+def wrong():
+    return unary(), {{"x": X}}, [X]
+
+@case(postprocess=best)
+def same_best():
+    return unary(), [X], [-2 * X]
+
+@case(postprocess=best)
+def other_best():
+    return unary(), [X], [X]
+
+@case
+def raises():
+    raise KeyError("oops")
+
+@case
+def hangs():
+    time.sleep(600)
+"""
+PYTHON_VERDICTS = {
+    **dict.fromkeys(("generated", "loose", "same_best"), "passed:verify"),
+    **dict.fromkeys(("wrong", "other_best"), "failed:verify:mismatch"),
+    **dict.fromkeys(("raises", "hangs"), "error:fetch:model"),
+}
+
+
+@pytest.fixture(scope="module")
+def checked(module_cli):
+    models = module_cli.folder / "m"
+    for name, (program, files, _) in MLIR_CASES.items():
+        (folder := models / name).mkdir(parents=True)
+        (folder / "model.mlir").write_text(program)
+        for file, content in files.items():
+            if file == "flags":
+                (folder / "run_module_io_flags.txt").write_text(content)
+                X.tofile(folder / "input_0.bin")
+            else:
+                np.save(folder / file, content) if ".npy" in file else content.tofile(folder / file)
+    (write_passing_case(models / "imported") / "model.mlir").write_text("its import")
+    trap = f"open({str(module_cli.folder / 'ran')!r}, 'w')"
+    (models / "cases.py").write_text(trap)
+    (models / "packed.tar.gz").write_bytes(tar_bytes({"model.py": trap.encode()}))
+    (models / "lite.tflite").touch()
+    (module_cli.folder / "cases.py").write_text(CASES)
+    (module_cli.folder / "c.toml").write_text("cases.hangs.timeout = 3")
+    return module_cli("-s", "m", "-s", "cases.py", "--config", "c.toml").results
+
+
+@pytest.mark.parametrize("name", MLIR_CASES)
+def test_mlir(checked, name):
+    assert verdict(checked[name]) == MLIR_CASES[name][2]
+
+
+@pytest.mark.parametrize("name", PYTHON_VERDICTS)
+def test_python(checked, name):
+    assert verdict(checked[f"cases/{name}"]) == PYTHON_VERDICTS[name]
+
+
+def test_a_python_file_runs_only_when_named_and_an_import_is_no_case(checked, module_cli):
+    assert not (module_cli.folder / "ran").exists()
+    assert verdict(checked["packed"]) == "error:fetch:archive"
+    assert verdict(checked["imported"]) == "passed:verify"
+    assert "KeyError: 'oops'" in checked["cases/raises"]["message"]
+
+
+def test_a_missing_extra_gives_the_command_that_installs_it(checked, cli):
+    assert "pip install '.[tflite]'" in checked["lite"]["message"]
+    assert "pip install '.[torch]'" in cli("-s", ROOT / "examples" / "torch_cases.py").err
+
+
+def test_tags_and_reproducers(checked, module_cli):
+    listed = module_cli("-s", "cases.py", "--tag", "quick", "-p").out.split()[::2]
+    assert listed == ["local/cases/generated", "local/cases/loose"]
+    assert "fails in the same way" in module_cli("reproduce", "flags-wrong", "-s", "m").out

@@ -1,0 +1,64 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support.cli import ROOT, verdict
+from tests.support.manual import examples
+from tests.support.models import X, unary, write_case, write_passing_case
+
+WRONG = """
+@case
+def wrong():
+    return torch.nn.ReLU(), [torch.ones(3)], [torch.zeros(3)]
+"""
+PASSED, MISMATCH = "passed:verify", "failed:verify:mismatch"
+
+
+@pytest.mark.parametrize(("mode", "dtype"), [("onnx", "bf16"), ("turbine", "fp16"), ("fx", "fp32")])
+def test_each_route_passes_the_manuals_example_and_fails_a_wrong_reference(cli, mode, dtype):
+    (cli.folder / "cases.py").write_text(examples("frontends", "python")[0] + WRONG)
+    flags = ["-s", "cases.py", "--mode", mode, "--dtype", dtype]
+    finished = cli(*flags)
+    assert [verdict(result) for result in finished.run["results"]] == [PASSED, MISMATCH]
+    assert finished.results["cases/linear"]["reference"] == "pytorch"
+    assert finished.run["config"]["name"] == f"cpu-{mode}-{dtype}".replace("-onnx", "")
+    commands = cli.text(finished.results["cases/wrong"]["commands"])
+    assert f"--input=3x{dtype.replace('p', '')}=" in commands
+
+    assert "fails in the same way" in cli("reproduce", "wrong", *flags, "-o", "out").out
+    (cli.folder / "out" / "model.mlir").unlink()
+    env = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath])}
+    again = subprocess.run([cli.folder / "out" / "run.sh"], env=env, capture_output=True, text=True)
+    assert "3 of 3 elements differ" in again.stdout
+
+
+def test_the_example_suite(cli):
+    finished = cli("-s", ROOT / "examples" / "torch_cases.py", "--no-record")
+    assert finished.summary == "Total:9 Skipped:0 Passed:9 Failed:0"
+
+
+@pytest.mark.parametrize("lowering", [[], ["--torch-to-linalg"]])
+def test_torch_mlir(cli, lowering):
+    write_passing_case(cli.folder / "m" / "right")
+    write_case(cli.folder / "m" / "wrong", unary(), ([X], [X]))
+    write_case(cli.folder / "m" / "rejected", unary("Log1p", opsets=(("", 29),)), ([X], [X]))
+    flags = ["-s", "m", "--torch-mlir", Path(sys.prefix, "torch-mlir"), *lowering]
+    finished = cli(*flags)
+    rejected = f"failed:{'import' if lowering else 'compile'}:diagnostic"
+    assert [verdict(result) for result in finished.run["results"]] == [rejected, PASSED, MISMATCH]
+    assert finished.results["rejected"]["signature"] == "cannot lower onnx.Log1p"
+    assert finished.run["config"]["name"] == f"cpu-torch-{'to-linalg' if lowering else 'mlir'}"
+    assert "fails in the same way" in cli("reproduce", "rejected", *flags).out
+
+
+def test_the_manuals_jax_example(cli):
+    subprocess.run(
+        [sys.executable, "-c", examples("frontends", "python")[1]], cwd=cli.folder, check=True
+    )
+    assert verdict(cli("-s", "softmax").results["softmax"]) == PASSED
+    np.save(cli.folder / "softmax" / "output_0.npy", np.zeros((2, 4), np.float32))
+    assert verdict(cli("-s", "softmax").results["softmax"]) == MISMATCH

@@ -1,0 +1,50 @@
+"""A real repository of the Hugging Face Hub, and a model that no protobuf can hold."""
+
+import shutil
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from tests.support.cli import verdict
+from tests.support.models import model_of, value
+
+MINILM = "hf:Xenova/all-MiniLM-L6-v2"
+
+
+def test_minilm_online_and_then_offline(cli):
+    home = {"HF_HOME": str(cli.folder / "hub")}
+    offline = home | {"HF_HUB_OFFLINE": "1"}
+    assert "is not in the cache" in cli("-s", MINILM, env=offline).err
+    online = cli("-s", MINILM, "--dim", "sequence_length=32", env=home)
+    (source,) = online.run["sources"]
+    whole, quantized = online.run["results"]
+    assert (whole["case"], len(source["revision"])) == ("hf/Xenova/all-MiniLM-L6-v2/onnx/model", 40)
+    assert (verdict(whole), whole["dimensions"]["sequence_length"]) == ("passed:verify", 32)
+    assert verdict(quantized) == "passed:verify"
+    again = cli("-s", f"{MINILM}@{source['revision']}:model.onnx", env=offline)
+    assert again.summary == "Total:1 Skipped:0 Passed:1 Failed:0"
+
+
+def test_a_model_of_over_2_gib(cli):
+    rows, width, nodes, weights = 1 << 18, 1100, [], []
+    (folder := cli.folder / "m").mkdir()
+    for name in "ab":
+        table = np.memmap(folder / name, np.float32, "w+", shape=(rows, width))
+        table[: 1 << 15, 0] = np.arange(1 << 15) + ord(name)
+        table.flush()
+        weight = onnx.TensorProto(name=name, data_type=1, dims=table.shape, data_location=1)
+        weight.external_data.add(key="location", value=name)
+        weights.append(weight)
+        nodes.append(helper.make_node("Gather", [name, "ids"], [f"of_{name}"]))
+    np.float32([5]).tofile(folder / "small")
+    weights.append(onnx.TensorProto(name="small", data_type=1, dims=[1], data_location=1))
+    weights[-1].external_data.add(key="location", value="small")
+    nodes.append(helper.make_node("Sum", ["of_a", "of_b", "small"], ["y"]))
+    inputs, outputs = [value("ids", [4], onnx.TensorProto.INT64)], [value("y", [4, width])]
+    model = model_of(nodes, inputs, outputs, initializer=weights, opsets=(("", 13),))
+    onnx.save(model, folder / "model.onnx")
+    result = cli("-s", "m").results["m"]
+    shutil.rmtree(folder)
+    assert (verdict(result), result.get("notes")) == ("passed:verify", None)
+    assert result["module_bytes"] < 1 << 20

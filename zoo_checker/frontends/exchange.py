@@ -1,0 +1,62 @@
+"""Tensors to and from a helper program of ours, as input_N.pb and output_N.pb in a folder."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from onnx import numpy_helper
+
+from zoo_checker.errors import NotChecked
+from zoo_checker.frontends.model import Model
+from zoo_checker.processes.child import Exit
+from zoo_checker.results import Reason
+from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.stored import read_tensor
+from zoo_checker.verification.tensors import Tensor, is_exact, type_text
+
+Exchanged = tuple[Exit, tuple[Tensor, ...]]
+
+
+def exchange(
+    script: Path,
+    arguments: Sequence[str | Path],
+    inputs: Sequence[tuple[str, Tensor]],
+    bench: Workbench,
+) -> Exchanged:
+    """The folder is the script's first argument. There are outputs only if it ended well."""
+    with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
+        for position, (name, tensor) in enumerate(inputs):
+            proto = numpy_helper.from_array(tensor, name)
+            Path(folder, f"input_{position}.pb").write_bytes(proto.SerializeToString())
+        ended = bench.run_helper(script, folder, *arguments)
+        count = len(list(Path(folder).glob("output_*.pb"))) if ended.ok else 0
+        return ended, tuple(read_tensor(Path(folder, f"output_{n}.pb"))[1] for n in range(count))
+
+
+def named_inputs(model: Model, inputs: Sequence[Tensor]) -> list[tuple[str, Tensor]]:
+    return [(slot.name, x) for slot, x in zip(model.interface.inputs, inputs, strict=True)]
+
+
+def usable_as_reference(model: Model, who: str, exchanged: Exchanged) -> tuple[Tensor, ...]:
+    def unusable(why: str) -> NotChecked:
+        return NotChecked(Reason.REFERENCE, f"{model.path} has no stored outputs, and {who} {why}")
+
+    ended, outputs = exchanged
+    if not ended.ok:
+        raise unusable(f"cannot run it: {ended.summary[:400]}")
+    for slot, output in zip(model.interface.outputs, outputs, strict=True):
+        if not slot.accepts(output):
+            found = type_text(output.dtype, output.shape)
+            raise unusable(f"gives {found} where {slot.name!r} is {slot}")
+    if nothing := proves_nothing(outputs):
+        raise unusable(f"gives only {nothing} here, which proves nothing")
+    return outputs
+
+
+def proves_nothing(outputs: Sequence[Tensor]) -> str | None:
+    filled = [output for output in outputs if output.size]
+    floats = [output for output in filled if not is_exact(output.dtype)]
+    if not filled or (floats and all(np.isnan(output).all() for output in floats)):
+        return "NaN" if filled else "empty tensors"
+    return None

@@ -1,0 +1,94 @@
+"""run_module_io_flags.txt, in which iree-test-suites lists a case's inputs and outputs."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from zoo_checker.toolchain.tensor_files import element_type, from_raw_bytes
+from zoo_checker.verification.matching import IllFormed, Stored, match_inputs, match_outputs
+from zoo_checker.verification.stored import StoredSet, read_tensor
+from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor, is_exact
+
+FLAG_FILE = "run_module_io_flags.txt"
+_VALUE = re.compile(r"(?P<sizes>(?:\d+x)*)(?P<element>\w+)(?:=(?P<content>.*))?")
+_KNOWN = ("input", "expected_output", "function", "parameters", "module")
+
+
+@dataclass(frozen=True)
+class FlagFile:
+    path: Path
+    flags: tuple[tuple[str, str], ...]
+
+    @staticmethod
+    def read(path: Path) -> "FlagFile":
+        lines = map(str.strip, path.read_text(encoding="utf-8-sig", errors="replace").splitlines())
+        said = (line.partition("=") for line in lines if line and not line.startswith(("#", "//")))
+        return FlagFile(path, tuple((key.lstrip("-"), v.strip("\"' ")) for key, _, v in said))
+
+    def values(self, flag: str) -> list[str]:
+        return [value for key, value in self.flags if key == flag]
+
+    @property
+    def ignored(self) -> list[str]:
+        return [key for key, _ in self.flags if key not in _KNOWN]
+
+    @property
+    def tensor_files(self) -> tuple[Path, ...]:
+        values = (*self.values("input"), *self.values("expected_output"))
+        return tuple(self.path.parent / v.partition("@")[2] for v in values if "@" in v)
+
+    @property
+    def parameters(self) -> list[tuple[str, Path]]:
+        """Each file, after its `scope=` if it has one."""
+        parts = (value.rpartition("=") for value in self.values("parameters"))
+        return [(scope + equals, self.path.parent / name) for scope, equals, name in parts]
+
+
+@dataclass(frozen=True)
+class FlaggedSet(StoredSet):
+    def read(self, interface: Interface) -> DataSet:
+        file = FlagFile.read(self.location)
+        inputs = _tensors(file, "input", interface.inputs)
+        outputs = _tensors(file, "expected_output", interface.outputs)
+        if len(outputs) > len(interface.outputs):
+            raise IllFormed(f"{self.location} expects more outputs than the function has")
+        return DataSet(
+            self.name,
+            match_inputs(inputs, interface.inputs, self.location),
+            match_outputs(outputs, interface.outputs, self.location) if outputs else (),
+        )
+
+
+def _tensors(file: FlagFile, flag: str, slots: tuple[Slot, ...]) -> list[Stored]:
+    found = []
+    for number, value in enumerate(file.values(flag)):
+        label = f"{file.path}: --{flag}={value[:80]}"
+        try:
+            tensor = _tensor(value, file.path.parent)
+        except (OSError, ValueError, OverflowError) as error:
+            raise IllFormed(f"{label} cannot be read: {error}") from error
+        # IREE's `i8` has no sign, so the function's type supplies it.
+        dtype = slots[number].dtype if number < len(slots) else None
+        is_signless = re.match(r"(\d+x)*i\d", value) and tensor.dtype != np.bool_
+        if is_signless and dtype and is_exact(dtype) and dtype.itemsize == tensor.itemsize:
+            tensor = tensor.view(dtype) if dtype != np.bool_ else tensor
+        found.append(Stored(label, number, "", tensor))
+    return found
+
+
+def _tensor(value: str, folder: Path) -> Tensor:
+    if value.startswith("@"):
+        return read_tensor(folder / value[1:])[1]
+    found = _VALUE.fullmatch(value)
+    dtype = element_type(found["element"]) if found else None
+    if not found or dtype is None:
+        raise ValueError("it is not like 3x4xf32=@input_0.bin")
+    shape, content = tuple(map(int, found["sizes"].split("x")[:-1])), found["content"] or "0"
+    if content.startswith("@"):
+        return from_raw_bytes((folder / content[1:]).read_bytes(), shape, dtype)
+    words = re.findall(r"[^\s,\[\]]+", content)
+    numbers = np.array([int(word) if is_exact(dtype) else float(word) for word in words])
+    filled = np.full(shape, numbers[0]) if len(words) == 1 else numbers.reshape(shape)
+    return filled.astype(dtype)

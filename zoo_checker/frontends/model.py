@@ -1,0 +1,114 @@
+"""What the pipeline asks of a model, whatever its kind."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from zoo_checker.config.settings import Settings, Tolerance
+from zoo_checker.errors import NotChecked
+from zoo_checker.results import Reason, Reference, SecondOpinion
+from zoo_checker.toolchain.commands import MLIR_FILE
+from zoo_checker.toolchain.signatures import Ingredients
+from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.stored import StoredSet
+from zoo_checker.verification.tensors import DataSet, Interface, Shapes, Tensor
+
+# Whether the first outputs pass for the second, by the case's own rules.
+Matches = Callable[[Sequence[Tensor], Sequence[Tensor]], bool]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """IREE's, to one data set."""
+
+    data: DataSet
+    actual: Sequence[Tensor]
+    is_right: bool
+    # Whether the expected outputs were stored, and not made by the frontend's reference.
+    was_stored: bool
+    matches: Matches
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """A frontend overrides `import_to_mlir`, and whatever else it knows better."""
+
+    path: Path
+    function: str
+    interface: Interface
+    ingredients: Ingredients = Ingredients()
+    # Files beside it that are part of it, such as weights.
+    companions: tuple[Path, ...] = ()
+    mlir_file: str = MLIR_FILE
+    run_flags: tuple[str, ...] = ()
+    # None: those that lie beside it, in the usual forms.
+    data_sets: tuple[StoredSet, ...] | None = None
+    # Who made the stored outputs, and who makes them where there are none.
+    stored_by: Reference = Reference.STORED
+    reference: Reference | None = None
+    # What the digest covers in place of the files, where those differ from one time to the next.
+    identity: str | None = None
+    tolerance: Tolerance | None = None
+    # Applied to both sides before they are compared.
+    postprocess: Callable[[Sequence[Tensor], Workbench], tuple[Tensor, ...]] | None = None
+
+    def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> None:
+        """Leaves `mlir_file` in the workbench's folder."""
+        raise NotImplementedError
+
+    def reference_outputs(self, inputs: Sequence[Tensor], bench: Workbench) -> tuple[Tensor, ...]:
+        raise NotChecked(Reason.REFERENCE, f"{self.path} has no expected outputs; -C only compiles")
+
+    def random_outputs(self, data: DataSet) -> dict[int, str]:
+        """For each output that is random with these inputs, the operator that makes it so."""
+        return {}
+
+    def doubt_the_model(self, bench: Workbench) -> None:
+        """After a failure to import or compile. Raises NotChecked if the model is to blame."""
+
+    def doubt_the_inputs(self, data: DataSet, bench: Workbench) -> None:
+        """After a failure to run. Likewise."""
+
+    def second_opinion(self, answer: Answer, bench: Workbench) -> SecondOpinion | None:
+        """Raises NotChecked if a step before IREE made the answer wrong."""
+        return None
+
+
+@dataclass(frozen=True)
+class Opening:
+    path: Path
+    # Which of the file's cases, if it has several.
+    entry: str | None
+    settings: Settings
+    bench: Workbench
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Frontend:
+    suffixes: tuple[str, ...]
+    open: Callable[[Opening], Model]
+    # "product": beside another model of the same stem, the file is taken for its import.
+    # "program": it is run, so only when the user names it.
+    role: Literal["model", "product", "program"] = "model"
+    # For a file that holds several cases.
+    entries: Callable[[Path], Sequence[Entry]] | None = None
+    # As `Model.companions`, without opening the model in full.
+    companions: Callable[[Path], Sequence[Path]] = lambda _: ()
+
+
+def how_to_install(extra: str) -> str:
+    return f"install the extra {extra!r}: in Zoo Runner's checkout, pip install '.[{extra}]'"
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    for module in modules:
+        if find_spec(module) is None:
+            raise NotChecked(Reason.TOOLCHAIN, f"{module} is missing; {how_to_install(extra)}")

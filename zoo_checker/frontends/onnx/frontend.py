@@ -1,0 +1,59 @@
+"""ONNX models: imported by IREE's importer or torch-mlir's, and held to onnxruntime."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from zoo_checker.config.settings import Settings
+from zoo_checker.errors import NotChecked
+from zoo_checker.frontends.exchange import usable_as_reference
+from zoo_checker.frontends.model import Answer, Frontend, Opening
+from zoo_checker.frontends.onnx import doubts
+from zoo_checker.frontends.onnx.importing import UPGRADE_FLAG, import_model, parameter_flags
+from zoo_checker.frontends.onnx.model import Graph, inspect_model
+from zoo_checker.frontends.onnx.reference import run_onnxruntime
+from zoo_checker.results import SecondOpinion
+from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.tensors import DataSet, Shapes, Tensor
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnnxModel(Graph):
+    settings: Settings
+
+    def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> None:
+        import_model(self, bench, static_shapes, self.settings)
+
+    def reference_outputs(self, inputs: Sequence[Tensor], bench: Workbench) -> tuple[Tensor, ...]:
+        return usable_as_reference(self, "onnxruntime", run_onnxruntime(self, inputs, bench))
+
+    def doubt_the_model(self, bench: Workbench) -> None:
+        doubts.doubt_the_model(self, bench)
+
+    def doubt_the_inputs(self, data: DataSet, bench: Workbench) -> None:
+        doubts.doubt_the_inputs(self, data, bench)
+
+    def second_opinion(self, answer: Answer, bench: Workbench) -> SecondOpinion | None:
+        if answer.is_right:
+            return None
+        if any(UPGRADE_FLAG in command for command in bench.commands):
+            doubts.doubt_the_upgrade(self, answer.data, answer.matches, bench)
+        return doubts.second_opinion(self, answer, bench) if answer.was_stored else None
+
+
+def open_onnx(opening: Opening) -> OnnxModel:
+    graph = inspect_model(opening.path)
+    fields: dict[str, Any] = vars(graph) | {"run_flags": parameter_flags(graph, opening.settings)}
+    return OnnxModel(**fields, settings=opening.settings)
+
+
+def _weights(path: Path) -> Sequence[Path]:
+    # The check will find the same fault in the model, and say so.
+    with suppress(NotChecked):
+        return inspect_model(path).companions
+    return ()
+
+
+FRONTEND = Frontend((".onnx",), open_onnx, companions=_weights)

@@ -1,0 +1,1 @@
+"""The frontend for cases that are written in Python."""

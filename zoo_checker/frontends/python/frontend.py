@@ -1,0 +1,142 @@
+"""Functions in a Python file, each of which builds an ONNX model or a PyTorch module."""
+
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from zoo_checker.config.settings import Tolerance
+from zoo_checker.errors import NotChecked, SetupError
+from zoo_checker.frontends.exchange import exchange, proves_nothing
+from zoo_checker.frontends.model import Entry, Frontend, Model, Opening, how_to_install
+from zoo_checker.frontends.onnx.frontend import open_onnx
+from zoo_checker.processes.child import Exit, Limits, run
+from zoo_checker.results import Reason, Reference
+from zoo_checker.toolchain.signatures import first_error
+from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.stored import StoredSet, find_sets, read_tensor
+from zoo_checker.verification.tensors import Interface, Shapes, Slot, Tensor
+
+_RUNNER = Path(__file__).with_name("run_cases.py")
+_IMPORTER = Path(__file__).with_name("import_torch.py")
+_LISTING_LIMITS = Limits(seconds=300)
+_OF_THE_EXTRA = ("'torch'", "'onnxscript'", "'iree.turbine'")
+# Eager PyTorch rounds after every operator, and IREE only after what it has fused.
+_NARROW_TOLERANCES = {"fp16": 1e-2, "bf16": 5e-2}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TorchModel(Model):
+    route: str
+
+    def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> None:
+        for file in (self.path, _IMPORTER):
+            shutil.copyfile(file, bench.folder / file.name)
+        command = ["python3", _IMPORTER.name, self.route, self.path.name, self.mlir_file]
+        ended = bench.attempt(command)
+        if not ended.ok and (hint := _missing_extra(ended)):
+            raise NotChecked(Reason.TOOLCHAIN, f"{ended.summary}{hint}")
+        bench.require(_IMPORTER.name, ended, product=self.mlir_file)
+
+
+def list_cases(path: Path) -> list[Entry]:
+    with tempfile.TemporaryDirectory() as folder:
+        ended = run([sys.executable, "-P", _RUNNER, folder, path], _LISTING_LIMITS)
+        listed = Path(folder, "cases.json")
+        if not ended.ok or not listed.exists():
+            raise SetupError(f"{path} cannot be run: {ended.summary[:400]}{_missing_extra(ended)}")
+        entries = [Entry(name, tuple(tags)) for name, tags in json.loads(listed.read_bytes())]
+    if not entries:
+        raise SetupError(f"{path} marks no function with @case (from zoo_runner import case)")
+    return entries
+
+
+def open_case(opening: Opening) -> Model:
+    settings, bench = opening.settings, opening.bench
+    folder = bench.folder / "built"
+    about = _build(opening, folder)
+    data_sets = tuple(find_sets([folder]))
+    if (folder / "model.onnx").exists():
+        model: Model = open_onnx(replace(opening, path=folder / "model.onnx"))
+    else:
+        package = bench.tools.package
+        own_importer = ("env", f"IREE_PACKAGE={package}") if package else ()
+        bench.programs["python3"] = (*own_importer, sys.executable)
+        interface = _interface_of(data_sets[0])
+        model = TorchModel(
+            path=folder / "model.pt2", function="main", interface=interface, route=settings.mode
+        )
+    if about["eager"] and (nothing := proves_nothing(_tensors(data_sets[0], "output"))):
+        raise NotChecked(Reason.REFERENCE, f"PyTorch gives only {nothing}, which proves nothing")
+    least = _NARROW_TOLERANCES.get(settings.dtype or "") if about["identity"] else None
+    rtol, atol = (max(about[k] or 0, least) if least else about[k] for k in ("rtol", "atol"))
+    return replace(
+        model,
+        data_sets=data_sets,
+        stored_by=Reference.PYTORCH if about["eager"] else Reference.STORED,
+        identity=about["identity"],
+        tolerance=Tolerance(rtol, atol, about["int_tolerance"]),
+        postprocess=partial(_postprocess, opening) if about["postprocess"] else None,
+    )
+
+
+def _build(opening: Opening, folder: Path) -> dict[str, Any]:
+    settings, bench = opening.settings, opening.bench
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    work = (str(opening.entry), "build", settings.mode, settings.dtype or "")
+    ended = bench.run_helper(_RUNNER, folder, opening.path, *work)
+    if not ended.ok or not (folder / "case.json").exists():
+        bench.log += ended.output.splitlines()[-200:]
+        why = ended.summary if ended.exceeded else _exception(ended)
+        message = f"{opening.entry} in {opening.path} could not be built: {why[:400]}"
+        raise NotChecked(Reason.MODEL, message + _missing_extra(ended))
+    about: dict[str, Any] = json.loads((folder / "case.json").read_bytes())
+    return about
+
+
+def _postprocess(
+    opening: Opening, outputs: Sequence[Tensor], bench: Workbench
+) -> tuple[Tensor, ...]:
+    work = (opening.path, str(opening.entry), "postprocess")
+    ended, processed = exchange(_RUNNER, work, [("", tensor) for tensor in outputs], bench)
+    if not any(tensor.size for tensor in processed):
+        why = "it left nothing to compare" if ended.ok else _exception(ended)
+        raise NotChecked(Reason.DATA, f"the postprocess of {opening.entry} failed: {why[:400]}")
+    return processed
+
+
+def _tensors(data_set: StoredSet, role: str) -> list[Tensor]:
+    count = sum(file.name.startswith(role) for file in data_set.files)
+    return [read_tensor(data_set.location / f"{role}_{n}.pb")[1] for n in range(count)]
+
+
+def _interface_of(data_set: StoredSet) -> Interface:
+    def slots(role: str) -> tuple[Slot, ...]:
+        tensors = enumerate(_tensors(data_set, role))
+        return tuple(Slot(f"{role}_{n}", tensor.dtype, tensor.shape) for n, tensor in tensors)
+
+    return Interface(slots("input"), slots("output"))
+
+
+def _exception(ended: Exit) -> str:
+    """PyTorch's messages run to many lines, of which the last says least."""
+    error = first_error(ended.output)
+    return error if "Traceback" in ended.output else ended.summary
+
+
+def _missing_extra(ended: Exit) -> str:
+    said = (
+        ended.output.rpartition("ModuleNotFoundError")[2]
+        if "ModuleNotFound" in ended.output
+        else ""
+    )
+    return f"; {how_to_install('torch')}" if any(name in said for name in _OF_THE_EXTRA) else ""
+
+
+FRONTEND = Frontend((".py",), open_case, role="program", entries=list_cases)

@@ -1,0 +1,30 @@
+"""`import_torch.py turbine|fx PROGRAM.pt2 OUT.mlir` imports it with IREE's tools."""
+
+import os
+import sys
+from pathlib import Path
+
+import iree
+import torch
+
+
+def main(route: str, program: str, out: str) -> None:
+    # Another release of IREE has an importer of its own, but no PyTorch.
+    if other := os.environ.get("IREE_PACKAGE"):
+        iree.__path__ = [other, *iree.__path__]
+    exported = torch.export.load(program)
+    if route == "turbine":
+        from iree.turbine import aot
+
+        aot.export(exported).save_mlir(out)
+        return
+    from iree.compiler.extras.fx_importer import FxImporter
+
+    importer = FxImporter()
+    # Made functional and no more: what to decompose is for IREE to decide.
+    importer.import_frozen_program(exported.run_decompositions({}))
+    Path(out).write_text(str(importer.module_op), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,97 @@
+"""Runs the user's file, and so is a program of its own. It writes into FOLDER:
+
+run_cases.py FOLDER FILE                         cases.json, the names and tags
+run_cases.py FOLDER FILE NAME build MODE DTYPE   the model, its data set, and case.json
+run_cases.py FOLDER FILE NAME postprocess        output_N.pb, from input_N.pb
+"""
+
+import importlib.util
+import json
+import random
+import sys
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+# In a checkout that is not installed, nothing else would find our packages.
+sys.path.append(str(Path(__file__).parents[3]))
+
+from zoo_checker.frontends.python.marking import MARKED, PythonCase
+
+
+def seed() -> None:
+    random.seed(0)
+    np.random.seed(0)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(0)
+
+
+def several(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, list | tuple) else [values]
+
+
+def save(folder: Path, role: str, arrays: list[Any], names: list[str] | None = None) -> None:
+    folder.mkdir(exist_ok=True)
+    for position, array in enumerate(arrays):
+        tensor = numpy_helper.from_array(np.asarray(array), names[position] if names else "")
+        onnx.save_tensor(tensor, folder / f"{role}_{position}.pb")
+
+
+def build(folder: Path, case: PythonCase, mode: str, dtype: str) -> None:
+    seed()
+    model, inputs, expected = [*several(case.build()), None, None][:3]
+    about: dict[str, Any] = {key: getattr(case, key) for key in ("rtol", "atol", "int_tolerance")}
+    about |= {"postprocess": bool(case.postprocess), "eager": False, "identity": None}
+    if isinstance(model, onnx.ModelProto):
+        onnx.save(model, folder / "model.onnx")
+        sides = {"input": inputs, "output": expected}
+    elif "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
+        from zoo_checker.frontends.python.export_module import export
+
+        if inputs is None:
+            sys.exit(f"{case.name} must return its module's inputs too, as `module, [x]`")
+        about["eager"] = expected is None
+        given = None if expected is None else several(expected)
+        arrays, outputs, about["identity"] = export(
+            model, several(inputs), given, folder, mode, dtype
+        )
+        sides = {"input": arrays, "output": outputs}
+    else:
+        sys.exit(f"{case.name} returned {type(model).__name__}: no ONNX model or PyTorch module")
+    for role, values in sides.items():
+        if isinstance(values, dict):
+            save(folder / "test_data_set_0", role, list(values.values()), list(values))
+        elif values is not None:
+            save(folder / "test_data_set_0", role, several(values))
+    (folder / "case.json").write_text(json.dumps(about), encoding="utf-8")
+
+
+def main(folder: Path, file: str, name: str = "", work: str = "", *options: str) -> None:
+    sys.path.insert(0, str(Path(file).parent))
+    seed()
+    spec = importlib.util.spec_from_file_location(
+        "_cases", file, loader=SourceFileLoader("_cases", file)
+    )
+    assert spec and spec.loader
+    sys.dont_write_bytecode = True
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[spec.name])
+    if not name:
+        listed = json.dumps([[case.name, case.tags] for case in MARKED])
+        (folder / "cases.json").write_text(listed, encoding="utf-8")
+        return
+    case = next(case for case in MARKED if case.name == name)
+    if work == "build":
+        build(folder, case, *options)
+    elif case.postprocess:
+        files = (folder / f"input_{n}.pb" for n in range(len(list(folder.glob("input_*.pb")))))
+        arrays = [numpy_helper.to_array(onnx.load_tensor(file)) for file in files]
+        save(folder, "output", several(case.postprocess(*arrays)))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), *sys.argv[2:])

@@ -1,0 +1,106 @@
+"""The ONNX files of a repository on the Hugging Face Hub, with its cache and token."""
+
+import logging
+import re
+import shutil
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from zoo_checker.errors import NotChecked, SetupError
+from zoo_checker.frontends.onnx.model import external_locations, load_proto
+from zoo_checker.results import Reason, Source
+from zoo_checker.sources.case import Case, HubFile, Listing
+from zoo_checker.sources.files import walk
+
+logger = logging.getLogger(__name__)
+
+SCHEME = "hf:"
+_SPEC = re.compile(r"hf:(?P<repo>[\w.-]+/[\w.-]+)(?:@(?P<revision>[^:]+))?(?::(?P<glob>.+))?")
+
+# huggingface_hub is imported late, since most runs do not need it.
+
+
+def list_hub(spec: str) -> Listing:
+    found = _SPEC.fullmatch(spec)
+    if not found:
+        raise SetupError(f"-s {spec}: write hf:OWNER/NAME, then @REVISION and :GLOB if you like")
+    repo, glob = found["repo"], found["glob"] or "*"
+    revision, sizes, is_whole = _files(repo, found["revision"])
+    cases = {
+        name: Case(
+            id=f"hf/{repo}/{name[: -len('.onnx')]}",
+            path=Path(f"{SCHEME}{repo}/{name}"),
+            size=size,
+            hub=HubFile(repo, revision, name),
+        )
+        for name, size in sorted(sizes.items())
+        if name.lower().endswith(".onnx")
+    }
+    names = [n for n in cases if fnmatchcase(n, glob) or fnmatchcase(PurePosixPath(n).name, glob)]
+    if not names:
+        raise SetupError(f"-s {spec}: no ONNX file fits; it has {', '.join(cases) or 'none'}")
+    source = Source(
+        prefix="hf",
+        # What the cache lacks has not been removed from the repository.
+        origin=f"{SCHEME}{repo}" if is_whole else f"the cache of {SCHEME}{repo}",
+        revision=revision,
+        arguments=("-s", f"{SCHEME}{repo}@{revision}"),
+        listing=tuple(case.id for case in cases.values()),
+    )
+    return Listing(source, tuple(cases[name] for name in names))
+
+
+def fetch_from_hub(file: HubFile, folder: Path) -> Path:
+    model = _download(file, file.name)
+    weights = external_locations(load_proto(model), Path(file.name))
+    if not weights:
+        return model
+    # Copied, as the cache holds links, and onnx refuses to read weights through a link.
+    for name in (model.name, *weights):
+        cached = _download(file, str(PurePosixPath(file.name).parent / name))
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(cached, folder / name)
+    return folder / model.name
+
+
+def _files(repo: str, revision: str | None) -> tuple[str, dict[str, int], bool]:
+    """The commit, the sizes of its files, and whether those are all."""
+    from huggingface_hub import HfApi, errors, snapshot_download
+
+    try:
+        commit = str(HfApi().model_info(repo, revision=revision).sha)
+        tree = HfApi().list_repo_tree(repo, recursive=True, revision=commit)
+        sizes = {entry.path: getattr(entry, "size", 0) for entry in tree}
+        # With no file at all, this notes in the cache which commit the name stands for.
+        snapshot_download(repo, revision=revision, allow_patterns=[""])
+        return commit, sizes, True
+    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
+        raise SetupError(
+            f"{SCHEME}{repo}: no such repository or revision, or it needs a token (HF_TOKEN)"
+        ) from error
+    except Exception as error:  # noqa: BLE001 - its errors are those of whichever client it uses
+        why = _why(error)
+    try:
+        cached = Path(
+            snapshot_download(repo, revision=revision, allow_patterns=[""], local_files_only=True)
+        )
+    except OSError as error:
+        raise SetupError(f"{SCHEME}{repo} is not in the cache, and the Hub fails: {why}") from error
+    logger.warning("%s%s: checking only what is in the cache (%s)", SCHEME, repo, why)
+    return cached.name, {str(f.relative_to(cached)): f.stat().st_size for f in walk(cached)}, False
+
+
+def _download(file: HubFile, name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    disable_progress_bars()
+    try:
+        return Path(hf_hub_download(file.repo, name, revision=file.revision))
+    except Exception as error:
+        message = f"cannot download {name} of {SCHEME}{file.repo}: {_why(error)}"
+        raise NotChecked(Reason.DOWNLOAD, message) from error
+
+
+def _why(error: Exception) -> str:
+    return " ".join(str(error).split())[:200] or type(error).__name__
