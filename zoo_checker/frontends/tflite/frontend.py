@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,8 +35,7 @@ class TfliteModel(Model):
     asks_tosa_reference: bool
 
     def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> None:
-        (bench.folder / _MODEL_FILE).unlink(missing_ok=True)
-        (bench.folder / _MODEL_FILE).symlink_to(self.path)
+        shutil.copyfile(self.path, bench.folder / _MODEL_FILE)
         self._require_all_lowered(bench)
         # As bytecode: its text is in a form that IREE does not parse.
         self._convert(bench, "--bytecode", self.mlir_file)
