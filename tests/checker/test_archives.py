@@ -151,7 +151,7 @@ def test_sizes_add_up_before_a_zip_is_unpacked(fetch, tmp_path, monkeypatch):
     ("content", "complaint"),
     [
         (pointer_to(b"archive"), "Git LFS pointer"),
-        (tar_bytes({"README": b""}), "no .onnx file"),
+        (tar_bytes({"README": b""}), "no model"),
         (tar_bytes({"p.onnx": MODEL, "q.onnx": MODEL}), "2 models (p.onnx, q.onnx)"),
     ],
     ids=["pointer", "none", "several"],
