@@ -23,7 +23,8 @@ from zoo_checker.results import CaseId, Status
 from zoo_checker.sources.case import Case
 from zoo_checker.triage.destination import Destination
 from zoo_checker.triage.lab import Examined, Lab, find_case
-from zoo_checker.triage.reproducer import SCRIPT, Reproducer, write_reproducer
+from zoo_checker.triage.reproducer import Reproducer, write_reproducer
+from zoo_checker.triage.script import SCRIPT
 from zoo_cli import request_options
 from zoo_cli.console import complain, complain_about, show, start_logging
 

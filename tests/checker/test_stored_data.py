@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.models import tensor_bytes, write_set
 from tests.support.servers import pointer_to
+from zoo_checker.sources.files import is_model
 from zoo_checker.verification.matching import IllFormed
 from zoo_checker.verification.stored import find_sets
 from zoo_checker.verification.tensors import Interface, Slot
@@ -111,7 +112,7 @@ def test_every_folder_of_tensors_is_a_set_unless_it_has_a_model_of_its_own(tmp_p
     for name in ("test_0", "test_data_set_1b", "other_case"):
         write_set(tmp_path / name, [full(0)], [full(1)])
     (tmp_path / "other_case" / "model.onnx").touch()
-    found = find_sets([tmp_path, tmp_path / "test_0"])
+    found = find_sets([tmp_path, tmp_path / "test_0"], is_model)
     assert [data.name for data in found] == ["test_0", "test_data_set_1b"]
 
 

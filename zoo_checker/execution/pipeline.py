@@ -2,19 +2,18 @@
 
 import errno
 import logging
-import shlex
 import shutil
 import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.execution.case_data import CaseData, plan_data
+from zoo_checker.execution.logbook import UNPACKED, outcome_of
 from zoo_checker.execution.task import Outcome, Span, Task
 from zoo_checker.execution.verdict import Verdict
 from zoo_checker.frontends.model import Answer, Opening
@@ -26,7 +25,6 @@ from zoo_checker.results import (
     SecondOpinion,
     Stage,
     Status,
-    text_id,
 )
 from zoo_checker.sources.fetch import Fetcher
 from zoo_checker.toolchain.commands import MODULE_FILE
@@ -39,7 +37,6 @@ from zoo_checker.verification.tolerance import Bounds, bounds_for
 
 logger = logging.getLogger(__name__)
 
-_UNPACKED = "archive"
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -86,7 +83,7 @@ class CaseCheck:
             self._learn(reason=Reason.INTERNAL, message=f"a bug in Zoo Runner: {error!r}")
         else:
             self._learn(status=Status.PASSED)
-        return self._finished()
+        return outcome_of(self._result, self._task, self._bench)
 
     def _stages(self) -> None:
         bench = self._bench
@@ -125,9 +122,9 @@ class CaseCheck:
     def _fetch(self) -> tuple[CaseData, Verdict]:
         bench, started = self._bench, time.monotonic()
         # A folder that is kept may hold someone's own files too.
-        shutil.rmtree(bench.folder / (_UNPACKED if self._task.span else ""), ignore_errors=True)
+        shutil.rmtree(bench.folder / (UNPACKED if self._task.span else ""), ignore_errors=True)
         bench.folder.mkdir(parents=True, exist_ok=True)
-        fetched = self._fetcher.fetch(self._case, bench.folder / _UNPACKED)
+        fetched = self._fetcher.fetch(self._case, bench.folder / UNPACKED)
         frontend = frontend_for(fetched.model)
         assert frontend
         model = frontend.open(Opening(fetched.model, self._case.entry, self._settings, bench))
@@ -209,31 +206,3 @@ class CaseCheck:
 
     def _learn(self, **fields: object) -> None:
         self._result = replace(self._result, **fields)
-
-    def _finished(self) -> Outcome:
-        bench, message = self._bench, self._result.message
-        self._learn(
-            stage=bench.stage,
-            message=message and self._as_the_user_knows_it(message),
-            notes=tuple(map(self._as_the_user_knows_it, bench.notes)),
-            seconds={stage: round(seconds, 3) for stage, seconds in bench.seconds.items()},
-        )
-        if self._result.status is Status.PASSED:
-            return Outcome(self._result)
-        is_quoted = any(str(message) in line for line in bench.log)
-        ending = "" if is_quoted else f"[{self._result.status} at {bench.stage}] {message}\n"
-        log = self._as_the_user_knows_it("\n".join([*bench.log, ending]))
-        self._learn(log=text_id(log))
-        if self._result.status is Status.ERROR:
-            return Outcome(self._result, (log,))
-        commands = "".join(f"{shlex.join(command)}\n" for command in bench.commands)
-        self._learn(commands=text_id(commands))
-        return Outcome(self._result, (log, commands))
-
-    def _as_the_user_knows_it(self, text: str) -> str:
-        """Names an unpacked file by its archive, since the scratch folder will be gone."""
-        archive = Path(self._case.remote.path) if self._case.remote else self._case.path
-        named = text.replace(f"{self._bench.folder / _UNPACKED}/", f"{archive}: ")
-        if self._task.sent_from:
-            named = named.replace(str(self._case.path.parent), str(self._task.sent_from.parent))
-        return named.encode(errors="backslashreplace").decode()

@@ -4,7 +4,6 @@ import json
 import os
 import platform
 import re
-import shlex
 import shutil
 import sys
 from collections.abc import Sequence
@@ -14,31 +13,24 @@ from pathlib import Path
 
 from zoo_checker.errors import NotChecked
 from zoo_checker.execution.plan import libraries
-from zoo_checker.processes.child import Exit, Limits, run
-from zoo_checker.results import Cause, Stage, Status, Toolchain
+from zoo_checker.processes.child import Limits
+from zoo_checker.results import Cause, Stage, Toolchain
 from zoo_checker.toolchain.commands import MODULE_FILE, compile_command
 from zoo_checker.toolchain.devices import driver_of, is_accelerator
-from zoo_checker.toolchain.failures import signal_name
 from zoo_checker.toolchain.invoking import call_with_inputs
-from zoo_checker.toolchain.locate import COMPILE, IMPORT, RUN, is_one_shell_word
+from zoo_checker.toolchain.locate import COMPILE, is_one_shell_word
 from zoo_checker.toolchain.releases import NIGHTLY_LINKS
 from zoo_checker.toolchain.tensor_files import raw_bytes
 from zoo_checker.toolchain.torch_mlir import IMPORTER
 from zoo_checker.triage.expected import description
 from zoo_checker.triage.lab import Examined, Lab
-from zoo_checker.triage.script import FAILED_AT, Call, Script
+from zoo_checker.triage.script import SCRIPT, Call, Script, write_executable
+from zoo_checker.triage.trial import RUNNING, discrepancy
 from zoo_checker.verification.stored import write_set
 from zoo_checker.verification.tensors import DataSet
 from zoo_checker.verification.tolerance import Bounds
 
-SCRIPT = "run.sh"
 _BUNDLED = Path(__file__).with_name("bundled")
-_RUNNING = (Stage.RUN, Stage.VERIFY)
-_SIGNS: dict[Cause | None, str] = {
-    Cause.MISMATCH: "elements differ|IREE gave",
-    Cause.TIMEOUT: "was stopped after",
-    Cause.MEMORY: "was stopped above|alloc|[Mm]emory",
-}
 
 
 @dataclass(frozen=True)
@@ -80,18 +72,18 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
         calls=calls,
         driver=driver_of(device) if device and is_accelerator(device) else None,
     )
-    _write_executable(folder / SCRIPT, script.text())
+    write_executable(folder / SCRIPT, script.text())
     if examined.check.bounds:
         (folder / "case.toml").write_text(_tolerances(examined.check.bounds), encoding="utf-8")
     versions = _versions(toolchain)
     (folder / "versions.txt").write_text(versions, encoding="utf-8")
 
     commands = [*importing, *([compiling] if result.stage is not Stage.IMPORT else [])]
-    commands += [list(call.command) for call in calls if result.stage in _RUNNING]
+    commands += [list(call.command) for call in calls if result.stage in RUNNING]
     # Each of these may take the time limit: import, compile, and two runs for each data set.
     patience = Limits((2 + 2 * len(calls)) * (limits.seconds + 10) + 600)
     return Reproducer(
-        folder, commands, versions, without_data, _try(lab, examined, folder, patience)
+        folder, commands, versions, without_data, discrepancy(lab, examined, folder, patience)
     )
 
 
@@ -188,49 +180,8 @@ def _versions(toolchain: Toolchain) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _try(lab: Lab, examined: Examined, folder: Path, limits: Limits) -> str | None:
-    tools, trial = lab.new_folder(), lab.new_folder() / "moved"
-    shutil.copytree(folder, trial, copy_function=os.link)
-    names = (IMPORT, COMPILE, RUN) if examined.tools.runtime else (IMPORT, COMPILE)
-    executables = {name: examined.tools.executable(name) for name in names}
-    for name, argv in {
-        **executables,
-        "python3": (sys.executable, "-S"),
-        **examined.bench.programs,
-    }.items():
-        _write_executable(tools / name, f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
-    path = f"PATH={tools}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
-    ended = run(["env", path, trial / SCRIPT], limits, cwd=tools, stop=lab.stop)
-    shutil.rmtree(trial)
-
-    is_alike = (
-        ended.ok if examined.result.status is Status.PASSED else _fails_alike(examined, ended)
-    )
-    return None if is_alike else ended.summary
-
-
-def _fails_alike(examined: Examined, ended: Exit) -> bool:
-    result, message = examined.result, (examined.result.message or "")[:80]
-    stages = _RUNNING if result.stage in _RUNNING else (result.stage,)
-    if ended.code != 1 or not ended.summary.startswith(tuple(f"{FAILED_AT}{s}" for s in stages)):
-        return False
-    if result.signal:
-        status = re.search(r"status (\d+)$", ended.summary)
-        return bool(status and signal_name(int(status[1])) == result.signal)
-    if result.cause is Cause.DIAGNOSTIC:
-        # Else it is our own word for a tool that said nothing.
-        is_the_tools = any(message in line for line in examined.bench.log)
-        return message in ended.output or not is_the_tools
-    return bool(re.search(_SIGNS[result.cause], ended.output))
-
-
 def _tolerances(bounds: Sequence[Bounds]) -> str:
     """As a configuration; of several, the strictest."""
     keys = {"rtol": "rtol", "atol": "atol", "int_tolerance": "integer"}
     lines = (f"{key} = {min(getattr(b, name) for b in bounds)!r}\n" for key, name in keys.items())
     return "".join(['sources = ["case=."]\n', *lines])
-
-
-def _write_executable(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8")
-    path.chmod(0o755)

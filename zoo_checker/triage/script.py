@@ -9,6 +9,7 @@ from zoo_checker.processes.child import Limits
 from zoo_checker.toolchain.commands import MODULE_FILE
 from zoo_checker.toolchain.tensor_files import PRINT_LAYOUTS
 
+SCRIPT = "run.sh"
 FAILED_AT = "FAILED at "
 
 _OPENING = """#!/bin/sh
@@ -118,3 +119,8 @@ class Script:
             ]
         lines += ["", f"echo {'PASSED' if self.calls else shlex.quote('Compiled, not run')}"]
         return opening + "\n".join(lines) + "\n"
+
+
+def write_executable(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8")
+    path.chmod(0o755)
