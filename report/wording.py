@@ -34,9 +34,9 @@ _REFERENCES = {
     Reference.LITERT: "LiteRT",
 }
 _SECOND_OPINIONS = {
-    SecondOpinion.REFERENCE: "onnxruntime agrees with the stored outputs",
-    SecondOpinion.IREE: "onnxruntime agrees with IREE, so the stored outputs are suspect",
-    SecondOpinion.NEITHER: "onnxruntime agrees with neither IREE nor the stored outputs",
+    SecondOpinion.REFERENCE: "agrees with the stored outputs",
+    SecondOpinion.IREE: "agrees with IREE, so the stored outputs are suspect",
+    SecondOpinion.NEITHER: "agrees with neither IREE nor the stored outputs",
 }
 # Wrong answers and crashes before polite refusals.
 _SEVERITY = (Cause.MISMATCH, Cause.CRASH, Cause.MEMORY, Cause.TIMEOUT, Cause.DIAGNOSTIC)
@@ -85,8 +85,11 @@ def expectation_words(expected: Expectation) -> str:
 
 
 def second_opinion_words(result: Result) -> str | None:
-    """Where onnxruntime could not run, a note says why."""
-    return _SECOND_OPINIONS.get(result.second_opinion) if result.second_opinion else None
+    """Where it could not run, a note says why."""
+    if result.second_opinion not in _SECOND_OPINIONS or result.second_opinion is None:
+        return None
+    who = _REFERENCES.get(result.second_opinion_by or Reference.ONNXRUNTIME)
+    return f"{who} {_SECOND_OPINIONS[result.second_opinion]}"
 
 
 def attempts_words(result: Result) -> str:

@@ -96,7 +96,7 @@ class Reference(StrEnum):
 
 
 class SecondOpinion(StrEnum):
-    """With whom onnxruntime agrees, where IREE differs from stored outputs."""
+    """With whom the reference runtime agrees, where IREE differs from stored outputs."""
 
     REFERENCE = "reference"
     IREE = "iree"
@@ -170,6 +170,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     max_abs_error: float | None = None
     mismatch: Mismatch | None = None
     second_opinion: SecondOpinion | None = None
+    second_opinion_by: Reference | None = None
     reference_suspect: bool = False
     # The operator that could not be lowered, spelled as in `operators`.
     rejected: str | None = None

@@ -127,7 +127,9 @@ def conclude(
     words = None if result.reference_suspect else outcome(result)
     show([": ".join(filter(None, (result.case, words, result.signature))), *remarks])
     script = destination.folder / SCRIPT
-    if reproducer.discrepancy:
+    if reproducer.discrepancy and examined.check.data and examined.check.data.model.postprocess:
+        complain(f"{script} ends otherwise, as it lacks the case's post-processing")
+    elif reproducer.discrepancy:
         complain(
             f"{script} did not repeat that, so the case is flaky or needs something else: "
             f"{reproducer.discrepancy}"

@@ -121,7 +121,7 @@ def _sections(judged: Judged) -> list[_Section]:
             ],
         ),
         _Section(
-            "Suspect references, where onnxruntime agrees with IREE",
+            "Suspect references, where a second runtime agrees with IREE",
             ("case", "result", "cause"),
             [_result_cells(result) for result in results if result.reference_suspect],
         ),

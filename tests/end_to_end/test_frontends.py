@@ -1,5 +1,6 @@
 """MLIR, and ONNX models built in Python: the frontends that need no extra."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -21,6 +22,14 @@ func.func @negate(%x: !t) -> !t {
   return %y : !t
 }
 """
+MIXED = """
+func.func @main(%a: tensor<1x3xui8>, %b: tensor<2xbf16>) -> (tensor<1x3xui8>, tensor<2xbf16>) {
+  %c = stablehlo.add %a, %a : tensor<1x3xui8>
+  %d = stablehlo.negate %b : tensor<2xbf16>
+  return %c, %d : tensor<1x3xui8>, tensor<2xbf16>
+}
+"""
+HALVES = np.array([1.5, -2], ml_dtypes.bfloat16)
 BYTES = np.array([[1, 2, 100]], np.uint8)
 FLAGS = "--input=2x3xf32=@input_0.bin\r\n\r\n--expected_output=2x3xf32="
 MLIR_CASES = {
@@ -31,6 +40,17 @@ MLIR_CASES = {
     "flags": (TORCH, {"flags": f"{FLAGS}@output_0.bin", "output_0.bin": -X}, "passed:verify"),
     "flags-wrong": (TORCH, {"flags": f"{FLAGS}[-1.5 2 -3][4 -5 7]"}, "failed:verify:mismatch"),
     "flags-short": (TORCH, {"flags": f"{FLAGS}@o.bin", "o.bin": X[0]}, "error:run:data"),
+    "flags-empty": (TORCH, {"flags": FLAGS}, "error:run:data"),
+    "mixed": (
+        MIXED,
+        {
+            "input_0.npy": BYTES,
+            "input_1.npy": HALVES,
+            "output_0.npy": 2 * BYTES,
+            "output_1.npy": -HALVES,
+        },
+        "passed:verify",
+    ),
     "junk": ("func.func @", {}, "error:fetch:model"),
 }
 CASES = f"""
@@ -63,6 +83,14 @@ def same_best():
 def other_best():
     return unary(), [X], [X]
 
+@case(postprocess=lambda y: np.log(y - 100))
+def all_nan():
+    return unary(), [X], [X]
+
+@case(postprocess=lambda y: list(y[y > 5.5]))
+def fewer():
+    return unary(), [X], [-2 * X]
+
 @case
 def raises():
     raise KeyError("oops")
@@ -73,7 +101,8 @@ def hangs():
 """
 PYTHON_VERDICTS = {
     **dict.fromkeys(("generated", "loose", "same_best"), "passed:verify"),
-    **dict.fromkeys(("wrong", "other_best"), "failed:verify:mismatch"),
+    **dict.fromkeys(("wrong", "other_best", "fewer"), "failed:verify:mismatch"),
+    "all_nan": "error:verify:data",
     **dict.fromkeys(("raises", "hangs"), "error:fetch:model"),
 }
 
@@ -126,3 +155,4 @@ def test_tags_and_reproducers(checked, module_cli):
     listed = module_cli("-s", "cases.py", "--tag", "quick", "-p").out.split()[::2]
     assert listed == ["local/cases/generated", "local/cases/loose"]
     assert "fails in the same way" in module_cli("reproduce", "flags-wrong", "-s", "m").out
+    assert "passes too" in module_cli("reproduce", "mixed", "-s", "m").out

@@ -47,6 +47,10 @@ def test_a_pass_a_wrong_reference_an_unlowered_operator_and_junk(cli):
         "litert",
         {"batch": 4},
     )
+    assert (results["wrong"]["second_opinion_by"], results["wrong"]["reference_suspect"]) == (
+        "litert",
+        True,
+    )
     assert results["unlowered"]["signature"] == "the TOSA converter cannot lower tfl.matrix_diag"
     for case in ("wrong", "unlowered"):
         assert "fails in the same way" in cli("reproduce", case, "-s", "m").out

@@ -36,6 +36,34 @@ def test_each_route_passes_the_manuals_example_and_fails_a_wrong_reference(cli, 
     assert "3 of 3 elements differ" in again.stdout
 
 
+UNFAIR = """
+import numpy as np, torch
+from zoo_runner import case
+
+class Of(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+for name, function, expected in (
+    ("changes", lambda x: x.add_(1) * 2, None),
+    ("float64", torch.relu, [np.ones(2)]),
+    ("random", torch.rand_like, None),
+    ("too_few", lambda x: (x + 1, x + 2), [np.ones(2)]),
+):
+    case(lambda f=function, e=expected: (Of(f), [torch.ones(2)], e), name=name)
+"""
+
+
+def test_what_is_unfair_to_iree_is_not_held_against_it(cli):
+    (cli.folder / "cases.py").write_text(UNFAIR)
+    verdicts = [verdict(result) for result in cli("-s", "cases.py", "--mode", "fx").run["results"]]
+    assert verdicts == ["error:import:unsupported", PASSED, *["error:fetch:model"] * 2]
+
+
 def test_the_example_suite(cli):
     finished = cli("-s", ROOT / "examples" / "torch_cases.py", "--no-record")
     assert finished.summary == "Total:9 Skipped:0 Passed:9 Failed:0"

@@ -56,6 +56,7 @@ class CaseData:
             self.static_shapes,
             [astuple(bound) for bound in bounds],
             *own_flags,
+            *filter(None, [self.model.postprocess_source]),
         ]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 

@@ -127,7 +127,11 @@ class CaseCheck:
         fetched = self._fetcher.fetch(self._case, bench.folder / UNPACKED)
         frontend = frontend_for(fetched.model)
         assert frontend
-        model = frontend.open(Opening(fetched.model, self._case.entry, self._settings, bench))
+        model = frontend.open(
+            Opening(
+                fetched.model, self._case.entry, self._settings, bench, bool(fetched.data_folders)
+            )
+        )
         data = plan_data(model, fetched.data_folders, self._settings)
         own, users = model.tolerance or self._case.tolerance, self._settings.tolerance
         bounds_of = partial(bounds_for, case=own, user=users)
@@ -174,6 +178,7 @@ class CaseCheck:
                 data_sets=verdict.data_sets,
                 max_abs_error=verdict.max_abs_error,
                 second_opinion=verdict.second_opinion,
+                second_opinion_by=model.reference if verdict.second_opinion else None,
                 reference_suspect=verdict.second_opinion is SecondOpinion.IREE,
             )
             verdict.require_match(self._case.id, bench.ingredients.operators)

@@ -1,13 +1,14 @@
 """The verify stage: gathers the comparisons of every output of every data set."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from zoo_checker.errors import IreeFailure
-from zoo_checker.results import CaseId, Cause, Mismatch, SecondOpinion, Verified
+from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.frontends.exchange import proves_nothing
+from zoo_checker.results import CaseId, Cause, Mismatch, Reason, SecondOpinion, Verified
 from zoo_checker.toolchain.signatures import mismatch_signature
 from zoo_checker.verification.compare import Comparison, compare, worst_of
 from zoo_checker.verification.tensors import DataSet, Slot, Tensor
@@ -66,10 +67,24 @@ class Verdict:
             is_well_shaped &= not compared.mismatch
             yield compared, bounds
         if self.postprocess and is_well_shaped:
-            pairs = zip(self.postprocess(actual), self.postprocess(data.outputs), strict=True)
-            for position, (got, expected) in enumerate(pairs):
-                bounds, name = self.bounds_for(expected.dtype), f"post-processed {position}"
-                yield compare(got, expected, bounds, data_set=data.name, output=name), bounds
+            if random:
+                raise NotChecked(Reason.UNSUPPORTED, "random outputs cannot be post-processed")
+            yield from self._compare_processed(
+                self.postprocess(actual), self.postprocess(data.outputs), data.name
+            )
+
+    def _compare_processed(
+        self, actual: Sequence[Tensor], wanted: Sequence[Tensor], data_set: str
+    ) -> Iterator[tuple[Comparison, Bounds]]:
+        if nothing := proves_nothing(wanted):
+            raise NotChecked(Reason.DATA, f"post-processing leaves only {nothing} to compare with")
+        # Their number is compared too, as if it were the last of them.
+        pairs = [*zip(actual, wanted, strict=False), (np.array(len(actual)), np.array(len(wanted)))]
+        for position, (got, expected) in enumerate(pairs):
+            # Integers here are indices, of which a neighbour is no nearer than any other.
+            bounds = replace(self.bounds_for(expected.dtype), integer=0)
+            name = f"post-processed {position if position < len(pairs) - 1 else 'count'}"
+            yield compare(got, expected, bounds, data_set=data_set, output=name), bounds
 
     def require_match(self, case: CaseId, operators: Sequence[str]) -> None:
         if self.mismatches:

@@ -8,9 +8,9 @@ import numpy as np
 from onnx import numpy_helper
 
 from zoo_checker.errors import NotChecked
-from zoo_checker.frontends.model import Model
+from zoo_checker.frontends.model import Answer, Model
 from zoo_checker.processes.child import Exit
-from zoo_checker.results import Reason
+from zoo_checker.results import Reason, SecondOpinion
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.stored import read_tensor
 from zoo_checker.verification.tensors import Tensor, is_exact, type_text
@@ -52,6 +52,17 @@ def usable_as_reference(model: Model, who: str, exchanged: Exchanged) -> tuple[T
     if nothing := proves_nothing(outputs):
         raise unusable(f"gives only {nothing} here, which proves nothing")
     return outputs
+
+
+def opinion_of(who: str, exchanged: Exchanged, answer: Answer, bench: Workbench) -> SecondOpinion:
+    """On an answer that differs from the stored outputs."""
+    ended, outputs = exchanged
+    if not ended.ok:
+        bench.note(f"no second opinion, as {who} cannot run it: {ended.summary[:200]}")
+        return SecondOpinion.UNAVAILABLE
+    if answer.matches(outputs, answer.data.outputs):
+        return SecondOpinion.REFERENCE
+    return SecondOpinion.IREE if answer.matches(answer.actual, outputs) else SecondOpinion.NEITHER
 
 
 def proves_nothing(outputs: Sequence[Tensor]) -> str | None:

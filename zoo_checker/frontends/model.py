@@ -53,6 +53,7 @@ class Model:
     tolerance: Tolerance | None = None
     # Applied to both sides before they are compared.
     postprocess: Callable[[Sequence[Tensor], Workbench], tuple[Tensor, ...]] | None = None
+    postprocess_source: str | None = None
 
     def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> None:
         """Leaves `mlir_file` in the workbench's folder."""
@@ -83,6 +84,8 @@ class Opening:
     entry: str | None
     settings: Settings
     bench: Workbench
+    # Whether the data beside it is its own, and not another model's.
+    owns_data: bool = True
 
 
 @dataclass(frozen=True)

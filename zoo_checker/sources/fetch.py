@@ -9,7 +9,7 @@ from zoo_checker.results import Reason
 from zoo_checker.sources.archive import unpack
 from zoo_checker.sources.case import Case, RemoteArchive
 from zoo_checker.sources.download import Downloader
-from zoo_checker.sources.files import is_archive, is_litter, is_model, stem, walk
+from zoo_checker.sources.files import is_archive, is_litter, is_model, is_product, stem, walk
 from zoo_checker.sources.hub import fetch_from_hub
 
 
@@ -63,7 +63,11 @@ class Fetcher:
 def beside_its_data(model: Path) -> Fetched:
     """Among several models, data belongs to `model.onnx`: another's answers would blame IREE."""
     owns_data = stem(model).lower() == "model" or not any(
-        other != model and is_model(other) and not is_litter(other.name)
+        other != model
+        and is_model(other)
+        and not is_litter(other.name)
+        # A dump of MLIR is no rival to the model that it may have come from.
+        and (is_product(model) or not is_product(other))
         for other in model.parent.iterdir()
     )
     return Fetched(model, (model.parent,) if owns_data else ())

@@ -30,6 +30,11 @@ def is_model(path: Path) -> bool:
     return not any(path.with_suffix(suffix).exists() for suffix in earlier)
 
 
+def is_product(path: Path) -> bool:
+    frontend = frontend_for(path)
+    return frontend is not None and frontend.role == "product"
+
+
 def is_archive(path: Path) -> bool:
     return path.name.lower().endswith(ARCHIVE_SUFFIXES)
 

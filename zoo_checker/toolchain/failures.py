@@ -21,7 +21,7 @@ _NOT_STARTED = (126, 127)
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large")
 _BAD_FLAGS = re.compile(
     r"Unknown command line argument|: for the -+\S+ option: |FLAGS ERROR"
-    r"|error: unrecognized arguments"
+    r"|error: unrecognized arguments|NOT_FOUND; no provider registered"
 )
 _BROKEN_MACHINE = re.compile(
     r"error while loading shared libraries.*|Too many open files"

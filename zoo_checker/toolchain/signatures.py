@@ -134,7 +134,8 @@ def mismatch_signature(aspect: str, case: str, operators: Sequence[str]) -> str:
     suspects = computing or [name for name in operators if name != "Constant"] or operators
     if 0 < len(suspects) <= _FEW_OPERATORS:
         return f"wrong {aspect} from {', '.join(suspects)}"
-    return _shortened(f"wrong {aspect} in {case.rpartition('/')[2]}, among {', '.join(suspects)}")
+    among = f", among {', '.join(suspects)}" if suspects else ""
+    return _shortened(f"wrong {aspect} in {case.rpartition('/')[2]}{among}")
 
 
 def _line_at(text: str, position: int) -> str:

@@ -97,7 +97,7 @@ def output_suffix(expected: Sequence[Tensor]) -> str:
 
 def printed_layouts(output: str) -> list[Layout]:
     return [
-        Layout(tuple(map(int, sizes.split("x")[:-1])), element)
+        Layout(tuple(map(int, sizes.split("x")[:-1])), re.sub(r"^[su]i", "i", element))
         for sizes, element in _PRINTED_LAYOUT.findall(output)
     ]
 

@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -113,8 +114,8 @@ class Reduction:
         return cut.nodes[-1] if cut.nodes else None
 
     def _shrink(self, nodes: Nodes, wanted: Result) -> None:
-        def fails(candidate: Nodes) -> bool:
-            cut = self._check(candidate, only_compile=wanted.stage in _BEFORE_RUN)
+        def fails(candidate: Nodes, fold: bool = True) -> bool:
+            cut = self._check(candidate, only_compile=wanted.stage in _BEFORE_RUN, fold=fold)
             if cut and is_the_same_failure(wanted, cut.result):
                 self._take(cut)
                 return True
@@ -124,6 +125,9 @@ class Reduction:
 
         self.is_least = False
         Shrinker(nodes, fails).shrink()
+        # The failure may be that the compiler does not fold them, and then an input does as well.
+        if self.best and any(map(self.cutter.is_foreseeable, self.best.nodes)):
+            Shrinker(self.best.nodes, partial(fails, fold=False)).shrink()
         self.is_least = True
 
     def _take(self, cut: Cut) -> None:
@@ -132,10 +136,10 @@ class Reduction:
         self.best = cut
         self._on_better(cut.task.case.path.parent)
 
-    def _check(self, nodes: Nodes, *, only_compile: bool) -> Cut | None:
+    def _check(self, nodes: Nodes, *, only_compile: bool, fold: bool = True) -> Cut | None:
         """None if the graph cannot be cut there."""
         folder, whole = self._lab.new_folder(), self._whole.task
-        noise = self.cutter.write(nodes, folder)
+        noise = self.cutter.write(nodes, folder, fold=fold)
         if noise is None:
             return None
         assert self._whole.check.data

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from zoo_checker.verification.tensors import Slot, Tensor, type_text
 
@@ -41,11 +43,20 @@ def _match(stored: Sequence[Stored], slots: Sequence[Slot], where: Path) -> tupl
     problems = []
     for order in (_by_name(stored, slots), _by_position(stored, slots)):
         if order is not None:
+            order = list(map(_retyped, order, slots))
             misfit = _first_misfit(order, slots)
             if misfit is None:
                 return tuple(item.tensor for item in order)
             problems.append(misfit)
     raise IllFormed(problems[0] if problems else f"{where}: cannot tell which tensor is which")
+
+
+def _retyped(item: Stored, slot: Slot) -> Stored:
+    """.npy has no name for bf16 and the like, and holds them as nameless bytes."""
+    dtype = item.tensor.dtype
+    if dtype.type is np.void and slot.dtype is not None and slot.dtype.itemsize == dtype.itemsize:
+        return replace(item, tensor=item.tensor.view(slot.dtype))
+    return item
 
 
 def _by_name(stored: Sequence[Stored], slots: Sequence[Slot]) -> list[Stored] | None:

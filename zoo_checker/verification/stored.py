@@ -120,7 +120,8 @@ def read_tensor(file: Path) -> tuple[str, Tensor]:
     try:
         refuse_pointer(file, Reason.DATA)
         if file.suffix.lower() == ".npy":
-            return "", np.load(file)
+            with file.open("rb") as content:
+                return "", np.lib.format.read_array(content)
         proto = onnx.TensorProto.FromString(file.read_bytes())
         return proto.name, numpy_helper.to_array(proto, str(file.parent))
     except NotChecked as pointer:

@@ -65,6 +65,8 @@ def _tensors(file: FlagFile, flag: str, slots: tuple[Slot, ...]) -> list[Stored]
     found = []
     for number, value in enumerate(file.values(flag)):
         label = f"{file.path}: --{flag}={value[:80]}"
+        if flag != "input" and not re.search(r"[=@].|\b0x|x0x", value):
+            raise IllFormed(f"{label} gives no values")
         try:
             tensor = _tensor(value, file.path.parent)
         except (OSError, ValueError, OverflowError) as error:
@@ -72,7 +74,12 @@ def _tensors(file: FlagFile, flag: str, slots: tuple[Slot, ...]) -> list[Stored]
         # IREE's `i8` has no sign, so the function's type supplies it.
         dtype = slots[number].dtype if number < len(slots) else None
         is_signless = re.match(r"(\d+x)*i\d", value) and tensor.dtype != np.bool_
-        if is_signless and dtype and is_exact(dtype) and dtype.itemsize == tensor.itemsize:
+        if (
+            is_signless
+            and dtype is not None
+            and is_exact(dtype)
+            and dtype.itemsize == tensor.itemsize
+        ):
             tensor = tensor.view(dtype) if dtype != np.bool_ else tensor
         found.append(Stored(label, number, "", tensor))
     return found
@@ -91,4 +98,8 @@ def _tensor(value: str, folder: Path) -> Tensor:
     words = re.findall(r"[^\s,\[\]]+", content)
     numbers = np.array([int(word) if is_exact(dtype) else float(word) for word in words])
     filled = np.full(shape, numbers[0]) if len(words) == 1 else numbers.reshape(shape)
+    if is_exact(dtype) and not np.all(
+        (-(2 ** (8 * dtype.itemsize - 1)) <= filled) & (filled < 256**dtype.itemsize)
+    ):
+        raise ValueError(f"a value does not fit {found['element']}")
     return filled.astype(dtype)

@@ -32,7 +32,7 @@ class MlirModel(Model):
 def open_mlir(opening: Opening) -> Model:
     path, bench = opening.path, opening.bench
     refuse_pointer(path, Reason.MODEL)
-    flags = _flag_file(path)
+    flags = _flag_file(path) if opening.owns_data else None
     functions = _functions(path, bench)
     name = _chosen(list(functions), flags, path)
     sides = zip(("input", "output"), functions[name], strict=True)

@@ -58,8 +58,14 @@ class Cutter:
     def outputs(self, node: int) -> list[str]:
         return list(filter(None, self._model.graph.node[node].output))
 
-    def write(self, nodes: Sequence[int], folder: Path) -> dict[str, float] | None:
-        """Returns the noise to allow in each new output; None if an edge's type is unknown."""
+    def is_foreseeable(self, node: int) -> bool:
+        return self._foreseeable.issuperset(self.outputs(node))
+
+    def write(self, nodes: Sequence[int], folder: Path, *, fold: bool) -> dict[str, float] | None:
+        """Returns the noise to allow in each new output; None if an edge's type is unknown.
+
+        With `fold`, cut edges that follow from weights and shapes become weights, not inputs.
+        """
         made = [name for node in nodes for name in self.outputs(node)]
         read = dict.fromkeys(name for node in nodes for name in self._reads[node])
         taken = [name for name in read if name not in made]
@@ -69,7 +75,7 @@ class Cutter:
         weights = self._weights | {
             name: numpy_helper.from_array(value)
             for name in cut
-            if name in self._foreseeable and (value := values[name]) is not None
+            if fold and name in self._foreseeable and (value := values[name]) is not None
         }
         fed = [name for name in cut if name not in weights]
         types = {name: self._type(name, value) for name, value in values.items()}

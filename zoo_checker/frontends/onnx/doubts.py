@@ -6,10 +6,10 @@ Only then, since each look costs a Python start-up and an onnxruntime session.
 from pathlib import Path
 
 from zoo_checker.errors import NotChecked
-from zoo_checker.frontends.model import Answer, Matches, Model
+from zoo_checker.frontends.model import Matches, Model
 from zoo_checker.frontends.onnx.importing import OPSET
 from zoo_checker.frontends.onnx.reference import run_onnxruntime
-from zoo_checker.results import Reason, SecondOpinion
+from zoo_checker.results import Reason
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import DataSet
 
@@ -44,15 +44,3 @@ def doubt_the_upgrade(model: Model, data: DataSet, matches: Matches, bench: Work
                 Reason.MODEL,
                 f"upgrading {model.path} to opset {OPSET} changes its answer, in onnxruntime too",
             )
-
-
-def second_opinion(model: Model, answer: Answer, bench: Workbench) -> SecondOpinion:
-    """On an answer that differs from the stored outputs."""
-    data, actual, matches = answer.data, answer.actual, answer.matches
-    ended, outputs = run_onnxruntime(model, data.inputs, bench)
-    if not ended.ok:
-        bench.note(f"no second opinion, as onnxruntime cannot run it: {ended.summary[:200]}")
-        return SecondOpinion.UNAVAILABLE
-    if matches(outputs, data.outputs):
-        return SecondOpinion.REFERENCE
-    return SecondOpinion.IREE if matches(actual, outputs) else SecondOpinion.NEITHER

@@ -8,7 +8,7 @@ from typing import Any
 
 from zoo_checker.config.settings import Settings
 from zoo_checker.errors import NotChecked
-from zoo_checker.frontends.exchange import usable_as_reference
+from zoo_checker.frontends.exchange import opinion_of, usable_as_reference
 from zoo_checker.frontends.model import Answer, Frontend, Opening
 from zoo_checker.frontends.onnx import doubts
 from zoo_checker.frontends.onnx.importing import UPGRADE_FLAG, import_model, parameter_flags
@@ -40,7 +40,10 @@ class OnnxModel(Graph):
             return None
         if any(UPGRADE_FLAG in command for command in bench.commands):
             doubts.doubt_the_upgrade(self, answer.data, answer.matches, bench)
-        return doubts.second_opinion(self, answer, bench) if answer.was_stored else None
+        if not answer.was_stored:
+            return None
+        asked = run_onnxruntime(self, answer.data.inputs, bench)
+        return opinion_of("onnxruntime", asked, answer, bench)
 
 
 def open_onnx(opening: Opening) -> OnnxModel:

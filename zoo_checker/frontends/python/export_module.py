@@ -1,6 +1,8 @@
 """A PyTorch module, run eagerly and exported. Imported only by run_cases.py."""
 
+import copy
 import hashlib
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -29,22 +31,34 @@ def export(
         # The module may change its inputs in place.
         return tuple(tensor.clone() for tensor in tensors)
 
-    # Exported first, as running may change the module's buffers.
     program = torch.export.export(module, copies())
     if mode == "onnx":
         torch.onnx.export(program, f=folder / "model.onnx", verbose=False)
     else:
         torch.export.save(program, folder / "model.pt2")
     # Not the exported file, which holds paths; nor eager outputs, whose last bits vary by CPU.
-    parts = [*arrays, *map(_array, module.state_dict().values())]
+    parts = [*arrays, *map(_array, (*program.state_dict.values(), *program.constants.values()))]
     code = "\n".join(line for line in program.graph_module.code.splitlines() if "#" not in line)
     digest = hashlib.sha256(f"{torch.__version__} {mode} {dtype} {code}".encode())
     with torch.no_grad():
-        outputs = map(cast, expected) if expected is not None else tree_leaves(module(*copies()))
-        results = [_array(torch.as_tensor(output)) for output in outputs if output is not None]
+        # On copies, as running may change the module's buffers.
+        runs = (tree_leaves(copy.deepcopy(module)(*copies())) for _ in range(2))
+        results, again = ([_array(torch.as_tensor(x)) for x in r if x is not None] for r in runs)
+    if any(one.tobytes() != other.tobytes() for one, other in zip(results, again, strict=True)):
+        sys.exit("the module is random, so no reference can foretell its outputs")
+    if expected is not None:
+        results = _fitted([_array(torch.as_tensor(value)) for value in expected], results)
     for array in parts + (results if expected is not None else []):
         digest.update(array.tobytes())
     return arrays, results, digest.hexdigest()
+
+
+def _fitted(expected: list[Any], eager: list[Any]) -> list[Any]:
+    """In the module's own types, since numpy's default, float64, is seldom meant."""
+    given, made = ([array.shape for array in arrays] for arrays in (expected, eager))
+    if given != made:
+        sys.exit(f"the expected outputs have the shapes {given}, but the module gives {made}")
+    return [array.astype(like.dtype) for array, like in zip(expected, eager, strict=True)]
 
 
 def _array(tensor: Any) -> Any:

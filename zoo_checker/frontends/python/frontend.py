@@ -24,6 +24,7 @@ from zoo_checker.verification.tensors import Interface, Shapes, Slot, Tensor
 
 _RUNNER = Path(__file__).with_name("run_cases.py")
 _IMPORTER = Path(__file__).with_name("import_torch.py")
+_CHANGES_STATE = 3
 _LISTING_LIMITS = Limits(seconds=300)
 _OF_THE_EXTRA = ("'torch'", "'onnxscript'", "'iree.turbine'")
 # Eager PyTorch rounds after every operator, and IREE only after what it has fused.
@@ -39,6 +40,8 @@ class TorchModel(Model):
             shutil.copyfile(file, bench.folder / file.name)
         command = ["python3", _IMPORTER.name, self.route, self.path.name, self.mlir_file]
         ended = bench.attempt(command)
+        if ended.code == _CHANGES_STATE:
+            raise NotChecked(Reason.UNSUPPORTED, ended.summary)
         if not ended.ok and (hint := _missing_extra(ended)):
             raise NotChecked(Reason.TOOLCHAIN, f"{ended.summary}{hint}")
         bench.require(_IMPORTER.name, ended, product=self.mlir_file)
@@ -81,6 +84,7 @@ def open_case(opening: Opening) -> Model:
         stored_by=Reference.PYTORCH if about["eager"] else Reference.STORED,
         identity=about["identity"],
         tolerance=Tolerance(rtol, atol, about["int_tolerance"]),
+        postprocess_source=about["postprocess"],
         postprocess=partial(_postprocess, opening) if about["postprocess"] else None,
     )
 
@@ -93,7 +97,7 @@ def _build(opening: Opening, folder: Path) -> dict[str, Any]:
     ended = bench.run_helper(_RUNNER, folder, opening.path, *work)
     if not ended.ok or not (folder / "case.json").exists():
         bench.log += ended.output.splitlines()[-200:]
-        why = ended.summary if ended.exceeded else _exception(ended)
+        why = "it ended the program" if ended.ok else _exception(ended)
         message = f"{opening.entry} in {opening.path} could not be built: {why[:400]}"
         raise NotChecked(Reason.MODEL, message + _missing_extra(ended))
     about: dict[str, Any] = json.loads((folder / "case.json").read_bytes())
@@ -105,8 +109,8 @@ def _postprocess(
 ) -> tuple[Tensor, ...]:
     work = (opening.path, str(opening.entry), "postprocess")
     ended, processed = exchange(_RUNNER, work, [("", tensor) for tensor in outputs], bench)
-    if not any(tensor.size for tensor in processed):
-        why = "it left nothing to compare" if ended.ok else _exception(ended)
+    if not ended.ok or any(tensor.dtype.kind in "OSU" for tensor in processed):
+        why = "it must return numbers" if ended.ok else _exception(ended)
         raise NotChecked(Reason.DATA, f"the postprocess of {opening.entry} failed: {why[:400]}")
     return processed
 
@@ -127,7 +131,7 @@ def _interface_of(data_set: StoredSet) -> Interface:
 def _exception(ended: Exit) -> str:
     """PyTorch's messages run to many lines, of which the last says least."""
     error = first_error(ended.output)
-    return error if "Traceback" in ended.output else ended.summary
+    return error if "Traceback" in ended.output and not ended.exceeded else ended.summary
 
 
 def _missing_extra(ended: Exit) -> str:

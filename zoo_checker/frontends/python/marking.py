@@ -1,5 +1,6 @@
 """The decorator that makes a function a case. Users get it as `from zoo_runner import case`."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -37,6 +38,10 @@ def case(
     A model is an onnx.ModelProto or a torch.nn.Module. `postprocess` is given the outputs as numpy
     arrays, and is applied to both IREE's and the expected ones before they are compared.
     """
+
+    for tolerance in (rtol or 0, atol or 0, int_tolerance):
+        if not isinstance(tolerance, int | float) or not 0 <= tolerance < math.inf:
+            raise ValueError(f"a tolerance must be a number of 0 or more, not {tolerance!r}")
 
     def mark(build: Builder) -> Builder:
         labels = (tags,) if isinstance(tags, str) else tuple(tags)

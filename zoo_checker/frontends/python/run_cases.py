@@ -6,9 +6,13 @@ run_cases.py FOLDER FILE NAME postprocess        output_N.pb, from input_N.pb
 """
 
 import importlib.util
+import inspect
 import json
+import os
 import random
+import re
 import sys
+import tempfile
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
@@ -41,11 +45,20 @@ def save(folder: Path, role: str, arrays: list[Any], names: list[str] | None = N
         onnx.save_tensor(tensor, folder / f"{role}_{position}.pb")
 
 
+def source_of(function: Any) -> str | None:
+    if inspect.isfunction(function):
+        return inspect.getsource(function)
+    return None if function is None else re.sub(r" at 0x\w+", "", repr(function))
+
+
 def build(folder: Path, case: PythonCase, mode: str, dtype: str) -> None:
     seed()
-    model, inputs, expected = [*several(case.build()), None, None][:3]
+    returned = several(case.build())
+    if len(returned) > 3:
+        sys.exit(f"{case.name} returned more than model, inputs and expected outputs")
+    model, inputs, expected = [*returned, None, None][:3]
     about: dict[str, Any] = {key: getattr(case, key) for key in ("rtol", "atol", "int_tolerance")}
-    about |= {"postprocess": bool(case.postprocess), "eager": False, "identity": None}
+    about |= {"postprocess": source_of(case.postprocess), "eager": False, "identity": None}
     if isinstance(model, onnx.ModelProto):
         onnx.save(model, folder / "model.onnx")
         sides = {"input": inputs, "output": expected}
@@ -71,6 +84,9 @@ def build(folder: Path, case: PythonCase, mode: str, dtype: str) -> None:
 
 
 def main(folder: Path, file: str, name: str = "", work: str = "", *options: str) -> None:
+    os.chdir(Path(file).parent)
+    # It may be relative to the folder that we just left.
+    os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
     sys.path.insert(0, str(Path(file).parent))
     seed()
     spec = importlib.util.spec_from_file_location(
@@ -89,7 +105,7 @@ def main(folder: Path, file: str, name: str = "", work: str = "", *options: str)
         build(folder, case, *options)
     elif case.postprocess:
         files = (folder / f"input_{n}.pb" for n in range(len(list(folder.glob("input_*.pb")))))
-        arrays = [numpy_helper.to_array(onnx.load_tensor(file)) for file in files]
+        arrays = [numpy_helper.to_array(onnx.load_tensor(file)).copy() for file in files]
         save(folder, "output", several(case.postprocess(*arrays)))
 
 

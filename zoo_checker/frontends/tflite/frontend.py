@@ -12,7 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from zoo_checker.errors import IreeFailure, NotChecked
-from zoo_checker.frontends.exchange import Exchanged, exchange, named_inputs, usable_as_reference
+from zoo_checker.frontends.exchange import (
+    Exchanged,
+    exchange,
+    named_inputs,
+    opinion_of,
+    usable_as_reference,
+)
 from zoo_checker.frontends.model import Answer, Frontend, Model, Opening, require_extra
 from zoo_checker.frontends.tflite.tosa_reference import CannotRun, run_tosa_reference
 from zoo_checker.lfs import refuse_pointer
@@ -50,9 +56,12 @@ class TfliteModel(Model):
             raise NotChecked(Reason.DATA, message)
 
     def second_opinion(self, answer: Answer, bench: Workbench) -> SecondOpinion | None:
-        if self.asks_tosa_reference:
+        opinion = None
+        if answer.was_stored and not answer.is_right:
+            opinion = opinion_of("LiteRT", self._litert(answer.data.inputs, bench), answer, bench)
+        if self.asks_tosa_reference and opinion is not SecondOpinion.IREE:
             self._ask_tosa_reference(answer, bench)
-        return None
+        return opinion
 
     def _litert(self, inputs: Sequence[Tensor], bench: Workbench) -> Exchanged:
         return exchange(_LITERT, [self.path], named_inputs(self, inputs), bench)
@@ -88,19 +97,10 @@ class TfliteModel(Model):
             fault = "" if answer.is_right else ", so the fault is IREE's"
             bench.note(f"the TOSA reference model gives the expected outputs{fault}")
         elif not answer.is_right and answer.matches(answer.actual, outputs):
-            self._blame_the_converter(answer, bench)
+            message = "IREE and the TOSA reference model agree, so the converter changed the answer"
+            raise NotChecked(Reason.CONVERTER, message)
         else:
             bench.note("the TOSA reference model agrees with neither IREE nor the expected outputs")
-
-    def _blame_the_converter(self, answer: Answer, bench: Workbench) -> None:
-        _, litert = self._litert(answer.data.inputs, bench) if answer.was_stored else (None, ())
-        if litert and answer.matches(answer.actual, litert):
-            message = "IREE, the TOSA reference model and LiteRT all differ from the stored outputs"
-            raise NotChecked(Reason.DATA, message)
-        raise NotChecked(
-            Reason.CONVERTER,
-            "IREE and the TOSA reference model agree, so the conversion to TOSA changed the answer",
-        )
 
 
 def open_tflite(opening: Opening) -> Model:

@@ -61,7 +61,7 @@ def main(number: str) -> int:
         return 1
     status = 0
     for position, output in enumerate(outputs):
-        if found := faults(output, layouts[position]):
+        if found := faults(output, re.sub(r"[su]i(\d+)$", r"i\1", layouts[position])):
             print(f"output {output['name']!a}:", "\n".join(found))
             status = 1
     return status
