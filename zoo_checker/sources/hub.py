@@ -66,7 +66,11 @@ def fetch_from_hub(file: HubFile, folder: Path) -> Path:
 def _files(repo: str, revision: str | None) -> tuple[str, dict[str, int], bool]:
     """The commit, the sizes of its files, and whether those are all."""
     from huggingface_hub import HfApi, errors, snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    disable_progress_bars()
+    # It would warn that we ask it for no file.
+    logging.getLogger("huggingface_hub._snapshot_download").setLevel(logging.ERROR)
     try:
         commit = str(HfApi().model_info(repo, revision=revision).sha)
         tree = HfApi().list_repo_tree(repo, recursive=True, revision=commit)
