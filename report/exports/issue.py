@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from report.exports.tables import literal
+from report.exports.tables import fence_around, literal
 from report.forms import Forms
 from report.history.standing import Standing
 from report.history.turns import Turn
@@ -92,7 +92,7 @@ class Issue:
 
 
 def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = fence_around(text, shortest=3)
     lines = (printable(line.expandtabs()) for line in text.strip("\n").splitlines())
     return "\n".join([fence + language, *lines, fence])
 

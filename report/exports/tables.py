@@ -103,10 +103,15 @@ def markdown_row(cells: Iterable[Cell]) -> str:
     return f"| {' | '.join('' if cell is None else str(cell) for cell in shown)} |\n"
 
 
+def fence_around(text: str, shortest: int = 1) -> str:
+    """More backticks than the text has in a row, so that it cannot close the fence."""
+    return "`" * max(shortest, 1 + max(map(len, re.findall("`+", text)), default=0))
+
+
 def literal(text: str) -> str:
     """Inside a code span nothing is markup, a link or a mention of someone."""
     if _PLAIN.fullmatch(text):
         return text
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = fence_around(text)
     padding = " " if "`" in text else ""
     return f"{fence}{padding}{printable(text)}{padding}{fence}"

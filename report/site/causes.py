@@ -22,7 +22,7 @@ def root_causes(series: Series) -> tuple[list[RootCause], list[RootCause]]:
     for case in sorted(series.tracks):
         for stretch in series.tracks[case].stretches:
             result = stretch.result
-            if result and result.is_verdict and result.status is Status.FAILED:
+            if result and result.is_failure:
                 first, last = (series.runs[n].header for n in (stretch.first, stretch.last))
                 cause = causes.setdefault(result.signature, RootCause(result, first, last))
                 cause.first_seen = min(cause.first_seen, first, key=lambda run: run.order)

@@ -60,7 +60,7 @@ class Track:
             latest.runs += 1
         else:
             self.stretches.append(Stretch(result, run, run))
-            if result.is_verdict and result.status is Status.FAILED:
+            if result.is_failure:
                 self.passing_since, self.has_failed = None, True
             elif result.is_verdict and self.passing_since is None:
                 self.passing_since = run

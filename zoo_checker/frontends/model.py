@@ -1,5 +1,6 @@
 """What the pipeline asks of a model, whatever its kind."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -54,6 +55,12 @@ class Model:
     # Applied to both sides before they are compared.
     postprocess: Callable[[Sequence[Tensor], Workbench], tuple[Tensor, ...]] | None = None
     postprocess_source: str | None = None
+
+    def copy_companions(self, folder: Path) -> None:
+        for file in self.companions:
+            place = folder / file.relative_to(self.path.parent)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, place)
 
     def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> None:
         """Leaves `mlir_file` in the workbench's folder."""

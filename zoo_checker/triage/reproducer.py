@@ -101,10 +101,8 @@ def _place_model(examined: Examined, folder: Path) -> list[list[str]]:
         if "--data-dir" in command:
             command[command.index("--data-dir") + 1] = "."
     # Others are named by flags, and come along with those.
-    for file in model.companions if commands else ():
-        place = folder / file.relative_to(model.path.parent)
-        place.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, place)
+    if commands:
+        model.copy_companions(folder)
     return commands
 
 

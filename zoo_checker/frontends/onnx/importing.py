@@ -2,7 +2,6 @@
 
 import math
 import re
-import shutil
 from pathlib import Path
 
 import onnx
@@ -89,10 +88,7 @@ def _command(model: Graph, bench: Workbench, settings: Settings) -> list[str]:
 
 def _place_weights(model: Graph, folder: Path) -> None:
     """For a large model the importer's --data-dir fails, and onnx reads through no link."""
-    for file in model.companions:
-        place = folder / file.relative_to(model.path.parent)
-        place.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, place)
+    model.copy_companions(folder)
     # Nor does it load the tensors that it does not make parameters of.
     proto = load_proto(folder / MODEL_FILE)
     parameters = {t.name for t in proto.graph.initializer if math.prod(t.dims) >= _LEAST_PARAMETER}
