@@ -15,6 +15,7 @@ from zoo_cli import options, request_options
 @request_options.settings
 @request_options.jobs
 @request_options.retries
+@request_options.benchmark
 @request_options.work_folder
 @options.history_folder
 @options.site
@@ -31,12 +32,13 @@ def backfill(versions: tuple[str, ...], **given: Any) -> int:
     from zoo_cli.console import start_logging
     from zoo_cli.outputs import Outputs
     from zoo_cli.reporter import Reporter
+    from zoo_cli.requesting import requests_from
 
     start_logging(given["log_level"], given["log_to_file"])
     releases = set(filter(None, map(as_release, versions)))
     if odd := next((text for text in versions if not as_release(text)), None):
         raise click.UsageError(f"{odd!r} is not a version of IREE such as 3.13.0")
-    requests = request_options.requests_from(given)
+    requests = requests_from(given)
     outputs = Outputs(
         history=given["historydir"],
         site=given["reportdir"],

@@ -2,12 +2,15 @@
 
 import sys
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from zoo_checker.config import values
 from zoo_cli import options, output_options, request_options
+
+if TYPE_CHECKING:
+    from zoo_checker.processes.warm import WarmPool
 
 # With none of these, --resume takes the whole command from the journal.
 _CHOOSING_A_RUN = (
@@ -33,6 +36,7 @@ _CHOOSING_A_RUN = (
 @request_options.jobs
 @click.option("--scheduler", metavar="ADDRESS", help="Check on this Dask cluster.")
 @request_options.retries
+@request_options.benchmark
 @click.option(
     "--max-time", type=values.duration, metavar="TIME", help="Stop in good order, as in 5h30m."
 )
@@ -61,20 +65,21 @@ _CHOOSING_A_RUN = (
 @click.pass_context
 def check(context: click.Context, /, **given: Any) -> int:
     """Import, compile, run and verify models with IREE; record the run and render the site."""
-    began = time.monotonic()
+    began, pool = time.monotonic(), _pool_with_a_head_start(given)
     from zoo_checker.execution.resuming import last_command
     from zoo_cli.checking import Course, check_and_report, print_paths
     from zoo_cli.console import start_logging
     from zoo_cli.reporter import Reporter
+    from zoo_cli.requesting import requests_from, workdir_of
 
     command = [word for word in sys.argv[1 + (sys.argv[1:2] == ["check"]) :] if word != "--resume"]
     if given["resume"] and not any(given[key] for key in _CHOOSING_A_RUN):
-        command = [*last_command(request_options.workdir_of(given)), *command]
+        command = [*last_command(workdir_of(given)), *command]
         given = check.make_context(context.info_name, [*command, "--resume"]).params
     _refuse_contradictions(given)
 
     start_logging(given["log_level"], given["log_to_file"])
-    requests = request_options.requests_from(given)
+    requests = requests_from(given)
     course = Course(
         command=command,
         rerun=given["rerun"],
@@ -82,11 +87,23 @@ def check(context: click.Context, /, **given: Any) -> int:
         update_expectations=given["update_expectations"],
         reproducers=given["reproducers"],
         deadline=given["max_time"] and began + given["max_time"],
+        pool=pool,
     )
     outputs = output_options.outputs_from(given, several_runs=len(requests) > 1)
     if given["print_paths"]:
         return print_paths(requests, course, outputs)
     return check_and_report(requests, course, Reporter(outputs))
+
+
+def _pool_with_a_head_start(given: dict[str, Any]) -> "WarmPool":
+    """The importer takes as long to load as we do, so it loads meanwhile."""
+    from zoo_checker.processes.warm import WarmPool
+    from zoo_checker.toolchain.locate import INSTALLED_IMPORTER
+
+    pool = WarmPool()
+    if not any(given[key] for key in ("print_paths", "iree", "torch_mlir", "scheduler")):
+        pool.start_early(INSTALLED_IMPORTER)
+    return pool
 
 
 def _refuse_contradictions(given: dict[str, Any]) -> None:

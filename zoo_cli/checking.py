@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,8 +15,9 @@ from report.wording import build_name, counted, target_name
 from zoo_checker.execution.plan import Plan, choose_cases, make_plan, own_share
 from zoo_checker.execution.request import Request, set_up
 from zoo_checker.execution.resuming import new_journal, resumed_journal
+from zoo_checker.execution.run_folder import RESCUED_HISTORY, sweep
 from zoo_checker.execution.session import Session
-from zoo_checker.execution.workspace import RESCUED_HISTORY, sweep
+from zoo_checker.processes.warm import WarmPool
 from zoo_checker.results import Run
 from zoo_checker.toolchain.locate import COMPILE, IMPORT, RUN
 from zoo_cli.console import show
@@ -42,6 +43,7 @@ class Course:
     update_expectations: bool = False
     # By the monotonic clock.
     deadline: float | None = None
+    pool: WarmPool = field(default_factory=WarmPool)
 
 
 def print_paths(requests: Sequence[Request], course: Course, outputs: Outputs) -> int:
@@ -65,15 +67,17 @@ def check_and_report(requests: Sequence[Request], course: Course, reporter: Repo
     # All are planned first, so that a fault in the last does not show only at dawn.
     plans = list(_plans(requests, course, reporter.history))
     with_journal = resumed_journal if course.resume else new_journal
-    sessions = [Session(plan, *with_journal(plan, course.command)) for plan in plans]
+    sessions = [Session(plan, *with_journal(plan, course.command), course.pool) for plan in plans]
     sweep(requests[0].workdir)
+    reporter.prepare()
 
     interruption, complete, judged = None, True, []
     for session in sessions:
         interruption = _check(session, reporter, course.deadline)
         with noting_signals() as late_signals:
             run = _finished(session, reporter, course)
-            reporter.keep(run, session.journal.text, session.journal.run_folder / RESCUED_HISTORY)
+            rescue = session.journal.run_folder.path / RESCUED_HISTORY
+            reporter.keep(run, session.journal.text, rescue)
         judged.append(reporter.judge(run, _repeating(session)))
         show(_artifacts(session))
         complete &= run.complete
@@ -88,7 +92,7 @@ def check_and_report(requests: Sequence[Request], course: Course, reporter: Repo
     status = reporter.conclude(interruption)
     if reporter.all_saved and (not is_resumable or (complete and not interruption)):
         for session in sessions:
-            session.journal.remove()
+            session.journal.run_folder.remove()
     return status
 
 

@@ -1,5 +1,6 @@
 """The command group. Commands import their machinery late, so that --help answers at once."""
 
+import gc
 import sys
 import traceback
 
@@ -60,6 +61,8 @@ def main() -> None:
         click.echo(f"{traceback.format_exc()}Error: this is a bug in Zoo Runner", err=True)
         status = TROUBLE
     answers_git = sys.argv[1:2] == [bisect.name] and is_for_git(sys.argv[2:])
+    # Else Python would search every module that we loaded for cycles, on its way out.
+    gc.freeze()
     sys.exit(GIT_ABORT if answers_git and status == TROUBLE else status)
 
 

@@ -13,6 +13,7 @@ from report.exports.markdown import encode_markdown
 from report.gate import FailOn
 from report.history.formats import encode_run
 from report.history.store import ReadText
+from report.site.destination import check_destination
 from zoo_checker.results import COMPILE_ONLY, Run, Status
 
 _TABLES = {
@@ -46,9 +47,6 @@ class Outputs:
         if twice := next((path for path in regular if regular.count(path) > 1), None):
             raise ReportError(f"two outputs would both be written to {twice}")
         if self.record:
-            # Imported late: a run that is not recorded is spared pandas and plotly.
-            from report.site.render import check_destination
-
             check_destination(self.site, self.alias)
 
     def files_of_one(self, run: Run, read_text: ReadText) -> Iterator[tuple[Path, bytes]]:

@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 
 from report.errors import ReportError
 from report.exports.judged import Judged
@@ -30,6 +32,11 @@ class Reporter:
         self.all_saved = True
         self._judged: list[Judged] = []
         self._site_is_due = False
+
+    def prepare(self) -> None:
+        """Readies the site's libraries and templates while the cases run."""
+        if self.outputs.record:
+            Thread(target=_load_the_renderer).start()
 
     def keep(self, run: Run, read_text: ReadText, rescue: Path | None = None) -> None:
         """Into history, or if that fails, into `rescue`."""
@@ -96,6 +103,13 @@ class Reporter:
                 which = f"in {judged.run.config.name}, " if self.outputs.several_runs else ""
                 lead = f"Exit status {status}" if judged.decision.status == status else "Also"
                 yield f"{lead}: {which}{judged.decision.why}."
+
+
+def _load_the_renderer() -> None:
+    import_module("report.site.render")
+    from report.site.templating import compile_templates
+
+    compile_templates()
 
 
 def _rescued(run: Run, read_text: ReadText, folder: Path) -> str:

@@ -25,13 +25,13 @@ from zoo_checker.triage.destination import Destination
 from zoo_checker.triage.lab import Examined, Lab, find_case
 from zoo_checker.triage.reproducer import Reproducer, write_reproducer
 from zoo_checker.triage.script import SCRIPT
-from zoo_cli import request_options
 from zoo_cli.console import complain, complain_about, show, start_logging
+from zoo_cli.requesting import requests_from
 
 
 def one_request(given: dict[str, Any]) -> Request:
     start_logging(given["log_level"], given["log_to_file"])
-    request, *others = request_options.requests_from(given)
+    request, *others = requests_from(given)
     if others:
         raise click.UsageError("this command takes one --config")
     request.workdir.mkdir(parents=True, exist_ok=True)

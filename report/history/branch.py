@@ -17,6 +17,7 @@ from git import Git, GitCommandError, GitError, Repo
 
 from report.errors import ReportError
 from report.history.store import History
+from zoo_checker.results import without_credentials
 
 logger = logging.getLogger(__name__)
 
@@ -117,7 +118,7 @@ class Branch:
         said = re.findall(r"(?:fatal|error|remote): (.*)", error.stderr) or [error.stderr]
         why = "; ".join(line.strip(" '") for line in said[:3])
         message = f"cannot {verb} the branch {self._name} of {self._url}: {why}"
-        return ReportError(re.sub(r"(?<=://)[^/\s]*@", "", message))
+        return ReportError(without_credentials(message))
 
 
 def _url_of(remote: str) -> str:

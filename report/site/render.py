@@ -12,38 +12,21 @@ from uuid import UUID
 
 from plotly.offline import get_plotlyjs
 
-from report.errors import ReportError
 from report.history.store import History
 from report.news import news_of
 from report.site import script_data, urls
 from report.site.badges import badge_for
 from report.site.case_page import case_sections
 from report.site.causes import root_causes
+from report.site.destination import FEED, SECTIONS, check_destination
 from report.site.operators import operators_in, support
 from report.site.overview import STALE_AFTER, Overview, overviews
-from report.site.publish import (
-    FRONT_PAGE,
-    MANIFEST,
-    Publisher,
-    publishing,
-    refuse_foreign_front_page,
-)
+from report.site.publish import FRONT_PAGE, Publisher, publishing
 from report.site.series import Series, fold_series
 from report.site.templating import environment
 from report.site.trends import trend_figures
 
-_SECTIONS = ("runs", "compare", "cases", "causes", "operators", "trends")
-_FOLDERS = ("assets", "badges", "cases", "data", "logs", "operators", "runs")
-_FEED = "feed.xml"
 _FEED_ENTRIES = 50
-
-
-def check_destination(folder: Path, alias: str | None) -> None:
-    """Raises now what rendering would raise later."""
-    if alias in (*(f"{section}.html" for section in _SECTIONS), *_FOLDERS, _FEED, MANIFEST):
-        raise ReportError(f"-H {alias}: the site uses that name itself")
-    if alias != FRONT_PAGE:
-        refuse_foreign_front_page(folder)
 
 
 def render_site(history: History, folder: Path, alias: str | None = None) -> Path:
@@ -81,7 +64,7 @@ class _Site:
         shared = {
             "known_operators": {operator.name for operator in self._operators},
             "all_series": all_series,
-            "sections": _SECTIONS,
+            "sections": SECTIONS,
             "files": self._write_assets() | self._write_data(),
             "logs": self._write_logs(),
         }
@@ -182,7 +165,7 @@ class _Site:
             islice(((r, n) for r, n in with_news if n.alarming or n.fixed), _FEED_ENTRIES)
         )
         self._page(
-            _FEED,
+            FEED,
             "feed.xml",
             entries=entries,
             updated=runs[-1].header.started if runs else datetime.fromtimestamp(0, UTC),

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from types import CodeType
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import BytecodeCache, Environment, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from report import wording
@@ -15,6 +17,28 @@ from zoo_checker.results import Cause, Result, RunHeader
 # Illegal in XML and invisible in HTML, or able to reorder the text around them.
 _UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
+
+
+class _Compiled(BytecodeCache):
+    """In memory, for all environments: compiling is most of what a small site costs."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._code.get(bucket.key)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.code
+
+
+_COMPILED = _Compiled()
+
+
+def compile_templates() -> None:
+    jinja = environment("", {})
+    for name in jinja.list_templates(extensions=("html", "xml")):
+        jinja.get_template(name)
 
 
 def environment(root: str, shared: Mapping[str, object]) -> Environment:
@@ -30,6 +54,7 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_COMPILED,
         finalize=_showable,
     )
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -15,7 +15,8 @@ from zoo_checker.results import Reason
 from zoo_checker.sources import archive as archives
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.download import Downloader
-from zoo_checker.sources.fetch import Fetcher
+from zoo_checker.sources.fetch import fetch as fetch_case
+from zoo_checker.sources.transfers import Transfers
 from zoo_checker.verification.stored import find_sets
 
 MODEL = passing_files()["model/model.onnx"]
@@ -37,8 +38,8 @@ def zip_bytes(files, links=()):
 def fetch(tmp_path):
     def fetch(name, content):
         (tmp_path / name).write_bytes(content)
-        fetcher = Fetcher(tmp_path, Downloader(Event(), print))
-        return fetcher.fetch(Case("x/y", tmp_path / name), tmp_path / "deep" / "unpacked")
+        transfers = Transfers(Downloader(Event()), tmp_path, None)
+        return fetch_case(Case("x/y", tmp_path / name), transfers, tmp_path / "deep" / "unpacked")
 
     return fetch
 

@@ -1,5 +1,7 @@
 import itertools
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Event
 from types import SimpleNamespace
@@ -10,10 +12,13 @@ import pytest
 from tests.support.cli import wait_until
 from zoo_checker.errors import NotChecked, Stopped
 from zoo_checker.processes import child
+from zoo_checker.processes import warm as warm_module
 from zoo_checker.processes.child import Limits, run
 from zoo_checker.processes.output import HEAD_BYTES, TAIL_BYTES
-from zoo_checker.processes.warm import WarmCommand
+from zoo_checker.processes.warm import Program, WarmPool
 from zoo_checker.results import Cause
+from zoo_checker.toolchain.failures import read_failure
+from zoo_checker.toolchain.signatures import Ingredients
 
 AMPLE = Limits(60)
 
@@ -56,7 +61,8 @@ def test_memory_counts_the_whole_tree():
 
 def test_time_in_which_the_runner_was_suspended_is_not_the_childs(monkeypatch):
     readings = itertools.chain([0], itertools.count(10_000, 0.001))
-    monkeypatch.setattr(child, "time", SimpleNamespace(monotonic=lambda: next(readings)))
+    clock = SimpleNamespace(monotonic=lambda: next(readings), sleep=time.sleep)
+    monkeypatch.setattr(child, "time", clock)
     assert run(["sleep", "0.2"], AMPLE).ok
 
 
@@ -74,6 +80,9 @@ def main():
     print(os.getpid())
     kept.append(b"x" * (2**28 if sys.argv[1] == "grow" else 1))
     if sys.argv[1] == "fail": raise ValueError("on purpose")
+    if sys.argv[1] == "meet":
+        os.mkdir(f"here-{os.getpid()}")
+        while sum(name.startswith("here-") for name in os.listdir()) < 2: time.sleep(0.01)
     if sys.argv[1] == "hang": time.sleep(600)
     if sys.argv[1] == "crash" or sys.argv[1] == "crash-if-used" and len(kept) > 1: os.abort()
 """
@@ -83,9 +92,9 @@ def main():
 def warm(tmp_path, monkeypatch):
     (tmp_path / "served.py").write_text(SERVED)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    command = WarmCommand(Path(sys.executable), "served:main", Event())
-    yield lambda action, limits=AMPLE: command.run([action], tmp_path, limits)
-    command.close()
+    pool, program = WarmPool(), Program(Path(sys.executable), "served:main")
+    yield lambda action, limits=AMPLE: pool.run(program, [action], tmp_path, limits, Event())
+    pool.close()
 
 
 def test_a_warm_command_outlives_ordinary_failures(warm):
@@ -112,6 +121,45 @@ def test_a_crash_that_needs_a_used_process_is_not_the_tools_fault(warm):
     assert warm("crash-if-used").ok
 
 
+def test_threads_share_a_process_unless_it_keeps_them_waiting(warm, monkeypatch):
+    with ThreadPoolExecutor(2) as threads:
+        with monkeypatch.context() as patient:
+            patient.setattr(warm_module, "_START_SECONDS", 600)
+            assert len({ended.output for ended in threads.map(warm, ["work"] * 6)}) == 1
+        assert all(ended.ok for ended in threads.map(warm, ["meet"] * 2))
+
+
+def test_a_script_runs_warm_with_its_own_exit_status(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import os, sys\nif __name__ == '__main__': print(os.getpid()); sys.exit(int(sys.argv[1]))"
+    )
+    pool, program = WarmPool(), Program(Path(sys.executable), str(script))
+    pool.start_early(program)
+    first, second = (pool.run(program, [code], tmp_path, AMPLE, Event()) for code in "30")
+    pool.close()
+    assert (first.code, second.code, second.output) == (3, 0, first.output)
+    assert is_gone(first.output)
+
+
 def test_a_command_that_cannot_start_is_our_problem(tmp_path):
-    with pytest.raises(NotChecked, match="No module named 'absent'"):
-        WarmCommand(Path(sys.executable), "absent:main", Event()).run([], tmp_path, AMPLE)
+    absent = Program(Path(sys.executable), "absent:main")
+    ended = WarmPool().run(absent, [], tmp_path, AMPLE, Event())
+    problem = read_failure("tool", ended, AMPLE, Ingredients())
+    assert isinstance(problem, NotChecked)
+    assert "No module named 'absent'" in str(problem)
+
+
+@pytest.mark.parametrize("mebibytes", [60, 900])
+def test_peak_memory_is_the_childs_own_whether_below_or_above_ours(mebibytes):
+    ours = b"x" * 2**28
+    program = f"import time; x = b'x' * ({mebibytes} << 20); time.sleep(0.5)"
+    peak = run([sys.executable, "-c", program], AMPLE).peak_memory
+    assert mebibytes < peak / 2**20 < mebibytes + 30
+    assert ours
+
+
+def test_cpu_time_counts_the_work_of_grandchildren_and_no_waiting():
+    spin = f"{sys.executable} -c 'import time\nwhile time.process_time() < 0.3: pass'"
+    ended = run(["sh", "-c", f"{spin}; sleep 1"], AMPLE)
+    assert 0.3 <= ended.cpu_seconds < ended.seconds - 0.9

@@ -23,7 +23,7 @@ CPU_ONLY = {"--list_devices": "echo local-sync://"}
 def test_a_virtual_environment_gives_native_tools_and_its_own_python():
     tools = locate_tools(Path(sys.prefix))
     assert (tools.compiler, tools.runtime) == (REAL.compiler, REAL.runtime)
-    assert tools.importer_python == Path(sys.prefix).resolve() / "bin" / "python"
+    assert tools.warm_importer.python == Path(sys.prefix).resolve() / "bin" / "python"
 
 
 @pytest.mark.parametrize("place", ["", "tools", "bin"])

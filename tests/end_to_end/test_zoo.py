@@ -1,8 +1,10 @@
 """The zoo from a git repository and a mirror on this machine."""
 
+import signal
 import socket
 
 import psutil
+import pytest
 
 from tests.support.cli import alive, verdict, wait_until
 from tests.support.models import passing_files, tar_bytes
@@ -48,14 +50,16 @@ def test_only_what_is_selected_is_downloaded_and_kept_on_request(cli):
     assert (offline.status, verdict(offline.results["mnist-1"])) == (0, "passed:verify")
 
 
-def test_an_interrupted_clone_leaves_no_git_behind(cli):
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_an_interrupted_clone_leaves_no_git_behind(cli, number, status):
     with mirror({}, ["stall"]) as server:
         process = cli.start("--zoo", f"{server.url}/models", "--mirror", server.url)
         wait_until(lambda: server.requests)
         children = psutil.Process(process.pid).children(recursive=True)
-        process.terminate()
-        assert cli.finish(process).status == 143
-        assert children
+        names = [child.name() for child in children]
+        process.send_signal(number)
+        assert cli.finish(process).status == status
+        assert any(name.startswith("git") for name in names)
         wait_until(lambda: not alive(children), seconds=10)
 
 

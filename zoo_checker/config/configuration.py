@@ -24,6 +24,7 @@ class Configuration:
     mirrors: tuple[str, ...] = ()
     include_int8: bool = False
     retries: int | None = None
+    benchmark: bool = False
     general: Layer = field(default_factory=dict)
     by_case: ByName[Layer] = field(default_factory=ByName)
     # Why a case is skipped; None takes it out of a glob.

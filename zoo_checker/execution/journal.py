@@ -2,15 +2,14 @@
 
 import logging
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
 import msgspec
 
+from zoo_checker.execution.run_folder import RunFolder
 from zoo_checker.execution.task import Outcome
-from zoo_checker.locking import claim
 from zoo_checker.results import UNFINISHED, CaseId, Result, Run, TextId, text_id
 
 logger = logging.getLogger(__name__)
@@ -34,21 +33,12 @@ def read_heading(run_folder: Path) -> Heading | None:
         return None
 
 
-class InUse(Exception):
-    """The journal's run is still going on."""
-
-
 class Journal:
     """Logs wait in files, so that memory does not grow with them. Safe for several threads."""
 
-    def __init__(self, run_folder: Path, *, wait: bool) -> None:
-        """Holds the folder for as long as this process lives, or until `remove`."""
+    def __init__(self, run_folder: RunFolder) -> None:
         self.run_folder = run_folder
-        self._folder = run_folder / "journal"
-        run_folder.mkdir(parents=True, exist_ok=True)
-        self._claim = claim(run_folder, wait=wait)
-        if self._claim is None:
-            raise InUse
+        self._folder = run_folder.path / "journal"
         self._folder.mkdir(exist_ok=True)
         self._lock = Lock()
         self._open = True
@@ -77,12 +67,6 @@ class Journal:
 
     def text(self, name: TextId) -> str:
         return self._unwritten.get(name) or (self._folder / f"{name}.txt").read_bytes().decode()
-
-    def remove(self) -> None:
-        shutil.rmtree(self.run_folder, ignore_errors=True)
-        if self._claim is not None:
-            os.close(self._claim)
-            self._claim = None
 
     def _write(self, outcome: Outcome) -> None:
         try:

@@ -23,6 +23,7 @@ def outcome_of(result: Result, task: Task, bench: Workbench) -> Outcome:
         stage=bench.stage,
         message=message and worded(message),
         notes=tuple(map(worded, bench.notes)),
+        peak_memory=bench.peak_memory or None,
         seconds={stage: round(seconds, 3) for stage, seconds in bench.seconds.items()},
     )
     if result.status is Status.PASSED:

@@ -5,7 +5,7 @@ import logging
 import shutil
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
@@ -26,11 +26,13 @@ from zoo_checker.results import (
     Stage,
     Status,
 )
-from zoo_checker.sources.fetch import Fetcher
+from zoo_checker.sources.fetch import fetch
+from zoo_checker.sources.transfers import Transfers
 from zoo_checker.toolchain.commands import MODULE_FILE
 from zoo_checker.toolchain.compiling import compile_module
 from zoo_checker.toolchain.flags import conversion_warnings
 from zoo_checker.toolchain.invoking import invoke
+from zoo_checker.toolchain.latency import measure_latency
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import DataSet, Tensor
 from zoo_checker.verification.tolerance import Bounds, bounds_for
@@ -41,13 +43,13 @@ _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class CaseCheck:
-    def __init__(self, task: Task, fetcher: Fetcher, bench: Workbench) -> None:
+    def __init__(self, task: Task, transfers: Transfers, bench: Workbench) -> None:
         self._task = task
         self._case = task.case
         self._settings = task.settings
         self._target = task.target
         self._span = task.span or Span()
-        self._fetcher = fetcher
+        self._transfers = transfers
         # For whoever looks into the result afterwards.
         self.data: CaseData | None = None
         self.bounds: list[Bounds] = []
@@ -94,8 +96,7 @@ class CaseCheck:
             if self._is_due(Stage.IMPORT, model.mlir_file, model.mlir_file):
                 model.import_to_mlir(bench, data.static_shapes)
             if self._is_due(Stage.COMPILE, MODULE_FILE, model.mlir_file):
-                compile_module(bench, self._target, model.mlir_file)
-                self._learn(module_bytes=(bench.folder / MODULE_FILE).stat().st_size)
+                self._compile(model.mlir_file)
 
         if self._target.device and self._span.reaches(Stage.RUN):
             self._run_and_verify(data, verdict)
@@ -124,7 +125,7 @@ class CaseCheck:
         # A folder that is kept may hold someone's own files too.
         shutil.rmtree(bench.folder / (UNPACKED if self._task.span else ""), ignore_errors=True)
         bench.folder.mkdir(parents=True, exist_ok=True)
-        fetched = self._fetcher.fetch(self._case, bench.folder / UNPACKED)
+        fetched = fetch(self._case, self._transfers, bench.folder / UNPACKED)
         frontend = frontend_for(fetched.model)
         assert frontend
         model = frontend.open(
@@ -153,6 +154,15 @@ class CaseCheck:
             bench.note("the outputs are compared after the case's post-processing")
         return data, Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
 
+    def _compile(self, mlir_file: str) -> None:
+        self._learn(threaded=self._task.threaded)
+        ended = compile_module(self._bench, self._target, mlir_file, threaded=self._task.threaded)
+        self._learn(
+            module_bytes=(self._bench.folder / MODULE_FILE).stat().st_size,
+            compile_cpu_seconds=round(ended.cpu_seconds, 3),
+            compile_peak_memory=ended.peak_memory or None,
+        )
+
     def _run_and_verify(self, data: CaseData, verdict: Verdict) -> None:
         bench, model = self._bench, data.model
         bench.stage = Stage.RUN
@@ -169,7 +179,7 @@ class CaseCheck:
                 actual = invoke(bench, target, model.function, data_set, number)
 
             if self._span.reaches(Stage.VERIFY):
-                self._verify(data, verdict, data_set, actual)
+                self._verify(data, verdict, data_set, actual, random)
 
         if self._span.reaches(Stage.VERIFY):
             bench.stage = Stage.VERIFY
@@ -182,10 +192,19 @@ class CaseCheck:
                 reference_suspect=verdict.second_opinion is SecondOpinion.IREE,
             )
             verdict.require_match(self._case.id, bench.ingredients.operators)
-            self._learn(verified=verdict.verified)
+            self._learn(verified=verdict.verified, tolerance_used=verdict.tolerance_used)
+            if self._task.benchmark:
+                self._learn(latency_seconds=measure_latency(bench))
 
-    def _verify(self, data: CaseData, verdict: Verdict, one: DataSet, actual: list[Tensor]) -> None:
-        bench, model, random = self._bench, data.model, data.model.random_outputs(one)
+    def _verify(
+        self,
+        data: CaseData,
+        verdict: Verdict,
+        one: DataSet,
+        actual: list[Tensor],
+        random: Mapping[int, str],
+    ) -> None:
+        bench, model = self._bench, data.model
         bench.stage, started = Stage.VERIFY, time.monotonic()
         matched = verdict.add(actual, one, random)
         bench.add_seconds(time.monotonic() - started)

@@ -1,8 +1,6 @@
 """Everything that is settled before the first case starts."""
 
 import logging
-import os
-import platform
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,18 +9,28 @@ from importlib.metadata import version
 from pathlib import Path
 
 import joblib
-import psutil
 
 from zoo_checker.config.configuration import PASSES
 from zoo_checker.config.settings import Settings
 from zoo_checker.errors import SetupError
+from zoo_checker.execution.host import this_host
 from zoo_checker.execution.request import Request, Setup
 from zoo_checker.execution.task import Task
-from zoo_checker.results import FORMAT, CaseId, Host, Run, Selection, Shard, Target, run_id
+from zoo_checker.results import (
+    FORMAT,
+    CaseId,
+    Run,
+    Selection,
+    Shard,
+    Target,
+    run_id,
+    without_credentials,
+)
 from zoo_checker.sources.case import Case, Listing
 from zoo_checker.sources.catalog import list_sources
 from zoo_checker.sources.selection import Chosen, select, shard_of
-from zoo_checker.sources.urls import without_credentials
+from zoo_checker.toolchain.commands import NO_THREADS
+from zoo_checker.toolchain.flags import values_of
 from zoo_checker.toolchain.probe import probe
 from zoo_checker.toolchain.target import resolve_target
 
@@ -82,13 +90,7 @@ def make_plan(request: Request, setup: Setup) -> Plan:
         toolchain=setup.toolchain,
         target=setup.target,
         arguments=request.arguments(),
-        host=Host(
-            system=platform.system(),
-            machine=platform.machine(),
-            cores=os.cpu_count() or 1,
-            memory=psutil.virtual_memory().total,
-            jobs=jobs,
-        ),
+        host=this_host(jobs),
         packages=libraries() | setup.other_importers,
         selection=Selection(
             sources=tuple(map(without_credentials, _sources(request))),
@@ -101,12 +103,14 @@ def make_plan(request: Request, setup: Setup) -> Plan:
         results=(),
     )
     cases = own_share(request, chosen)
-    tasks = TaskMaker(request, setup, chosen.named_exactly)
+    checked = [case for case in cases if not case.exclusion]
+    has_spare_cores = len(checked) < joblib.cpu_count() and not request.scheduler
+    tasks = TaskMaker(request, setup, chosen.named_exactly, has_spare_cores=has_spare_cores)
     return Plan(
         request=request,
         setup=setup,
         cases=cases,
-        tasks=[tasks.for_case(case) for case in cases if not case.exclusion],
+        tasks=list(map(tasks.for_case, checked)),
         listed=dict.fromkeys((c for source in run.sources for c in source.listing), Path())
         | {case.id: case.path for case in cases},
         jobs=jobs,
@@ -120,11 +124,17 @@ def _sources(request: Request) -> Sequence[str]:
 
 class TaskMaker:
     def __init__(
-        self, request: Request, setup: Setup, named: frozenset[CaseId] = frozenset()
+        self,
+        request: Request,
+        setup: Setup,
+        named: frozenset[CaseId] = frozenset(),
+        *,
+        has_spare_cores: bool = False,
     ) -> None:
         self._request = request
         self._setup = setup
         self._named = named
+        self._has_spare_cores = has_spare_cores
         self._targets: dict[tuple[object, ...], Target] = {(): setup.target}
 
     def for_case(self, case: Case) -> Task:
@@ -145,6 +155,8 @@ class TaskMaker:
             expected=request.config.expectation_for(case.id)
             or (PASSES if request.confirm_any_failure else None),
             retries=request.retries_in_force,
+            threaded=self._has_spare_cores and not values_of(settings.compile_args, NO_THREADS),
+            benchmark=request.benchmarks,
         )
 
     def _own_target(self, case: Case, settings: Settings) -> Target:

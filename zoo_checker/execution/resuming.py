@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.case_files import has_changed
-from zoo_checker.execution.journal import Heading, InUse, Journal, read_heading
+from zoo_checker.execution.journal import Heading, Journal, read_heading
 from zoo_checker.execution.plan import Plan
-from zoo_checker.results import Run, run_id
-from zoo_checker.sources.urls import without_credentials
+from zoo_checker.execution.run_folder import InUse, RunFolder, run_folders
+from zoo_checker.results import Run, run_id, without_credentials
 
 
 def last_command(workdir: Path) -> tuple[str, ...]:
@@ -26,7 +26,7 @@ def last_command(workdir: Path) -> tuple[str, ...]:
 
 
 def new_journal(plan: Plan, command: Sequence[str]) -> tuple[Run, Journal]:
-    journal = Journal(plan.request.workdir / "runs" / plan.run.id, wait=True)
+    journal = Journal(RunFolder(plan.request.workdir, plan.run.id))
     journal.begin(_heading(plan, plan.run, command))
     return plan.run, journal
 
@@ -42,7 +42,7 @@ def resumed_journal(plan: Plan, command: Sequence[str]) -> tuple[Run, Journal]:
             obstacles.append(f"run {earlier.id} and this one have different {difference}")
             continue
         with suppress(InUse):
-            journal = Journal(folder, wait=False)
+            journal = Journal(RunFolder(plan.request.workdir, folder.name, wait=False))
             for case in plan.cases:
                 if case.id in journal.results and has_changed(case, since=earlier.started):
                     del journal.results[case.id]
@@ -61,7 +61,7 @@ def resumed_journal(plan: Plan, command: Sequence[str]) -> tuple[Run, Journal]:
 
 def _unfinished(workdir: Path) -> list[tuple[Path, Heading]]:
     """The newest first."""
-    folders = (workdir / "runs").glob("*")
+    folders = run_folders(workdir)
     found = [(folder, heading) for folder in folders if (heading := read_heading(folder))]
     return sorted(found, key=lambda item: item[1].run.started, reverse=True)
 

@@ -11,18 +11,19 @@ from typing import Protocol
 
 from msgspec import structs
 
+from zoo_checker.execution.admission import longest_first
 from zoo_checker.execution.confirming import unconfirmed
 from zoo_checker.execution.journal import Journal
 from zoo_checker.execution.plan import Plan
 from zoo_checker.execution.station import Station
 from zoo_checker.execution.task import Outcome, Task
-from zoo_checker.execution.workers import Threads, Workers, longest_first
+from zoo_checker.execution.workers import Threads, Workers
 from zoo_checker.execution.workspace import Workspace
 from zoo_checker.processes.deadline import calling_at
+from zoo_checker.processes.warm import WarmPool
 from zoo_checker.results import UNFINISHED, CaseId, Reason, Result, Run, Status
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.download import Downloader
-from zoo_checker.sources.fetch import Fetcher
 
 logger = logging.getLogger(__name__)
 
@@ -36,13 +37,14 @@ class Observer(Protocol):
 
 
 class Session:
-    def __init__(self, plan: Plan, run: Run, journal: Journal) -> None:
+    def __init__(self, plan: Plan, run: Run, journal: Journal, pool: WarmPool) -> None:
         self.plan = plan
         self.run = run
         self.journal = journal
         self.tasks = [task for task in plan.tasks if task.case.id not in journal.results]
         # For a failed case, the folder in which its commands can be repeated.
         self.kept_folders: dict[CaseId, Path] = {}
+        self._pool = pool
         self._stop = Event()
         self._ending = (Reason.INTERRUPTED, "the run was interrupted before this case finished")
 
@@ -98,9 +100,10 @@ class Session:
 
             return Cluster(request, self.run, self._stop)
         downloader = Downloader(self._stop, observer.downloading)
-        fetcher = Fetcher(request.workdir / "downloads", downloader, request.keep_models)
-        workspace = Workspace(request.workdir, self.run.config.name, self.journal.run_folder)
-        return Threads(Station(self.plan.setup.tools, workspace, fetcher), self.plan.jobs)
+        workspace = Workspace(self.journal.run_folder, self.run.config.name)
+        transfers = workspace.transfers(downloader, keep=request.keep_models)
+        station = Station(self.plan.setup.tools, workspace, transfers, self._pool)
+        return Threads(station, self.plan.jobs)
 
     def _run_out_of_time(self) -> None:
         logger.warning("--max-time is up; keeping the results so far")

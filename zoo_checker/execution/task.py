@@ -47,6 +47,9 @@ class Task:
     # The verdict that history would compare with.
     before: Result | None = None
     retries: int = 0
+    # Whether the compiler may use all cores.
+    threaded: bool = False
+    benchmark: bool = False
     # The attempt that `awaits_quiet`.
     first: Outcome | None = None
     # On another machine: where the user has the case's file.

@@ -25,6 +25,7 @@ class Verdict:
     data_sets: int = 0
     verified: Verified = Verified.VALUES
     max_abs_error: float | None = None
+    tolerance_used: float | None = None
     mismatches: list[Mismatch] = field(default_factory=list)
     opinions: list[SecondOpinion] = field(default_factory=list)
     log: list[str] = field(default_factory=list)
@@ -38,6 +39,8 @@ class Verdict:
         for compared, bounds in self._compare(actual, data, random):
             if compared.max_abs_error is not None:
                 self.max_abs_error = max(self.max_abs_error or 0.0, compared.max_abs_error)
+            if compared.tolerance_used is not None:
+                self.tolerance_used = max(self.tolerance_used or 0.0, compared.tolerance_used)
             if compared.mismatch:
                 self.mismatches.append(compared.mismatch)
                 self.log += _explanation(compared.mismatch, bounds)

@@ -4,17 +4,18 @@ On threads: the work is in child processes anyway, and joblib's process workers 
 killed runner.
 """
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Protocol
 
 from joblib import Parallel, delayed
 
 from zoo_checker.errors import Stopped
+from zoo_checker.execution.admission import Admission
 from zoo_checker.execution.station import Station
 from zoo_checker.execution.task import Outcome, Task
-
-_GUESSED_BYTES_PER_SECOND = 20_000
 
 Deliver = Callable[[Outcome], None]
 
@@ -28,15 +29,6 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-def longest_first(tasks: Sequence[Task]) -> list[Task]:
-    def expected_seconds(task: Task) -> float:
-        if task.before and task.before.seconds:
-            return sum(task.before.seconds.values())
-        return task.case.size / _GUESSED_BYTES_PER_SECOND
-
-    return sorted(tasks, key=expected_seconds, reverse=True)
-
-
 class Threads:
     trouble: str | None = None
 
@@ -45,12 +37,20 @@ class Threads:
         self._jobs = jobs
 
     def check(self, tasks: Sequence[Task], deliver: Deliver) -> None:
-        def check_one(task: Task) -> None:
-            with suppress(Stopped):
+        waiting, admission = deque(tasks), Admission(self._station.stop)
+
+        def check_next() -> None:
+            with suppress(Stopped), admission.next_of(waiting, self._download_early) as task:
                 deliver(self._station.check(task))
 
         jobs = max(1, min(self._jobs, len(tasks)))
-        Parallel(n_jobs=jobs, backend="threading", batch_size=1)(map(delayed(check_one), tasks))
+        Parallel(jobs, backend="threading", batch_size=1)(delayed(check_next)() for _ in tasks)
 
     def close(self) -> None:
         self._station.close()
+
+    def _download_early(self, waiting: Iterable[Task]) -> None:
+        """One for each thread, which bounds the disk. A benchmark is not to be disturbed."""
+        for task in islice(waiting, self._jobs):
+            if not task.benchmark:
+                self._station.transfers.start(task.case)

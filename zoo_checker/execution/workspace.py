@@ -1,37 +1,40 @@
 """The work folder: where a run's cases do their work, and what is left of them afterwards."""
 
-import math
-import os
 import re
 import shutil
-import time
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 
-from zoo_checker.locking import claim, locked
+from zoo_checker.execution.run_folder import RunFolder
+from zoo_checker.locking import locked
 from zoo_checker.results import CaseId, text_id
+from zoo_checker.sources.download import Downloader
+from zoo_checker.sources.transfers import Transfers
 from zoo_checker.toolchain.commands import MLIR_FILE, MODULE_FILE
 
 # A night of failing models would otherwise fill a CI runner's disk.
 MAX_KEPT_BYTES = 32 << 20
 MAX_KEPT_BYTES_A_RUN = 256 << 20
-KEPT_FOR = timedelta(days=7)
-RESCUED_HISTORY = "history"
-_SCRATCH = "scratch"
 
 
 @dataclass
 class Workspace:
-    workdir: Path
+    run_folder: RunFolder
     series: str
-    run_folder: Path
     room_to_keep: int = MAX_KEPT_BYTES_A_RUN
 
     @property
+    def workdir(self) -> Path:
+        return self.run_folder.workdir
+
+    @property
     def scratch(self) -> Path:
-        return self.run_folder / _SCRATCH
+        return self.run_folder.scratch
+
+    def transfers(self, downloader: Downloader, *, keep: bool) -> Transfers:
+        temporary = None if keep else self.scratch / "downloads"
+        return Transfers(downloader, self.workdir / "downloads", temporary)
 
     def case_folder(self, case: CaseId) -> Path:
         return self.scratch / text_id(case)
@@ -71,27 +74,3 @@ class Workspace:
 def folder_name(case: CaseId) -> str:
     name = re.sub(r"[^\w.+-]+", "_", case.replace("/", "--"), flags=re.ASCII)[-120:]
     return f"{name.lstrip('.-')}-{text_id(case)[:6]}"
-
-
-def sweep(workdir: Path) -> None:
-    """Removes the scratch files of runs that died, and whatever has waited for a week."""
-    stale = time.time() - KEPT_FOR.total_seconds()
-    for folder in (workdir / "runs").glob("*"):
-        if (descriptor := claim(folder, wait=False)) is not None:
-            holds_a_run_to_rescue = (folder / RESCUED_HISTORY).exists()
-            is_over = _last_touched(folder) < stale and not holds_a_run_to_rescue
-            shutil.rmtree(folder if is_over else folder / _SCRATCH, ignore_errors=True)
-            os.close(descriptor)
-    for folder in workdir.glob("failures/*/*"):
-        if _last_touched(folder) < stale:
-            shutil.rmtree(folder, ignore_errors=True)
-    for part in workdir.glob("downloads/*.part"):
-        if _last_touched(part) < stale:
-            part.unlink(missing_ok=True)
-
-
-def _last_touched(path: Path) -> float:
-    try:
-        return path.stat().st_mtime
-    except FileNotFoundError:
-        return math.inf

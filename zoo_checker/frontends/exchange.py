@@ -23,13 +23,15 @@ def exchange(
     arguments: Sequence[str | Path],
     inputs: Sequence[tuple[str, Tensor]],
     bench: Workbench,
+    *,
+    warm: bool = False,
 ) -> Exchanged:
     """The folder is the script's first argument. There are outputs only if it ended well."""
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
         for position, (name, tensor) in enumerate(inputs):
             proto = numpy_helper.from_array(tensor, name)
             Path(folder, f"input_{position}.pb").write_bytes(proto.SerializeToString())
-        ended = bench.run_helper(script, folder, *arguments)
+        ended = bench.run_helper(script, folder, *arguments, warm=warm)
         count = len(list(Path(folder).glob("output_*.pb"))) if ended.ok else 0
         return ended, tuple(read_tensor(Path(folder, f"output_{n}.pb"))[1] for n in range(count))
 

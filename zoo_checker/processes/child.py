@@ -11,16 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
-import psutil
-
 from zoo_checker.errors import Stopped
 from zoo_checker.processes.output import CappedOutput
+from zoo_checker.processes.usage import Meter
 from zoo_checker.results import Cause
 
 # Leads the group, and kills it when its pipe from us closes: so also after `kill -9` of the
 # runner, and also grandchildren, which PR_SET_PDEATHSIG would miss.
 _WATCHDOG = ("/bin/sh", "-c", "read _; kill -9 0")
-_TICK_SECONDS = 0.1
+_TICK_SECONDS = 0.04
+_TREE_SECONDS = 0.1
+_FIRST_NAP_SECONDS = 0.0005
 _LONGEST_GAP_SECONDS = 1.0
 _CHUNK_BYTES = 1 << 16
 # More than a pipe holds, yet finite: a process that left the group could write for ever.
@@ -41,6 +42,8 @@ class Exit:
     output: str
     seconds: float
     exceeded: Cause | None = None
+    cpu_seconds: float = 0
+    peak_memory: int = 0
 
     @property
     def ok(self) -> bool:
@@ -101,24 +104,16 @@ class Child:
         assert self._process.stdout
         self._pipe = self._process.stdout
         os.set_blocking(self._pipe.fileno(), False)
+        self.meter = Meter(self._process.pid)
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
-
-    def resident_bytes(self) -> int:
-        """Resident memory of the whole tree. An address-space limit would make false crashes."""
-        total = 0
-        with suppress(psutil.Error):
-            root = psutil.Process(self._process.pid)
-            for process in (root, *root.children(recursive=True)):
-                with suppress(psutil.Error):
-                    total += process.memory_info().rss
-        return total
+        return not self._reap(os.WNOHANG)
 
     def watch(self, limits: Limits, stop: Event | None, reply_fd: int | None = None) -> Exit:
         """Collects output until the process ends, breaks a limit, or `reply_fd` is readable."""
         output, stopwatch = CappedOutput(), _Stopwatch()
+        self.meter.peak_memory = 0
         exceeded = self._wait(output, stopwatch, limits, stop, reply_fd)
         seconds = stopwatch.read()
         if exceeded or not self.alive:
@@ -126,7 +121,8 @@ class Child:
         for _ in range(_DRAIN_CHUNKS):
             if not self._read(output):
                 break
-        return Exit(self._process.returncode or 0, output.text(), seconds, exceeded)
+        code, meter = self._process.returncode or 0, self.meter
+        return Exit(code, output.text(), seconds, exceeded, meter.cpu_seconds, meter.peak_memory)
 
     def close(self) -> None:
         self._kill_group()
@@ -140,7 +136,7 @@ class Child:
         stop: Event | None,
         reply_fd: int | None,
     ) -> Cause | None:
-        next_memory_check = _TICK_SECONDS
+        next_tree_check, nap = _TREE_SECONDS, _FIRST_NAP_SECONDS
         with selectors.DefaultSelector() as selector:
             selector.register(self._pipe, selectors.EVENT_READ)
             if reply_fd is not None:
@@ -151,21 +147,23 @@ class Child:
                     raise Stopped
                 if now >= limits.seconds:
                     return Cause.TIMEOUT
-                if limits.memory and now >= next_memory_check:
-                    next_memory_check = now + _TICK_SECONDS
-                    if self.resident_bytes() > limits.memory:
+                self.meter.sample()
+                if limits.memory and now >= next_tree_check:
+                    next_tree_check = now + _TREE_SECONDS
+                    # Resident, since a limit on address space would make false crashes.
+                    if self.meter.resident_bytes(whole_tree=True) > limits.memory:
                         return Cause.MEMORY
-                if self._pump(selector, output, min(_TICK_SECONDS, limits.seconds - now)):
+                if not selector.get_map():
+                    # Its output is closed, so it is most likely about to end.
+                    time.sleep(nap)
+                    nap = min(2 * nap, _TICK_SECONDS)
+                elif self._pump(selector, output):
                     break
         return None
 
-    def _pump(self, selector: selectors.BaseSelector, output: CappedOutput, wait: float) -> bool:
+    def _pump(self, selector: selectors.BaseSelector, output: CappedOutput) -> bool:
         """Waits briefly for something to happen. True when a reply has come."""
-        if not selector.get_map():
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(wait)
-            return False
-        for key, _ in selector.select(wait):
+        for key, _ in selector.select(_TICK_SECONDS):
             if key.fileobj is not self._pipe:
                 return True
             if not self._read(output):
@@ -185,9 +183,20 @@ class Child:
         if self._watchdog.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._watchdog.pid, signal.SIGKILL)
-            self._process.kill()
+            # It may have left the group.
+            if self.alive:
+                os.kill(self._process.pid, signal.SIGKILL)
             self._watchdog.communicate()
-        self._process.wait()
+        self._reap(0)
+
+    def _reap(self, options: int) -> bool:
+        """True once it has ended. Popen's own waiting would throw its usage away."""
+        if self._process.returncode is None:
+            pid, status, usage = os.wait4(self._process.pid, options)
+            if pid:
+                self._process.returncode = os.waitstatus_to_exitcode(status)
+                self.meter.settle(usage)
+        return self._process.returncode is not None
 
 
 def run(
@@ -196,9 +205,10 @@ def run(
     *,
     cwd: Path | None = None,
     stop: Event | None = None,
+    env: Mapping[str, str] | None = None,
 ) -> Exit:
     """Runs a command to its end. With `cwd`, the temporary files of a crash land there too."""
-    child = Child(argv, cwd=cwd, env={"TMPDIR": "."} if cwd else None)
+    child = Child(argv, cwd=cwd, env={**({"TMPDIR": "."} if cwd else {}), **(env or {})})
     try:
         return child.watch(limits, stop)
     finally:

@@ -1,98 +1,148 @@
-"""A Python command that is slow to start, kept running between uses."""
+"""Python programs that are slow to start, kept running between uses."""
 
 import json
 import socket
+import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from threading import Event
+from threading import Condition, Event
 
-from zoo_checker.errors import NotChecked
+from zoo_checker.errors import Stopped
 from zoo_checker.processes.child import Child, Exit, Limits
-from zoo_checker.results import Cause, Reason
+from zoo_checker.results import Cause
 
 _SERVER = Path(__file__).with_name("warm_server.py")
 _START_LIMITS = Limits(seconds=300)
 # Python keeps what a large model made it allocate, which would count against later cases.
 _MAX_GROWTH_BYTES = 128 << 20
+# Threads share a process until their waiting has cost as much as starting another would.
+_START_SECONDS = 1.0
+_TICK_SECONDS = 0.1
+# As a shell says it.
+NOT_STARTED = 127
 
 
-class WarmCommand:
-    """Runs `module:function` of `python` as if from a shell. For one thread at a time."""
+@dataclass(frozen=True)
+class Program:
+    python: Path
+    # `module:function`, or the path of a script.
+    entry_point: str
 
-    def __init__(self, python: Path, entry_point: str, stop: Event) -> None:
-        self._argv = (python, _SERVER, entry_point)
-        self._stop = stop
-        self._server: _Server | None = None
 
-    def run(self, arguments: Sequence[str], cwd: Path, limits: Limits) -> Exit:
-        was_used = self._server is not None
-        ended = self._attempt(arguments, cwd, limits)
-        if was_used and (ended.code < 0 or ended.exceeded is Cause.MEMORY):
-            # What earlier models left in the process is our doing, so a fresh one decides.
-            ended = self._attempt(arguments, cwd, limits)
-        return ended
+class WarmPool:
+    """Runs programs as if from a shell, for any number of threads."""
+
+    def __init__(self) -> None:
+        self._changed = Condition()
+        self._crews: dict[Program, _Crew] = {}
+
+    def start_early(self, program: Program) -> None:
+        """Returns at once, so that the program loads while we do something else."""
+        with self._changed:
+            self._crews.setdefault(program, _Crew([])).idle.append(_Server(program))
+
+    def run(
+        self, program: Program, arguments: Sequence[str], cwd: Path, limits: Limits, stop: Event
+    ) -> Exit:
+        server = self._borrow(program, stop)
+        try:
+            if server:
+                ended = server.request(arguments, cwd, limits, stop)
+                # What earlier models left in the process is our doing, so a fresh one decides.
+                if server.requests == 1 or (ended.code >= 0 and ended.exceeded is not Cause.MEMORY):
+                    return ended
+                server.close()
+            server = _Server(program)
+            return server.request(arguments, cwd, limits, stop)
+        finally:
+            self._hand_back(program, server)
 
     def close(self) -> None:
-        if self._server:
-            self._server.close()
-            self._server = None
+        """Ends the processes that are not in use. The pool can start others."""
+        with self._changed:
+            for crew in self._crews.values():
+                while crew.idle:
+                    crew.idle.pop().close()
 
-    def _attempt(self, arguments: Sequence[str], cwd: Path, limits: Limits) -> Exit:
-        reusable = False
-        try:
-            if not self._server:
-                self._server = _Server(self._argv, self._stop)
-                self._server.await_start()
-            ended = self._server.request(arguments, cwd, limits)
-            reusable = self._server.reusable
-            return ended
-        finally:
-            if not reusable:
-                self.close()
+    def _borrow(self, program: Program, stop: Event) -> "_Server | None":
+        """None if the caller is to start one."""
+        with self._changed:
+            crew = self._crews.setdefault(program, _Crew([]))
+            while crew.busy and not crew.idle:
+                if stop.is_set():
+                    raise Stopped
+                if crew.waited >= _START_SECONDS:
+                    crew.waited = 0
+                    break
+                since = time.monotonic()
+                self._changed.wait(_TICK_SECONDS)
+                crew.waited += time.monotonic() - since
+            crew.busy += 1
+            return crew.idle.pop() if crew.idle else None
+
+    def _hand_back(self, program: Program, server: "_Server | None") -> None:
+        if server and not server.is_reusable:
+            server.close()
+            server = None
+        with self._changed:
+            crew = self._crews[program]
+            crew.busy -= 1
+            crew.idle += [server] if server else []
+            self._changed.notify_all()
+
+
+@dataclass
+class _Crew:
+    """The processes of one program."""
+
+    idle: list["_Server"]
+    busy: int = 0
+    waited: float = 0
 
 
 class _Server:
-    def __init__(self, argv: Sequence[str | Path], stop: Event) -> None:
-        self._argv = argv
-        self._stop = stop
+    def __init__(self, program: Program) -> None:
+        self.requests = 0
+        self.is_reusable = False
+        self._program = program
         self._idle_bytes = 0
         self._channel, theirs = socket.socketpair()
         with theirs:
-            self._child = Child([*argv, str(theirs.fileno())], pass_fds=[theirs.fileno()])
+            argv = [str(program.python), str(_SERVER), program.entry_point, str(theirs.fileno())]
+            self._child = Child(argv, pass_fds=[theirs.fileno()])
 
-    @property
-    def reusable(self) -> bool:
-        if not self._child.alive:
-            return False
-        return self._child.resident_bytes() - self._idle_bytes < _MAX_GROWTH_BYTES
-
-    def await_start(self) -> None:
-        started = self._await_reply(_START_LIMITS)
-        if not started.ok or not self._child.alive:
-            python, _, entry_point = self._argv
-            raise NotChecked(
-                Reason.TOOLCHAIN, f"{python} cannot start {entry_point}: {started.summary}"
-            )
-        self._idle_bytes = self._child.resident_bytes()
-
-    def request(self, arguments: Sequence[str], cwd: Path, limits: Limits) -> Exit:
+    def request(self, arguments: Sequence[str], cwd: Path, limits: Limits, stop: Event) -> Exit:
+        self.is_reusable = False
+        self.requests += 1
+        if self.requests == 1:
+            started = self._await_reply(_START_LIMITS, stop)
+            if not started.ok or not self._child.alive:
+                said = f"{self._program.python} cannot start {self._program.entry_point}"
+                return Exit(NOT_STARTED, f"{said}: {started.summary}", 0)
+            self._idle_bytes = self._size()
         # If the server has died, awaiting the reply tells how.
         with suppress(ConnectionError):
             self._channel.sendall(json.dumps([str(cwd), *arguments]).encode() + b"\n")
-        return self._await_reply(limits)
+        ended = self._await_reply(limits, stop)
+        self.is_reusable = self._child.alive and self._size() - self._idle_bytes < _MAX_GROWTH_BYTES
+        return ended
 
     def close(self) -> None:
+        self.is_reusable = False
         self._child.close()
         self._channel.close()
 
-    def _await_reply(self, limits: Limits) -> Exit:
-        ended = self._child.watch(limits, self._stop, self._channel.fileno())
+    def _size(self) -> int:
+        return self._child.meter.resident_bytes(whole_tree=False)
+
+    def _await_reply(self, limits: Limits, stop: Event) -> Exit:
+        ended = self._child.watch(limits, stop, self._channel.fileno())
         if ended.exceeded:
             return ended
         with suppress(ConnectionError):
             if reply := self._channel.recv(1):
                 return replace(ended, code=reply[0])
-        last = self._child.watch(limits, self._stop)
+        last = self._child.watch(limits, stop)
         return replace(last, output=ended.output + last.output, seconds=ended.seconds)

@@ -1,4 +1,4 @@
-"""The far end of `WarmCommand`. Runs in another Python, so it needs only the standard library.
+"""The far end of `WarmPool`. Runs in another Python, so it needs only the standard library.
 
 A request is a JSON line, [folder, argument, ...]. A reply is one byte, the exit status.
 """
@@ -7,6 +7,7 @@ import faulthandler
 import importlib
 import json
 import os
+import runpy
 import socket
 import sys
 import traceback
@@ -17,7 +18,7 @@ def exit_status(command: Callable[[], object]) -> int:
     try:
         command()
     except SystemExit as stop:
-        return 1 if stop.code else 0
+        return stop.code % 256 if isinstance(stop.code, int) else int(bool(stop.code))
     except Exception:  # noqa: BLE001 - as the interpreter would, were this the whole program
         traceback.print_exc()
         return 1
@@ -27,9 +28,18 @@ def exit_status(command: Callable[[], object]) -> int:
     return 0
 
 
-def serve(entry_point: str, channel: socket.socket) -> None:
+def loaded(entry_point: str) -> Callable[[], object]:
+    if entry_point.endswith(".py"):
+        # Under another name than __main__, a script only does its imports.
+        runpy.run_path(entry_point)
+        return lambda: runpy.run_path(entry_point, run_name="__main__")
     module, _, function = entry_point.partition(":")
-    command = getattr(importlib.import_module(module), function)
+    command: Callable[[], object] = getattr(importlib.import_module(module), function)
+    return command
+
+
+def serve(entry_point: str, channel: socket.socket) -> None:
+    command = loaded(entry_point)
     # After the import, which may install crash handlers of its own.
     faulthandler.enable()
     channel.sendall(bytes([0]))

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from zoo_checker.errors import SetupError
-from zoo_checker.results import CaseId, Source
+from zoo_checker.results import CaseId, Source, without_credentials
 from zoo_checker.sources.builtin import list_builtin
 from zoo_checker.sources.case import Case, Listing
 from zoo_checker.sources.clones import clone_or_update
 from zoo_checker.sources.hub import SCHEME, list_hub
 from zoo_checker.sources.local import file_cases, folder_cases
 from zoo_checker.sources.smoke import SMOKE
-from zoo_checker.sources.urls import is_url, repository_name, without_credentials
+from zoo_checker.sources.urls import is_url, repository_name
 from zoo_checker.sources.zoo import Zoo, list_zoo
 
 BUILT_IN = ("zoo", "ops", "light", "smoke")

@@ -3,20 +3,21 @@
 import logging
 import ssl
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from pathlib import Path
 from threading import Event
+from typing import TYPE_CHECKING
 from urllib.parse import quote
-
-import httpx
 
 from zoo_checker.errors import NotChecked, Stopped
 from zoo_checker.lfs import Pointer
-from zoo_checker.results import Reason
+from zoo_checker.results import Reason, without_credentials
 from zoo_checker.sources.case import RemoteArchive
 from zoo_checker.sources.files import sha256_of, size_of
-from zoo_checker.sources.urls import without_credentials
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ class _Hiccup(Exception):
 @dataclass(frozen=True)
 class Downloader:
     stop: Event
-    on_progress: OnProgress
+    on_progress: OnProgress = field(default=lambda *_: None)
     first_pause: float = 0.5
     stall_seconds: float = 30
 
@@ -83,6 +84,9 @@ class Downloader:
                     raise Stopped from hiccup
 
     def _transfer(self, url: str, remote: RemoteArchive, part: Path) -> None:
+        # Imported late: a run that downloads nothing starts the sooner.
+        import httpx
+
         if part.exists() and size_of(part) >= remote.pointer.size:
             return
         headers = {"Accept-Encoding": "identity"}
@@ -107,7 +111,7 @@ class Downloader:
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise _Refused(str(error)) from error
 
-    def _receive(self, response: httpx.Response, remote: RemoteArchive, part: Path) -> None:
+    def _receive(self, response: "Response", remote: RemoteArchive, part: Path) -> None:
         size = remote.pointer.size
         # A server may ignore the range and send everything.
         mode = "ab" if response.status_code == HTTPStatus.PARTIAL_CONTENT else "wb"
@@ -124,7 +128,7 @@ class Downloader:
             self.on_progress(remote.path, size, size)
 
 
-def _check_status(response: httpx.Response, part: Path) -> None:
+def _check_status(response: "Response", part: Path) -> None:
     if response.is_success:
         return
     status = f"HTTP {response.status_code} {response.reason_phrase}".strip()

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zoo_checker.errors import NotChecked
-from zoo_checker.locking import locked
 from zoo_checker.results import Reason
 from zoo_checker.sources.archive import unpack
-from zoo_checker.sources.case import Case, RemoteArchive
-from zoo_checker.sources.download import Downloader
+from zoo_checker.sources.case import Case
 from zoo_checker.sources.files import is_archive, is_litter, is_model, is_product, stem, walk
-from zoo_checker.sources.hub import fetch_from_hub
+from zoo_checker.sources.hub import with_its_weights
+from zoo_checker.sources.transfers import Transfers
 
 
 @dataclass(frozen=True)
@@ -20,44 +19,25 @@ class Fetched:
     data_folders: tuple[Path, ...]
 
 
-@dataclass(frozen=True)
-class Fetcher:
-    downloads: Path
-    downloader: Downloader
-    keep_downloads: bool = False
-    # Where an earlier run may have kept the archive.
-    also_kept_in: Path | None = None
-
-    def fetch(self, case: Case, unpack_into: Path) -> Fetched:
-        if case.hub:
-            return Fetched(fetch_from_hub(case.hub, unpack_into), ())
-        if case.remote:
-            self._download_and_unpack(case.remote, unpack_into)
-        elif not case.path.is_file():
-            raise NotChecked(Reason.MODEL, f"{case.path} is missing, or is a broken link")
-        elif is_archive(case.path):
-            unpack(case.path, unpack_into, self.downloader.stop)
-        else:
-            return beside_its_data(case.path)
-        return _within_archive(case.path, unpack_into)
-
-    def _download_and_unpack(self, remote: RemoteArchive, folder: Path) -> None:
-        archive = self.downloads / f"{remote.pointer.sha256[:16]}-{Path(remote.path).name}"
-        if self.also_kept_in and (self.also_kept_in / archive.name).exists():
-            archive = self.also_kept_in / archive.name
-        with locked(archive):
-            was_kept = archive.exists()
-            if not was_kept:
-                self.downloader.download(remote, archive)
-            try:
-                unpack(archive, folder, self.downloader.stop)
-            except NotChecked:
-                # A kept file that has gone bad must not spoil every later run.
-                archive.unlink()
-                raise
-            finally:
-                if not was_kept and not self.keep_downloads:
-                    archive.unlink(missing_ok=True)
+def fetch(case: Case, transfers: Transfers, unpack_into: Path) -> Fetched:
+    if case.hub:
+        return Fetched(with_its_weights(case.hub, transfers.path_of(case), unpack_into), ())
+    if case.remote:
+        archive = transfers.path_of(case)
+        try:
+            unpack(archive, unpack_into, transfers.stop)
+        except NotChecked:
+            # A kept file that has gone bad must not spoil every later run.
+            archive.unlink(missing_ok=True)
+            transfers.release(case)
+            raise
+    elif not case.path.is_file():
+        raise NotChecked(Reason.MODEL, f"{case.path} is missing, or is a broken link")
+    elif is_archive(case.path):
+        unpack(case.path, unpack_into, transfers.stop)
+    else:
+        return beside_its_data(case.path)
+    return _within_archive(case.path, unpack_into)
 
 
 def beside_its_data(model: Path) -> Fetched:

@@ -8,6 +8,8 @@ from pathlib import Path
 from zoo_checker.frontends.registry import by_suffix, frontend_for
 
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
+# What exporters add to a model's name for its weights. For guessing a case's size unopened.
+WITH_USUAL_WEIGHTS = ("", "_data", ".data")
 
 
 def is_litter(name: str) -> bool:

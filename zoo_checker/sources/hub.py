@@ -10,7 +10,7 @@ from zoo_checker.errors import NotChecked, SetupError
 from zoo_checker.frontends.onnx.model import external_locations, load_proto
 from zoo_checker.results import Reason, Source
 from zoo_checker.sources.case import Case, HubFile, Listing
-from zoo_checker.sources.files import walk
+from zoo_checker.sources.files import WITH_USUAL_WEIGHTS, walk
 
 logger = logging.getLogger(__name__)
 
@@ -30,10 +30,10 @@ def list_hub(spec: str) -> Listing:
         name: Case(
             id=f"hf/{repo}/{name[: -len('.onnx')]}",
             path=Path(f"{SCHEME}{repo}/{name}"),
-            size=size,
+            size=sum(sizes.get(name + suffix, 0) for suffix in WITH_USUAL_WEIGHTS),
             hub=HubFile(repo, revision, name),
         )
-        for name, size in sorted(sizes.items())
+        for name in sorted(sizes)
         if name.lower().endswith(".onnx")
     }
     names = [n for n in cases if fnmatchcase(n, glob) or fnmatchcase(PurePosixPath(n).name, glob)]
@@ -50,17 +50,27 @@ def list_hub(spec: str) -> Listing:
     return Listing(source, tuple(cases[name] for name in names))
 
 
-def fetch_from_hub(file: HubFile, folder: Path) -> Path:
+def download_from_hub(file: HubFile) -> Path:
+    """Into the Hub's cache, with its weights."""
     model = _download(file, file.name)
-    weights = external_locations(load_proto(model), Path(file.name))
+    _weights(file, model)
+    return model
+
+
+def with_its_weights(file: HubFile, model: Path, folder: Path) -> Path:
+    weights = _weights(file, model)
     if not weights:
         return model
     # Copied, as the cache holds links, and onnx refuses to read weights through a link.
-    for name in (model.name, *weights):
-        cached = _download(file, str(PurePosixPath(file.name).parent / name))
+    for name, cached in {model.name: model, **weights}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(cached, folder / name)
     return folder / model.name
+
+
+def _weights(file: HubFile, model: Path) -> dict[str, Path]:
+    names = external_locations(load_proto(model), Path(file.name))
+    return {name: _download(file, str(PurePosixPath(file.name).parent / name)) for name in names}
 
 
 def _files(repo: str, revision: str | None) -> tuple[str, dict[str, int], bool]:

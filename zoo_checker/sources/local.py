@@ -9,6 +9,7 @@ from zoo_checker.frontends.registry import frontend_for
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.files import (
     ARCHIVE_SUFFIXES,
+    WITH_USUAL_WEIGHTS,
     is_archive,
     is_model,
     model_suffixes,
@@ -51,4 +52,4 @@ def _case(path: Path, root: Path, root_name: str, prefix: str) -> Case:
     case_id = "/".join([prefix, *(parts or [root_name])])
     if not f"{case_id}{path}".isprintable():
         raise SetupError(f"rename {os.fsencode(path)!r}: its name is not printable text")
-    return Case(case_id, path, size_of(path))
+    return Case(case_id, path, sum(size_of(Path(f"{path}{end}")) for end in WITH_USUAL_WEIGHTS))

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from zoo_checker.errors import SetupError
 from zoo_checker.lfs import read_pointer
-from zoo_checker.results import Reason, Source
+from zoo_checker.results import Reason, Source, without_credentials
 from zoo_checker.sources.case import Case, Exclusion, Listing, RemoteArchive
 from zoo_checker.sources.clones import Unreachable, clone_or_update
 from zoo_checker.sources.files import size_of, stem, walk
-from zoo_checker.sources.urls import is_url, without_credentials
+from zoo_checker.sources.urls import is_url
 
 ZOO_URL = "https://github.com/onnx/models"
 MIRRORS = (

@@ -5,6 +5,7 @@ from zoo_checker.toolchain.locate import COMPILE, RUN
 
 MLIR_FILE = "model.mlir"
 MODULE_FILE = "model.vmfb"
+NO_THREADS = "mlir-disable-threading"
 
 
 def compile_command(target: Target, mlir_file: str = MLIR_FILE) -> list[str]:

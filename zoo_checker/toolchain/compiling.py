@@ -4,8 +4,9 @@ import re
 from dataclasses import replace
 
 from zoo_checker.errors import IreeFailure
+from zoo_checker.processes.child import Exit
 from zoo_checker.results import Cause, Target
-from zoo_checker.toolchain.commands import MODULE_FILE, compile_command
+from zoo_checker.toolchain.commands import MODULE_FILE, NO_THREADS, compile_command
 from zoo_checker.toolchain.locate import COMPILE
 from zoo_checker.toolchain.signatures import illegal_signature
 from zoo_checker.toolchain.workbench import Workbench
@@ -14,7 +15,7 @@ _REPRODUCER = "crash_reproducer.mlir"
 _NAME_THE_PASS = (
     f"--mlir-pass-pipeline-crash-reproducer={_REPRODUCER}",
     "--mlir-pass-pipeline-local-reproducer",
-    "--mlir-disable-threading",
+    f"--{NO_THREADS}",
 )
 _PASS = re.compile(r"Pipeline failed while executing \[?`([^`]+)`")
 _SHOW_WHAT_IS_LEFT = (
@@ -27,10 +28,11 @@ _OPERAND_ONLY = r"torch\.(?:constant\.|vtensor\.literal|prim\.ListConstruct)"
 _LEFT_OVER = re.compile(rf'(?:= |^\s*)"?(?!{_OPERAND_ONLY})(torch\.[\w.]+)', re.MULTILINE)
 
 
-def compile_module(bench: Workbench, target: Target, mlir_file: str) -> None:
+def compile_module(bench: Workbench, target: Target, mlir_file: str, *, threaded: bool) -> Exit:
     command = compile_command(target, mlir_file)
     try:
-        bench.run(command, product=MODULE_FILE)
+        words = [word for word in command if not (threaded and word == f"--{NO_THREADS}")]
+        return bench.run(words, product=MODULE_FILE)
     except IreeFailure as failure:
         raise replace(failure, signature=_closer_signature(failure, command, bench)) from None
 

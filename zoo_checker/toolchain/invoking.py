@@ -61,7 +61,7 @@ def call_with_inputs(
 def _run(bench: Workbench, target: Target, command: list[str]) -> str:
     try:
         with locked(bench.device_lock) if bench.device_lock else nullcontext():
-            return bench.run(command)
+            return bench.run(command).output
     except IreeFailure as failure:
         if failure.signal == "SIGILL" and names_a_cpu(target.compile_flags):
             message = f"{RUN} died of SIGILL: this machine may lack the CPU that the flags name"

@@ -8,11 +8,14 @@ from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 from zoo_checker.errors import SetupError
+from zoo_checker.processes.warm import Program
 
 IMPORT = "iree-import-onnx"
 COMPILE = "iree-compile"
 RUN = "iree-run-module"
-IMPORT_ENTRY_POINT = "iree.compiler.tools.import_onnx.__main__:_cli_main"
+BENCHMARK = "iree-benchmark-module"
+_IMPORT_ENTRY_POINT = "iree.compiler.tools.import_onnx.__main__:_cli_main"
+INSTALLED_IMPORTER = Program(Path(sys.executable), _IMPORT_ENTRY_POINT)
 _LINKER_VARIABLE = "IREE_LLVM_EMBEDDED_LINKER_PATH"
 
 # Each wheel's executable. The commands of the same name in bin/ are Python wrappers around
@@ -28,8 +31,8 @@ class Tools:
     compiler: Path
     runtime: Path | None
     importer: tuple[str, ...]
-    # The Python in which the importer can be kept warm, if it is IREE's own.
-    importer_python: Path | None
+    # The same for keeping it warm, if it is IREE's own.
+    warm_importer: Program | None
 
     @property
     def package(self) -> Path | None:
@@ -45,7 +48,7 @@ class Tools:
             return (*self._linker_setting(), str(self.compiler))
         if self.runtime is None:
             raise SetupError(f"there is no {RUN} beside {self.compiler}; -C compiles without one")
-        return (str(self.runtime),)
+        return (str(self.runtime.with_name(name)),)
 
     def _linker_setting(self) -> tuple[str, ...]:
         """The compiler pastes its linker's path into a shell line, where a space would split it."""
@@ -72,7 +75,7 @@ def locate_tools(folder: Path | None) -> Tools:
     return Tools(
         _unwrapped(compiler),
         _unwrapped(runtime) if runtime else None,
-        *(((str(importer),), _python_of(importer)) if importer else _installed_importer()),
+        *(((str(importer),), _as_program(importer)) if importer else _installed_importer()),
     )
 
 
@@ -84,11 +87,11 @@ def _installed(name: str) -> Path:
         raise SetupError(f"{package} is not installed; install it or give --iree DIR") from error
 
 
-def _installed_importer() -> tuple[tuple[str, ...], Path]:
+def _installed_importer() -> tuple[tuple[str, ...], Program]:
     python = Path(sys.executable)
     script = python.with_name(IMPORT)
     module = (str(python), "-m", "iree.compiler.tools.import_onnx")
-    return (str(script),) if script.exists() else module, python
+    return (str(script),) if script.exists() else module, INSTALLED_IMPORTER
 
 
 def _in_folder(folder: Path, name: str) -> Path | None:
@@ -109,6 +112,7 @@ def _unwrapped(tool: Path) -> Path:
     return next(prefix.glob(f"lib/python*/*-packages/{_IN_WHEELS[tool.name][1]}"), tool)
 
 
-def _python_of(importer: Path) -> Path | None:
+def _as_program(importer: Path) -> Program | None:
     python = importer.resolve().with_name("python")
-    return python if _is_pip_wrapper(importer) and python.exists() else None
+    is_irees = _is_pip_wrapper(importer) and python.exists()
+    return Program(python, _IMPORT_ENTRY_POINT) if is_irees else None

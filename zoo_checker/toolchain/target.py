@@ -9,6 +9,7 @@ from zoo_checker.config.settings import Settings
 from zoo_checker.errors import SetupError
 from zoo_checker.processes.child import run
 from zoo_checker.results import Target
+from zoo_checker.toolchain.commands import NO_THREADS
 from zoo_checker.toolchain.devices import chip_of, driver_of, list_devices, require_device
 from zoo_checker.toolchain.flags import values_of, with_absolute_paths
 from zoo_checker.toolchain.identify import QUERY_LIMITS
@@ -23,7 +24,7 @@ _DEFAULTS = {
     # IREE demotes by default, and an ONNX module then misreads its f64 inputs without a word.
     "iree-input-demote-f64-to-f32": "--iree-input-demote-f64-to-f32=false",
     # Cases already run side by side.
-    "mlir-disable-threading": "--mlir-disable-threading",
+    NO_THREADS: f"--{NO_THREADS}",
 }
 
 

@@ -4,14 +4,14 @@ import logging
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
 
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.processes.child import Exit, Limits, run
-from zoo_checker.processes.warm import WarmCommand
+from zoo_checker.processes.warm import Program, WarmPool
 from zoo_checker.results import Cause, Reason, Stage
 from zoo_checker.toolchain.failures import read_failure
 from zoo_checker.toolchain.locate import IMPORT, Tools
@@ -27,11 +27,13 @@ _NEARLY_FULL_BYTES = 1 << 20
 @dataclass
 class Workbench:
     tools: Tools
-    warm_importer: WarmCommand | None
+    pool: WarmPool
     folder: Path
     limits: Limits
     stop: Event
     workdir: Path
+    # Returns once no other case is running; none starts until this one ends.
+    await_quiet: Callable[[], None]
     # Held while a module runs, where the device cannot be shared.
     device_lock: Path | None = None
 
@@ -40,15 +42,16 @@ class Workbench:
     programs: dict[str, tuple[str, ...]] = field(default_factory=dict)
     ingredients: Ingredients = field(default_factory=Ingredients)
     seconds: dict[Stage, float] = field(default_factory=dict)
+    peak_memory: int = 0
     commands: list[list[str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     log: list[str] = field(default_factory=list)
 
-    def run(self, command: Sequence[str], product: str | None = None) -> str:
-        """Runs a tool that must succeed, and returns its output."""
+    def run(self, command: Sequence[str], product: str | None = None) -> Exit:
+        """Runs a tool that must succeed."""
         ended = self.attempt(command)
         self.require(command[0], ended, product)
-        return ended.output
+        return ended
 
     def attempt(self, command: Sequence[str]) -> Exit:
         tool, *arguments = command
@@ -58,14 +61,15 @@ class Workbench:
         # The time limit is for the stage, which may take several commands.
         limits = replace(self.limits, seconds=self.limits.seconds - self.seconds.get(self.stage, 0))
         try:
-            if tool == IMPORT and self.warm_importer:
-                ended = self.warm_importer.run(arguments, self.folder, limits)
+            if tool == IMPORT and (importer := self.tools.warm_importer):
+                ended = self.pool.run(importer, arguments, self.folder, limits, self.stop)
             else:
                 argv = [*(self.programs.get(tool) or self.tools.executable(tool)), *arguments]
                 ended = run(argv, limits, cwd=self.folder, stop=self.stop)
         except OSError as error:
             raise NotChecked(Reason.TOOLCHAIN, f"cannot start {tool}: {error}") from error
         self.add_seconds(ended.seconds)
+        self.peak_memory = max(self.peak_memory, ended.peak_memory)
         self.log += [
             line if len(line) <= _MAX_LOG_LINE else f"{line[:_MAX_LOG_LINE]} [cut]"
             for line in ended.output.splitlines()
@@ -85,17 +89,24 @@ class Workbench:
             return NotChecked(Reason.DISK, f"no space left on the disk of {self.folder}")
         return problem
 
-    def run_helper(self, script: Path, *arguments: str | Path) -> Exit:
-        """Runs a Python program of ours under the same limits. Its time is not IREE's."""
+    def run_helper(self, script: Path, *arguments: str | Path, warm: bool = False) -> Exit:
+        """Runs a Python program of ours under the same limits. Its time is not IREE's.
+
+        `warm` is for one that many cases need, and that leaves nothing behind in its process.
+        """
+        if warm:
+            program, words = Program(Path(sys.executable), str(script)), list(map(str, arguments))
+            return self.pool.run(program, words, self.folder, self.limits, self.stop)
         argv: list[str | Path] = [sys.executable, "-P", script, *arguments]
         return run(argv, self.limits, cwd=self.folder, stop=self.stop)
 
     def look_closer(self, command: Sequence[str]) -> str:
         """Runs a tool for its output alone, outside the record and the stage's time."""
         tool, *arguments = command
+        argv = [*self.tools.executable(tool), *arguments]
         # A symbolizer takes seconds over a stack that is in the log already.
-        argv = ["env", "LLVM_DISABLE_SYMBOLIZATION=1", *self.tools.executable(tool), *arguments]
-        return run(argv, self.limits, cwd=self.folder, stop=self.stop).output
+        env = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
+        return run(argv, self.limits, cwd=self.folder, stop=self.stop, env=env).output
 
     def forget_last_command(self) -> None:
         """It stays in the log, but is not needed to repeat the result."""

@@ -2,25 +2,23 @@
 
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
 from typing import Self
 
 from zoo_checker.errors import SetupError
-from zoo_checker.execution.journal import Journal
 from zoo_checker.execution.pipeline import CaseCheck
 from zoo_checker.execution.plan import choose_cases
 from zoo_checker.execution.request import Request
+from zoo_checker.execution.run_folder import RunFolder, sweep
 from zoo_checker.execution.station import Station
 from zoo_checker.execution.task import Outcome, Task
-from zoo_checker.execution.workspace import Workspace, sweep
+from zoo_checker.execution.workspace import Workspace
+from zoo_checker.processes.warm import WarmPool
 from zoo_checker.results import Result, TextId, text_id
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.download import Downloader
-from zoo_checker.sources.fetch import Fetcher
 from zoo_checker.sources.selection import Wishes
 from zoo_checker.toolchain.locate import Tools
 from zoo_checker.toolchain.workbench import Workbench
@@ -62,18 +60,18 @@ class Lab:
     def __init__(self, request: Request) -> None:
         sweep(request.workdir)
         self.stop = Event()
-        self._request = request
-        self._claim = Journal(request.workdir / "runs" / f"lab-{secrets.token_hex(6)}", wait=True)
-        self._workspace = Workspace(request.workdir, "", self._claim.run_folder)
-        self._stations: dict[Tools, Station] = {}
+        self._workspace = Workspace(RunFolder(request.workdir, f"lab-{secrets.token_hex(6)}"), "")
+        # Nothing is released, so an archive is downloaded once for all our looks.
+        self._transfers = self._workspace.transfers(Downloader(self.stop), keep=request.keep_models)
+        self._pool = WarmPool()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for station in self._stations.values():
-            station.close()
-        self._claim.remove()
+        self.stop.set()
+        self._pool.close()
+        self._workspace.run_folder.remove()
 
     def new_folder(self) -> Path:
         folder = self._workspace.scratch / secrets.token_hex(6)
@@ -82,19 +80,7 @@ class Lab:
 
     def examine(self, task: Task, tools: Tools) -> Examined:
         """Raises Stopped once `stop` is set."""
-        with self._bench(task, tools) as (station, bench):
-            check = station.case_check(task, bench)
+        station = Station(tools, self._workspace, self._transfers, self._pool)
+        with station.bench(task, self.new_folder()) as bench:
+            check = CaseCheck(replace(task, benchmark=False), self._transfers, bench)
             return Examined(task, tools, check.outcome(), check, bench)
-
-    @contextmanager
-    def _bench(self, task: Task, tools: Tools) -> Iterator[tuple[Station, Workbench]]:
-        if tools not in self._stations:
-            shared = self._request.workdir / "downloads"
-            # An archive is downloaded once for all our looks, and goes with the lab unless kept.
-            borrowed = None if self._request.keep_models else shared
-            downloads = self._workspace.scratch / "downloads" if borrowed else shared
-            downloader = Downloader(self.stop, lambda *_: None)
-            fetcher = Fetcher(downloads, downloader, keep_downloads=True, also_kept_in=borrowed)
-            self._stations[tools] = Station(tools, self._workspace, fetcher)
-        with self._stations[tools].bench(task, self.new_folder()) as bench:
-            yield self._stations[tools], bench

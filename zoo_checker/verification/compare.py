@@ -22,6 +22,8 @@ _THREE_DIGITS_UP = Context(prec=3, rounding=ROUND_CEILING)
 class Comparison:
     mismatch: Mismatch | None
     max_abs_error: float | None = None
+    # For a match: the largest share that an error took of what was allowed.
+    tolerance_used: float | None = None
 
 
 def compare(
@@ -42,7 +44,7 @@ def compare(
         errors = _errors(actual.ravel(), expected.ravel(), bounds)
         largest = _finite(errors.absolute.max(initial=0))
         if not errors.wrong.any():
-            return Comparison(None, largest)
+            return Comparison(None, largest, errors.share_of_allowed())
         mismatch = Mismatch(
             data_set=data_set,
             output=output,
@@ -81,7 +83,12 @@ def worst_of(mismatches: Sequence[Mismatch]) -> Mismatch:
 class _Errors:
     absolute: Tensor
     magnitude: NDArray[np.float64]
+    allowed: NDArray[np.float64] | int
     wrong: NDArray[np.bool_]
+
+    def share_of_allowed(self) -> float:
+        # An exact value under no tolerance at all is 0/0.
+        return float(f"{np.nanmax(self.absolute / self.allowed, initial=0):.3g}")
 
     def largest_relative(self) -> float:
         """Over the elements whose reference is not zero, as numpy reports it."""
@@ -96,7 +103,8 @@ def _errors(actual: Tensor, expected: Tensor, bounds: Bounds) -> _Errors:
         # In unsigned integers: a float would lose the last bits, and int64 could overflow.
         high, low = np.maximum(actual, expected), np.minimum(actual, expected)
         distance = high.view(np.uint64) - low.view(np.uint64)
-        return _Errors(distance, np.abs(expected.astype(np.float64)), distance > bounds.integer)
+        magnitude = np.abs(expected.astype(np.float64))
+        return _Errors(distance, magnitude, bounds.integer, distance > bounds.integer)
 
     precise = np.complex128 if expected.dtype.kind == "c" else np.float64
     actual, expected = actual.astype(precise), expected.astype(precise)
@@ -105,8 +113,8 @@ def _errors(actual: Tensor, expected: Tensor, bounds: Bounds) -> _Errors:
     # A NaN or an infinity on one side only is infinitely wrong, whatever the tolerance.
     absolute = np.where(same, 0, np.where(finite, np.abs(actual - expected), np.inf))
     magnitude = np.where(finite, np.abs(expected), 0)
-    close = finite & (absolute <= bounds.atol + bounds.rtol * magnitude)
-    return _Errors(absolute, magnitude, ~(same | close))
+    allowed = bounds.atol + bounds.rtol * magnitude
+    return _Errors(absolute, magnitude, allowed, ~(same | (finite & (absolute <= allowed))))
 
 
 def _same(actual: Tensor, expected: Tensor) -> NDArray[np.bool_]:

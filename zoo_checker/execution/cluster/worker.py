@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+from collections import deque
 from dataclasses import dataclass, replace
 from threading import Event, Lock, Timer
 
@@ -9,15 +10,17 @@ from msgspec import structs
 from platformdirs import user_cache_path
 
 from zoo_checker.errors import SetupError, Stopped
+from zoo_checker.execution.admission import Admission
 from zoo_checker.execution.cluster.parcel import Parcel
-from zoo_checker.execution.journal import Journal
+from zoo_checker.execution.host import this_host
 from zoo_checker.execution.plan import libraries
+from zoo_checker.execution.run_folder import RunFolder, sweep
 from zoo_checker.execution.station import Station
 from zoo_checker.execution.task import Outcome, Task, unchecked
-from zoo_checker.execution.workspace import Workspace, sweep
+from zoo_checker.execution.workspace import Workspace
+from zoo_checker.processes.warm import WarmPool
 from zoo_checker.results import Reason, RunHeader, Target, text_id
 from zoo_checker.sources.download import Downloader
-from zoo_checker.sources.fetch import Fetcher
 from zoo_checker.toolchain.devices import require_device
 from zoo_checker.toolchain.identify import identify
 from zoo_checker.toolchain.probe import probe
@@ -52,12 +55,13 @@ class _Outpost:
         if difference := here.unlike(order.run):
             raise SetupError(f"it and the runner have different {difference}")
         sweep(workdir)
-        folder = workdir / "runs" / f"{order.run.id}-{secrets.token_hex(3)}"
-        self._journal = Journal(folder, wait=True)
-        self._workspace = Workspace(workdir, order.run.config.name, folder, room_to_keep=0)
-        downloader = Downloader(Event(), lambda *_: None)
-        fetcher = Fetcher(workdir / "downloads", downloader, order.keep_models)
-        self._station = Station(self._tools, self._workspace, fetcher)
+        self._run_folder = RunFolder(workdir, f"{order.run.id}-{secrets.token_hex(3)}")
+        self._workspace = Workspace(self._run_folder, order.run.config.name, room_to_keep=0)
+        transfers = self._workspace.transfers(Downloader(Event()), keep=order.keep_models)
+        self._station = Station(self._tools, self._workspace, transfers, WarmPool())
+        self._admission = Admission(transfers.stop)
+        # Always named, as this machine is loaded otherwise than one of its kind that runs alone.
+        self._host = f"{this_host(jobs=0).kind}-dask"
         self._able: set[Target] = set()
         self.busy = 0
         self.idle_timer: Timer | None = None
@@ -70,20 +74,22 @@ class _Outpost:
             shipped = replace(
                 task, case=case, keep_whatever_its_size=False, sent_from=task.case.path
             )
-            return self._station.check(shipped)
+            with self._admission.next_of(deque([shipped])):
+                outcome = self._station.check(shipped)
+            return replace(outcome, result=structs.replace(outcome.result, host=self._host))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
     def close(self) -> None:
         self._station.close()
-        self._journal.remove()
+        self._run_folder.remove()
 
     def _require_able(self, task: Task) -> None:
         """This machine may lack the device, or a file that the flags name."""
         if task.target not in self._able:
             if task.target.device:
                 require_device(self._tools, task.target.device)
-            probe(self._tools, task.settings, task.target, self._workspace.run_folder)
+            probe(self._tools, task.settings, task.target, self._run_folder.path)
             self._able.add(task.target)
 
 

@@ -67,7 +67,7 @@ def _flag_file(model: Path) -> FlagFile | None:
 
 def _functions(path: Path, bench: Workbench) -> dict[str, list[list[str]]]:
     described = bench.folder / "functions.json"
-    ended = bench.run_helper(_DESCRIBER, path, described)
+    ended = bench.run_helper(_DESCRIBER, path, described, warm=True)
     if not ended.ok:
         what = "is not MLIR that" if ended.code == _UNREADABLE else "is too much for what"
         raise NotChecked(

@@ -1,6 +1,6 @@
 """After a failure, looks for another culprit than IREE. A doubt that holds raises NotChecked.
 
-Only then, since each look costs a Python start-up and an onnxruntime session.
+Only then, since each look costs an onnxruntime session.
 """
 
 from pathlib import Path
@@ -19,7 +19,7 @@ _FOUND = 3
 
 
 def doubt_the_model(model: Model, bench: Workbench) -> None:
-    ended = bench.run_helper(_VALIDITY_CHECK, model.path)
+    ended = bench.run_helper(_VALIDITY_CHECK, model.path, warm=True)
     if ended.code == _FOUND:
         raise NotChecked(Reason.MODEL, f"{model.path} contradicts itself: {ended.summary[:400]}")
 

@@ -14,4 +14,5 @@ _RUNNER = Path(__file__).with_name("run_onnxruntime.py")
 def run_onnxruntime(
     model: Model, inputs: Sequence[Tensor], bench: Workbench, opset: int | None = None
 ) -> Exchanged:
-    return exchange(_RUNNER, [model.path, str(opset or "")], named_inputs(model, inputs), bench)
+    named = named_inputs(model, inputs)
+    return exchange(_RUNNER, [model.path, str(opset or "")], named, bench, warm=True)

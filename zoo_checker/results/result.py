@@ -1,0 +1,144 @@
+"""What became of one case."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from zoo_checker.results.kinds import (
+    Cause,
+    Reason,
+    Reference,
+    SecondOpinion,
+    Stage,
+    Status,
+    Verified,
+)
+from zoo_checker.results.names import CaseId, TextId
+
+_VERDICTS = (Status.PASSED, Status.FAILED)
+
+
+def _always_written(default: object) -> Any:
+    """A default for a fixed key: msgspec does not omit what a custom factory supplies."""
+    return field(default_factory=lambda: default)
+
+
+class WrongElement(Struct, frozen=True):
+    # Values are text because JSON numbers cannot hold NaN, complex values or every int64.
+    index: tuple[int, ...]
+    expected: str
+    actual: str
+
+    def __str__(self) -> str:
+        return f"at {list(self.index)}: {self.actual}, expected {self.expected}"
+
+
+class Mismatch(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How one output differs. A figure is None where it is not finite or does not apply."""
+
+    data_set: str
+    output: str
+    aspect: str
+    summary: str
+    max_abs_error: float | None = None
+    max_rel_error: float | None = None
+    matching_share: float | None = None
+    worst: tuple[WrongElement, ...] = ()
+    passing_atol: float | None = None
+    passing_rtol: float | None = None
+    passing_int_tolerance: int | None = None
+
+
+class Expectation(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a configuration foretells. A failure is at one of `stages`; no `cause` means any."""
+
+    status: Status
+    stages: tuple[Stage, ...] = ()
+    cause: Cause | None = None
+    reason: str | None = None
+    issue: str | None = None
+
+
+class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    case: CaseId
+    status: Status
+    stage: Stage | None = _always_written(None)
+    verified: Verified | None = _always_written(None)
+    cause: Cause | None = _always_written(None)
+    signal: str | None = _always_written(None)
+    signature: str | None = _always_written(None)
+    reason: Reason | None = _always_written(None)
+    flaky: bool = _always_written(False)
+
+    message: str | None = None
+    notes: tuple[str, ...] = ()
+    digest: str | None = None
+    operators: tuple[str, ...] = ()
+    reference: Reference | None = None
+    data_sets: int | None = None
+    dimensions: dict[str, int] = {}
+    seconds: dict[Stage, float] = {}
+    timeout: float | None = None
+    memory_limit: int | None = None
+    module_bytes: int | None = None
+    compile_cpu_seconds: float | None = None
+    compile_peak_memory: int | None = None
+    # Of whichever tool needed most.
+    peak_memory: int | None = None
+    # Whether the compiler had spare cores, which costs it more time and memory in all.
+    threaded: bool = False
+    latency_seconds: float | None = None
+    # `Host.kind`, where the case was not checked on the run's own kind of host.
+    host: str | None = None
+    max_abs_error: float | None = None
+    # The largest share of what the tolerance allows that any element's error took.
+    tolerance_used: float | None = None
+    mismatch: Mismatch | None = None
+    second_opinion: SecondOpinion | None = None
+    second_opinion_by: Reference | None = None
+    reference_suspect: bool = False
+    # The operator that could not be lowered, spelled as in `operators`.
+    rejected: str | None = None
+    # The link that the configuration ties to the signature.
+    issue: str | None = None
+    log: TextId | None = None
+    commands: TextId | None = None
+    expected: Expectation | None = None
+    # Every attempt in order, if there was more than one.
+    attempts: tuple["Result", ...] = ()
+
+    @property
+    def is_verdict(self) -> bool:
+        return self.status in _VERDICTS and not self.flaky
+
+    @property
+    def is_failure(self) -> bool:
+        return self.status is Status.FAILED and not self.flaky
+
+    @property
+    def fails_as_expected(self) -> bool:
+        expected = self.expected
+        if expected is None or not self.is_failure:
+            return False
+        return self.stage in expected.stages and expected.cause in (None, self.cause)
+
+    @property
+    def breaks_expectation(self) -> bool:
+        if self.expected is None or not self.is_verdict:
+            return False
+        if self.status is Status.FAILED:
+            return not self.fails_as_expected
+        if self.stage is Stage.COMPILE:
+            # It was not run, so a failure that is expected later is neither met nor broken.
+            return bool({Stage.IMPORT, Stage.COMPILE}.intersection(self.expected.stages))
+        return self.expected.status is Status.FAILED
+
+    def is_worse_than(self, before: "Result") -> bool:
+        """IREE used to refuse, and now crashes or answers wrongly."""
+        is_grave = self.cause in (Cause.CRASH, Cause.MISMATCH) and not self.reference_suspect
+        return is_grave and before.cause is Cause.DIAGNOSTIC
+
+    @property
+    def texts(self) -> list[TextId]:
+        logs = (attempt.log for attempt in self.attempts)
+        return [text for text in (self.log, self.commands, *logs) if text]

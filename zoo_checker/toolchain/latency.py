@@ -1,0 +1,51 @@
+"""How long a compiled function takes, by iree-benchmark-module."""
+
+import msgspec
+
+from zoo_checker.processes.child import run
+from zoo_checker.toolchain.locate import BENCHMARK, RUN
+from zoo_checker.toolchain.workbench import Workbench
+
+_REPORT = "benchmark.json"
+_FLAGS = ("--benchmark_repetitions=5", "--benchmark_min_time=0.04s", f"--benchmark_out={_REPORT}")
+_SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+
+
+class _Timing(msgspec.Struct):
+    run_type: str
+    real_time: float
+    time_unit: str
+    error_occurred: bool = False
+
+
+class _Report(msgspec.Struct):
+    benchmarks: list[_Timing]
+
+
+def measure_latency(bench: Workbench) -> float | None:
+    """Of the first call that the bench has made. Trouble only leaves a note."""
+    _, *call = next(command for command in bench.commands if command[0] == RUN)
+    call = [word for word in call if not word.startswith("--output")]
+    report = bench.folder / _REPORT
+    bench.await_quiet()
+    try:
+        report.unlink(missing_ok=True)
+        argv = [*bench.tools.executable(BENCHMARK), *call, *_FLAGS]
+        ended = run(argv, bench.limits, cwd=bench.folder, stop=bench.stop)
+        timings = _timings(report.read_bytes()) if ended.ok else []
+        why = ended.summary[:200]
+    except (OSError, KeyError, msgspec.DecodeError) as error:
+        timings, why = [], str(error)
+    if not timings:
+        bench.note(f"no latency, as {BENCHMARK} failed: {why}")
+        return None
+    # The fastest, since whatever disturbs a repetition only ever slows it.
+    return float(f"{min(timings):.4g}")
+
+
+def _timings(content: bytes) -> list[float]:
+    return [
+        timing.real_time * _SECONDS[timing.time_unit]
+        for timing in msgspec.json.decode(content, type=_Report).benchmarks
+        if timing.run_type == "iteration" and not timing.error_occurred
+    ]
