@@ -13,6 +13,7 @@ from zoo_checker.results import (
     FORMAT,
     Cause,
     Config,
+    Host,
     Reason,
     Reference,
     Result,
@@ -54,7 +55,12 @@ class Suite:
                 result = Result(case=result.case, status=Status.ERROR, reason=Reason.DOWNLOAD)
             noise = self.random.uniform(0.9, 1.1)
             seconds = {stage: round(time * noise, 3) for stage, time in result.seconds.items()}
-            results.append(replace(result, seconds=seconds))
+            result = replace(result, seconds=seconds)
+            if result.module_bytes:
+                peak = self.random.randrange(140_000_000, 144_000_000, 4096)
+                cost = {"compile_cpu_seconds": seconds[Stage.COMPILE], "compile_peak_memory": peak}
+                result = replace(result, peak_memory=peak, **cost)
+            results.append(result)
         return tuple(results)
 
     def _passing(self, number: int) -> Result:
@@ -76,6 +82,7 @@ class Suite:
             timeout=60,
             module_bytes=self.random.randrange(8_000, 20_000),
             max_abs_error=self.random.random() * 1e-6,
+            tolerance_used=round(self.random.random() * 1e-3, 6),
         )
 
     def _failing(self, passing: Result) -> Result:
@@ -116,6 +123,7 @@ def write_history(folder: Path, runs: int, cases: int) -> None:
             id=f"{date:%Y%m%d}-030000-000000",
             started=date + timedelta(hours=3),
             config=Config(name="cpu"),
+            host=Host(system="Linux", machine="x86_64", cores=4, memory=16 << 30, jobs=4),
             target=Target(backend="llvm-cpu", chip="generic", device="local-sync"),
             toolchain=Toolchain(
                 version=version,

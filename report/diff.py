@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from report.changes import Kind, compare_verdicts
+from report.figures import Concern
 from report.history.standing import Entry, Standing
+from report.steps import Step, by_importance, steps_of
 from zoo_checker.results import CaseId, Result, Run, Status
 
 TOTAL = "total"
@@ -35,6 +37,10 @@ class Diff:
     dropped: dict[str, list[CaseId]]
     # This run's results that are not what its configuration expects.
     broken: list[Result]
+    steps: list[Step]
+
+    def worse_in(self, concern: Concern) -> list[CaseId]:
+        return sorted({s.case for s in self.steps if s.worse and s.figure.concern is concern})
 
     def of_kind(self, kind: Kind) -> list[Change]:
         return [change for change in self.changes if change.kind == kind]
@@ -44,21 +50,29 @@ def diff(before: Standing, after: Standing, run: Run) -> Diff:
     """`after` is the standing as of `run`. `before` may be of any time, and of any series."""
     unjudged = {r.case: r for r in run.results if r.flaky or r.status is Status.ERROR}
     changes = []
+    steps: list[Step] = []
     entered: dict[str, list[CaseId]] = {name: [] for name in LISTS}
     dropped: dict[str, list[CaseId]] = {name: [] for name in LISTS}
     for case in sorted(before.keys() | after.keys() | unjudged.keys()):
         old, new = before.get(case), after.get(case)
         if change := _classify(case, old, new, unjudged.get(case)):
             changes.append(change)
+        if old and new and old.recent and new.recent and new.recent is not old.recent:
+            steps += steps_of(case, old.recent, new.recent[-1])
         if not (old and new and old.result.status is new.result.status):
             for name in _lists(new) - _lists(old):
                 entered[name].append(case)
             for name in _lists(old) - _lists(new):
                 dropped[name].append(case)
-    still_open = {case: entry for case, entry in after.items() if entry.open_regression}
-    broken = [result for result in run.results if result.breaks_expectation]
-    alarms = _alarms(after, run)
-    return Diff(changes, dict(sorted(still_open.items())), alarms, entered, dropped, broken)
+    return Diff(
+        changes=changes,
+        open=dict(sorted((case, entry) for case, entry in after.items() if entry.open_regression)),
+        alarms=_alarms(after, run),
+        entered=entered,
+        dropped=dropped,
+        broken=[result for result in run.results if result.breaks_expectation],
+        steps=by_importance(steps),
+    )
 
 
 def _classify(

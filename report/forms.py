@@ -4,16 +4,16 @@ Beside the signature and not in it: the answer changes with other cases, the cau
 """
 
 from collections import Counter
-from collections.abc import Iterable
 
+from report.history.standing import Standing
 from zoo_checker.results import CaseId, Result, Stage, Status
 
 
 class Forms:
-    def __init__(self, results: Iterable[Result]) -> None:
+    def __init__(self, standing: Standing) -> None:
         self._tried: Counter[str] = Counter()
         self._examples: dict[str, tuple[bool, int, CaseId]] = {}
-        for result in results:
+        for result in (entry.result for entry in standing.values()):
             if not result.is_verdict:
                 continue
             self._tried.update([result.rejected] if result.rejected else [])

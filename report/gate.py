@@ -1,10 +1,12 @@
 """From a run and its diff to the exit status. Pure."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from report.changes import Kind
 from report.diff import Diff
+from report.figures import Concern
 from zoo_checker.results import UNFINISHED, Reason, Run, Status
 
 
@@ -23,9 +25,17 @@ class Decision:
     why: str | None = None
 
 
-def gate(run: Run, diff: Diff, fail_on: FailOn) -> Decision:
+def gate(run: Run, diff: Diff, fail_on: FailOn, also: Sequence[Concern] = ()) -> Decision:
     if trouble := _our_trouble(run):
         return Decision(2, trouble)
+    decision = _by_verdicts(run, diff, fail_on)
+    for concern in also if not decision.status else ():
+        if cases := diff.worse_in(concern):
+            return Decision(1, f"{len(cases)} got worse in {concern}")
+    return decision
+
+
+def _by_verdicts(run: Run, diff: Diff, fail_on: FailOn) -> Decision:
     failed = sum(result.is_failure and not result.fails_as_expected for result in run.results)
     if fail_on is FailOn.FAILURE and failed:
         return Decision(1, f"{failed} failed")

@@ -7,7 +7,9 @@ from datetime import datetime
 
 from report.changes import Kind
 from report.diff import Change, Diff
+from report.figures import Concern
 from report.history.standing import Regression
+from report.steps import Step
 from report.wording import counted, severity
 from zoo_checker.results import CaseId, Result
 
@@ -19,6 +21,7 @@ _MINOR_KINDS = (
     Kind.NEW,
     Kind.REMOVED,
 )
+_SETBACK_WORDS = {Concern.PERFORMANCE: "costlier", Concern.ACCURACY: "less accurate"}
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class News:
     still_open: list[Group]
     fixed: list[Group]
     minor: dict[Kind, list[Row]]
+    setbacks: list[Step]
+    gains: list[Step]
 
     @property
     def alarming(self) -> bool:
@@ -56,6 +61,9 @@ class News:
         parts = [counted(regressed, "regression") if regressed else "no regressions"]
         parts += [f"{counted(worse, 'failure')} worse"] if worse else []
         parts += [counted(fixed, "fix", "fixes")] if fixed else []
+        for concern, words in _SETBACK_WORDS.items():
+            cases = {step.case for step in self.setbacks if step.figure.concern is concern}
+            parts += [f"{counted(len(cases), 'case')} {words}"] if cases else []
         return ", ".join(parts).capitalize()
 
 
@@ -84,6 +92,8 @@ def news_of(diff: Diff) -> News:
         still_open=_by_cause(((item.after, item) for item in still_open), largest_first=False),
         fixed=_by_cause((change.before, row(change)) for change in diff.of_kind(Kind.FIXED)),
         minor={kind: rows for kind, rows in minor.items() if rows},
+        setbacks=[step for step in diff.steps if step.worse],
+        gains=[step for step in diff.steps if not step.worse],
     )
 
 

@@ -10,6 +10,8 @@ from zoo_cli.request_options import keeps_artifacts
 if TYPE_CHECKING:
     from zoo_cli.outputs import Outputs
 
+_RULES = ("regression", "change", "open", "failure", "never")
+_CONCERNS = ("performance", "accuracy")
 _FILES = {
     "json": "Also write the run there, with its logs.",
     "junit": "Write JUnit XML.",
@@ -27,8 +29,11 @@ results = options.together(
     ),
     click.option(
         "--fail-on",
-        type=click.Choice(["regression", "change", "open", "failure", "never"]),
-        help="What makes the exit status 1. Default: failure with -m, else regression.",
+        type=click.Choice([*_RULES, *_CONCERNS]),
+        multiple=True,
+        metavar="WHAT",
+        help="What makes the exit status 1: regression (the default), failure (the default with "
+        "-m), change, open or never. Repeat it to add performance or accuracy.",
     ),
     *(
         click.option(f"--{kind.replace('_', '-')}", type=options.OUTPUT_FILE, help=meaning)
@@ -39,10 +44,16 @@ results = options.together(
 )
 
 
+def failing_rule(given: dict[str, Any]) -> str | None:
+    return next((what for what in given.get("fail_on", ())[::-1] if what in _RULES), None)
+
+
 def outputs_from(given: dict[str, Any], *, several_runs: bool = False) -> "Outputs":
+    from report.figures import Concern
     from report.gate import FailOn
     from zoo_cli.outputs import Outputs
 
+    rule = failing_rule(given)
     return Outputs(
         history=given["historydir"],
         site=given["reportdir"],
@@ -50,7 +61,8 @@ def outputs_from(given: dict[str, Any], *, several_runs: bool = False) -> "Outpu
         record=not given["no_record"] and not given.get("shard") and not keeps_artifacts(given),
         joins_history=not given["no_record"],
         by_hand=keeps_artifacts(given),
-        fail_on=given["fail_on"] and FailOn(given["fail_on"]),
+        fail_on=FailOn(rule) if rule else None,
+        also_fail_on=[Concern(what) for what in given["fail_on"] if what in _CONCERNS],
         files={kind: given[kind] for kind in _FILES if given[kind]},
         several_runs=several_runs,
     )

@@ -10,6 +10,7 @@ from report.exports import tables
 from report.exports.judged import Judged
 from report.exports.junit import encode_junit
 from report.exports.markdown import encode_markdown
+from report.figures import Concern
 from report.gate import FailOn
 from report.history.formats import encode_run
 from report.history.store import ReadText
@@ -34,6 +35,7 @@ class Outputs:
     # Stages may have been left out or their files edited, so history is no yardstick.
     by_hand: bool = False
     fail_on: FailOn | None = None
+    also_fail_on: Sequence[Concern] = ()
     # By the name of the flag that asked.
     files: dict[str, Path] = field(default_factory=dict)
     several_runs: bool = False

@@ -60,7 +60,7 @@ class Reporter:
         show(run_lines(comparison, repeating))
         show([] if outputs.by_hand else ["", *diff_lines(comparison)])
         usual = FailOn.FAILURE if run.selection.models or outputs.by_hand else FailOn.REGRESSION
-        decision = gate(run, comparison.diff, outputs.fail_on or usual)
+        decision = gate(run, comparison.diff, outputs.fail_on or usual, outputs.also_fail_on)
         self._judged.append(Judged(comparison, decision, repeating.read_text))
         return self._judged[-1]
 

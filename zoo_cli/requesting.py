@@ -13,6 +13,7 @@ from zoo_checker.execution.task import Span
 from zoo_checker.results import Stage
 from zoo_checker.sources.selection import Wishes
 from zoo_checker.sources.zoo import Zoo
+from zoo_cli.output_options import failing_rule
 from zoo_cli.request_options import keeps_artifacts
 
 _SETTINGS_AS_GIVEN = (
@@ -59,7 +60,7 @@ def requests_from(given: dict[str, Any]) -> list[Request]:
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise click.UsageError(f"two configurations would both be called {twice}")
     # Not by default: someone who checks one model is waiting for it.
-    any_failure_fails = given.get("fail_on") in ("failure", *([None] if given.get("model") else []))
+    any_failure_fails = failing_rule(given) in ("failure", *([None] if given.get("model") else []))
     return [
         Request(
             workdir=workdir_of(given),

@@ -19,6 +19,10 @@ def encode_diff(comparison: Comparison) -> bytes:
         "broken": [result.case for result in diff.broken],
         "reference_suspect": [r.case for r in comparison.run.results if r.reference_suspect],
         "open": list(diff.open),
+        "steps": [
+            {"case": s.case, "figure": s.figure.key, "before": s.before, "after": s.after}
+            for s in diff.steps
+        ],
         "entered": diff.entered,
         "dropped": diff.dropped,
     }

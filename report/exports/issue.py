@@ -45,7 +45,7 @@ class Issue:
         result = self.result
         yield f"# {literal(result.signature or outcome(result))}"
         yield f"{literal(result.case)}: {outcome(result)}."
-        forms = Forms(entry.result for entry in self.standing.values())
+        forms = Forms(self.standing)
         facts = [*self.remarks, forms.words(result), second_opinion_words(result), *result.notes]
         if result.mismatch and result.mismatch.worst:
             facts += mismatch_figures(result.mismatch)

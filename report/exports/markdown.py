@@ -13,6 +13,8 @@ from report.exports.tables import (
     summary_table,
 )
 from report.news import Group, Row, news_of
+from report.quantities import step_words
+from report.steps import Step
 from report.wording import (
     COMPILED_NOT_RUN,
     attempts_words,
@@ -29,6 +31,7 @@ MAX_BYTES = 65_000
 _ROWS_OF_LESSER_NEWS = 50
 _MAX_CELL = 300
 _CHANGE_COLUMNS = ("case", "before", "now", "cause")
+_STEP_COLUMNS = ("case", "figure", "before", "now", "ratio")
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,9 @@ def _sections(judged: Judged) -> list[_Section]:
         _Section("Failing worse", _CHANGE_COLUMNS, _grouped(news.worse), is_alarming=True),
         _Section("Broken expectations", ("case", "now", "cause", "foretold"), broken, True),
         _Section("Still open", _CHANGE_COLUMNS, _grouped(news.still_open)),
+        _Section("Performance and accuracy: worse", _STEP_COLUMNS, _steps(news.setbacks)),
         _Section("Fixes", _CHANGE_COLUMNS, _grouped(news.fixed)),
+        _Section("Performance and accuracy: better", _STEP_COLUMNS, _steps(news.gains)),
         _Section(
             "Flaky", ("case", "attempts"), [(r.case, attempts_words(r)) for r in results if r.flaky]
         ),
@@ -137,6 +142,10 @@ def _changes(rows: Iterable[Row]) -> list[Sequence[str]]:
         return next((r.signature for r in (row.after, row.before) if r and r.signature), "")
 
     return [(row.case, outcome(row.before), outcome(row.after), cause(row)) for row in rows]
+
+
+def _steps(steps: Iterable[Step]) -> list[Sequence[str]]:
+    return [(step.case, step.figure.title, *step_words(step)) for step in steps]
 
 
 def _result_cells(result: Result) -> Sequence[str]:

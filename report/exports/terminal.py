@@ -11,6 +11,7 @@ from report.diff import LISTS, Diff
 from report.forms import Forms
 from report.history.comparison import Comparison
 from report.history.store import ReadText
+from report.quantities import step_words
 from report.wording import (
     attempts_words,
     build_name,
@@ -89,7 +90,7 @@ def _skip_lines(skipped: list[Result]) -> Iterator[str]:
 def _failure_lines(
     comparison: Comparison, failures: list[Result], repeating: Repeating
 ) -> Iterator[str]:
-    run, forms = comparison.run, Forms(entry.result for entry in comparison.standing.values())
+    run, forms = comparison.run, Forms(comparison.standing)
     groups: dict[str | None, list[Result]] = defaultdict(list)
     for result in failures:
         groups[result.signature].append(result)
@@ -132,6 +133,7 @@ def diff_lines(comparison: Comparison, *, in_full: bool = False) -> Iterator[str
             yield change
     if baseline or in_full:
         yield from _change_lines(diff, in_full)
+        yield from _step_lines(diff, in_full)
     if diff.broken:
         yield f"broken expectations: {len(diff.broken)}"
     for result in diff.broken:
@@ -143,7 +145,7 @@ def diff_lines(comparison: Comparison, *, in_full: bool = False) -> Iterator[str
 
 
 def _change_lines(diff: Diff, in_full: bool) -> Iterator[str]:
-    if not diff.changes:
+    if not diff.changes and not diff.steps:
         yield "No changes."
     for kind in (*_KINDS_BY_INTEREST, *_COUNTED_KINDS):
         changes = diff.of_kind(kind)
@@ -164,3 +166,14 @@ def _change_lines(diff: Diff, in_full: bool) -> Iterator[str]:
         assert entry.regression
         since = build_name(entry.regression.first_bad.toolchain)
         yield f"  {case}: {outcome(entry.result)} since {since}"
+
+
+def _step_lines(diff: Diff, in_full: bool) -> Iterator[str]:
+    for worse, title in ((True, "figures worse"), (False, "figures better")):
+        steps = [step for step in diff.steps if step.worse is worse]
+        shown = steps if in_full else steps[:_FEW]
+        if steps:
+            yield f"{title}: {len(steps)}{'' if shown == steps else '; `diff` lists them all'}"
+        for step in shown:
+            before, after, ratio = step_words(step)
+            yield f"  {step.case}: {step.figure.title} {before} -> {after} ({ratio})"

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from report.errors import ReportError
 from zoo_checker.results import (
     UNFINISHED,
+    Host,
     Reason,
     Result,
     Run,
@@ -26,7 +27,7 @@ def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
     whole = _shard(first)
     absent = [str(index) for index in range(1, whole.count + 1) if index not in shards]
     message = f"its shard is missing (no result from {', '.join(absent) or 'any'} of {whole.count})"
-    found = {result.case: result for part in parts for result in part.results}
+    found = {result.case: result for part in parts for result in _placed(part, first.host)}
     results = tuple(
         found.get(case)
         or Result(case=case, status=Status.ERROR, reason=Reason.LOST, message=message)
@@ -47,6 +48,14 @@ def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
         shard=None,
         results=results,
     )
+
+
+def _placed(part: Run, common: Host | None) -> Iterable[Result]:
+    """Hosted runners differ from one shard to the next."""
+    if part.host is None or (common and common.kind == part.host.kind):
+        return part.results
+    kind = part.host.kind
+    return (replace(result, host=result.host or kind) for result in part.results)
 
 
 def _superseded(

@@ -6,6 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from report.changes import Kind, compare_verdicts
+from report.figures import Sample, Sampler
+from report.steps import RECENT_SAMPLES
 from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
 
 # A source's prefix and origin.
@@ -27,6 +29,8 @@ class Entry(Struct, frozen=True, gc=False):
     regression: Regression | None = None
     # The run in which the present failure regressed or got worse.
     alarm_run: RunHeader | None = None
+    # Oldest first. They outlast failures, so that a fix is compared with what came before.
+    recent: tuple[Sample, ...] = ()
 
     @property
     def open_regression(self) -> Regression | None:
@@ -45,7 +49,7 @@ def standing_after(runs: Iterable[Run]) -> Standing:
 
 def advance(standing: Standing, run: Run) -> Standing:
     """Errors, flakes and cases that were not selected leave the standing as it was."""
-    header = run.header
+    header, sampler = run.header, Sampler(run)
     origins: dict[CaseId, Origin] = {}
     for source in run.sources:
         origins.update(dict.fromkeys(source.listing, (source.prefix, source.origin)))
@@ -59,7 +63,11 @@ def advance(standing: Standing, run: Run) -> Standing:
     for result in run.results:
         earlier, origin = standing.get(result.case), origins.get(result.case)
         if result.is_verdict:
-            advanced[result.case] = _with_verdict(earlier, result, origin, header)
+            recent = earlier.recent if earlier else ()
+            if sample := sampler.sample(result):
+                recent = (*recent[1 - RECENT_SAMPLES :], sample)
+            alarms = _alarms_after(earlier, result, header)
+            advanced[result.case] = Entry(result, origin, result, header, *alarms, recent)
         elif result.status is Status.SKIPPED:
             advanced[result.case] = _with_skip(earlier, result, origin)
     return advanced
@@ -69,16 +77,16 @@ def _with_skip(earlier: Entry | None, skip: Result, origin: Origin | None) -> En
     return replace(earlier, result=skip, origin=origin) if earlier else Entry(skip, origin)
 
 
-def _with_verdict(
-    earlier: Entry | None, result: Result, origin: Origin | None, run: RunHeader
-) -> Entry:
+def _alarms_after(
+    earlier: Entry | None, result: Result, run: RunHeader
+) -> tuple[Regression | None, RunHeader | None]:
     is_settled = result.status is Status.PASSED or result.fails_as_expected
     if is_settled or not (earlier and earlier.verdict and earlier.verdict_run):
-        return Entry(result, origin, result, run)
+        return None, None
     kind = compare_verdicts(earlier.verdict, result)
     regression, alarm_run = earlier.regression, earlier.alarm_run
     if kind is Kind.REGRESSED:
         regression, alarm_run = Regression(earlier.verdict, earlier.verdict_run, run), run
     elif kind is Kind.CHANGED and result.is_worse_than(earlier.verdict):
         alarm_run = run
-    return Entry(result, origin, result, run, regression, alarm_run)
+    return regression, alarm_run

@@ -7,7 +7,8 @@ from typing import Any
 from report.history.standing import Regression
 from report.history.store import History
 from report.site.series import Series
-from report.site.tracks import Track
+from report.site.tracks import CHARTED, Track
+from report.steps import Step
 from report.wording import excerpt, repeat_command, reproduce_command, severity
 from zoo_checker.results import IREE, CaseId, Result, RunHeader, Status
 
@@ -26,6 +27,7 @@ class CaseSection:
     # A later result that left the standing as it was: an error or a flake.
     later: Result | None
     regression: Regression | None
+    steps: list[Step]
     repeat: str | None
     reproduce: str
     commands: str | None
@@ -57,6 +59,7 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
         run=run,
         later=track.latest if track.latest is not result else None,
         regression=entry.open_regression if entry else None,
+        steps=series.steps_by_case.get(case, []),
         repeat=repeat if run.toolchain.project == IREE else None,
         reproduce=reproduce_command(run, series.source_arguments.get(case, ()), case),
         commands=history.text(result.commands) if result.commands else None,
@@ -68,13 +71,8 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
 
 
 def _charts(track: Track) -> list[dict[str, Any]]:
-    figures = (
-        ("Compile time", "s", track.compile_seconds),
-        ("Module size", "B", track.module_bytes),
-        ("Largest absolute error", "", track.max_abs_error),
-    )
     return [
-        {"title": title, "unit": unit, "x": figure.runs.tolist(), "y": figure.values.tolist()}
-        for title, unit, figure in figures
-        if len(figure.runs) > 1
+        {"title": title, "unit": unit, "x": found.runs.tolist(), "y": found.values.tolist()}
+        for key, (title, unit) in CHARTED.items()
+        if (found := track.measurements.get(key)) and len(found.runs) > 1
     ]

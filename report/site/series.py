@@ -11,6 +11,7 @@ from report.forms import Forms
 from report.history.standing import Entry, Standing, advance
 from report.site.run_figures import StageTime, funnel, stage_times
 from report.site.tracks import Track
+from report.steps import Step
 from report.wording import setup_change, source_arguments
 from zoo_checker.results import CaseId, Run, RunHeader, Selection, Stage, Status
 
@@ -71,7 +72,7 @@ class Series:
     # The last run of the previous compiler build, so that a rerun does not bury the night's news.
     # While there is only one build, the previous run.
     baseline: RunHeader | None = None
-    news: Diff = field(default_factory=lambda: Diff([], {}, [], {}, {}, []))
+    news: Diff = field(default_factory=lambda: Diff([], {}, [], {}, {}, [], []))
 
     @property
     def latest(self) -> RunView:
@@ -79,7 +80,14 @@ class Series:
 
     @cached_property
     def forms(self) -> Forms:
-        return Forms(entry.result for entry in self.standing.values())
+        return Forms(self.standing)
+
+    @cached_property
+    def steps_by_case(self) -> dict[CaseId, list[Step]]:
+        found = defaultdict(list)
+        for step in self.news.steps:
+            found[step.case].append(step)
+        return found
 
     @property
     def suspects(self) -> int:

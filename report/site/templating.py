@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from report import wording
 from report.news import count_rows
+from report.quantities import quantity, step_words
 from report.site import urls
 from zoo_checker.results import Cause, Result, RunHeader
 
@@ -82,6 +83,8 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         age,
         count_rows,
         is_web_address,
+        quantity,
+        step_words,
         tone,
     )
     jinja.globals.update(shared, root=root)

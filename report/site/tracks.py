@@ -4,10 +4,16 @@ from array import array
 from dataclasses import dataclass, field
 
 from report.changes import gist
-from zoo_checker.results import Result, Stage, Status
+from report.figures import FIGURES, Concern
+from zoo_checker.results import Result, Status
 
 _STRIP_LETTERS = {Status.PASSED: "p", Status.FAILED: "f", Status.SKIPPED: "s", Status.ERROR: "e"}
 STRIP_LENGTH = 12
+# Titles and units, by the keys of a result.
+CHARTED = {
+    **{f.key: (f.title, f.unit) for f in FIGURES if f.concern is Concern.PERFORMANCE},
+    "max_abs_error": ("largest absolute error", ""),
+}
 
 
 @dataclass(slots=True)
@@ -29,9 +35,7 @@ class Measurements:
         self.runs = array("I")
         self.values = array("d")
 
-    def add(self, run: int, value: float | None) -> None:
-        if value is None:
-            return
+    def add(self, run: int, value: float) -> None:
         values = self.values
         if len(values) > 1 and values[-1] == value == values[-2]:
             self.runs[-1] = run
@@ -43,9 +47,8 @@ class Measurements:
 @dataclass(slots=True)
 class Track:
     stretches: list[Stretch] = field(default_factory=list)
-    compile_seconds: Measurements = field(default_factory=Measurements)
-    module_bytes: Measurements = field(default_factory=Measurements)
-    max_abs_error: Measurements = field(default_factory=Measurements)
+    # By the keys of CHARTED, for those that the case has.
+    measurements: dict[str, Measurements] = field(default_factory=dict)
     operators: tuple[str, ...] = ()
     # The run since which every verdict has been a pass.
     passing_since: int | None = None
@@ -65,11 +68,11 @@ class Track:
             elif result.is_verdict and self.passing_since is None:
                 self.passing_since = run
         self.operators = result.operators or self.operators
-        # The time that a failing compiler took says nothing about its speed.
-        if result.module_bytes is not None:
-            self.compile_seconds.add(run, result.seconds.get(Stage.COMPILE))
-            self.module_bytes.add(run, result.module_bytes)
-        self.max_abs_error.add(run, result.max_abs_error)
+        for key in CHARTED:
+            if (value := getattr(result, key)) is not None:
+                if key not in self.measurements:
+                    self.measurements[key] = Measurements()
+                self.measurements[key].add(run, value)
 
     def remove(self, run: int) -> None:
         self.stretches.append(Stretch(None, run, run))

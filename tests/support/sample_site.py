@@ -66,6 +66,7 @@ def _cpu_night(number):
         if result is PASS:
             seconds = {Stage.COMPILE: 1.0 + number if case == "ops/steady" else 1.0}
             figures = {"seconds": seconds, "module_bytes": 9000 + number, "max_abs_error": 1e-7}
+            figures["compile_cpu_seconds"] = seconds[Stage.COMPILE]
             results[case] = replace(results[case], **figures)
     listing = list(results)
     if number == 3:

@@ -194,7 +194,9 @@ class CaseCheck:
             verdict.require_match(self._case.id, bench.ingredients.operators)
             self._learn(verified=verdict.verified, tolerance_used=verdict.tolerance_used)
             if self._task.benchmark:
-                self._learn(latency_seconds=measure_latency(bench))
+                before = self._task.before
+                last_time = before.latency_seconds if before else None
+                self._learn(latency_seconds=measure_latency(bench, last_time))
 
     def _verify(
         self,

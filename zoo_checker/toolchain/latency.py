@@ -8,6 +8,8 @@ from zoo_checker.toolchain.workbench import Workbench
 
 _REPORT = "benchmark.json"
 _FLAGS = ("--benchmark_repetitions=5", "--benchmark_min_time=0.04s", f"--benchmark_out={_REPORT}")
+_SUSPICIOUS_RATIO = 1.1
+_MOST_TRIES = 3
 _SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
@@ -22,12 +24,22 @@ class _Report(msgspec.Struct):
     benchmarks: list[_Timing]
 
 
-def measure_latency(bench: Workbench) -> float | None:
+def measure_latency(bench: Workbench, last_time: float | None) -> float | None:
     """Of the first call that the bench has made. Trouble only leaves a note."""
+    bench.await_quiet()
+    measured: list[float] = []
+    # The fastest counts, since whatever disturbs a measurement only ever slows it.
+    while len(measured) < _MOST_TRIES and (latency := _measured_once(bench)):
+        measured.append(latency)
+        if last_time is None or latency < _SUSPICIOUS_RATIO * last_time:
+            break
+    return min(measured, default=None)
+
+
+def _measured_once(bench: Workbench) -> float | None:
     _, *call = next(command for command in bench.commands if command[0] == RUN)
     call = [word for word in call if not word.startswith("--output")]
     report = bench.folder / _REPORT
-    bench.await_quiet()
     try:
         report.unlink(missing_ok=True)
         argv = [*bench.tools.executable(BENCHMARK), *call, *_FLAGS]
@@ -39,7 +51,6 @@ def measure_latency(bench: Workbench) -> float | None:
     if not timings:
         bench.note(f"no latency, as {BENCHMARK} failed: {why}")
         return None
-    # The fastest, since whatever disturbs a repetition only ever slows it.
     return float(f"{min(timings):.4g}")
 
 
