@@ -1,7 +1,7 @@
 """Checks suites of several sizes, and prints the runner's own peak memory beside the first's.
 
 Importer and runtime are real. The compiler is a stand-in, since 20,000 compilations take hours:
-it hands out one real module, or for two cases in five fails with a log of its own.
+it hands out one real module, or for three cases in eight fails with a log of its own.
 """
 
 import shlex
@@ -59,15 +59,18 @@ def peak_bytes(runner: Runner, *arguments: object) -> int:
 def main(sizes: tuple[int, ...]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         case, tools = set_up(Runner(Path(scratch)))
-        first = 0
+        first: list[int] = []
         for size in sizes:
             runner = Runner(Path(scratch, str(size)))
             for number in range(size):
                 shutil.copytree(case, runner.folder / "suite" / f"test_operator_{number}")
-            peak = peak_bytes(runner, "-s", "suite", "--iree", tools)
-            first = first or peak
+            # The second night has a standing to hold, and the site two runs to read.
+            peaks = [peak_bytes(runner, "-s", "suite", "--iree", tools) for _ in range(2)]
+            first = first or peaks
             verdicts = sum(result.is_verdict for result in runner.last_run().results)
-            click.echo(f"{verdicts:7,} verdicts {peak / 1e6:6.0f} MB  {peak / first:.2f}×")
+            for night, (peak, base) in enumerate(zip(peaks, first, strict=True), start=1):
+                cost = f"{peak / 1e6:4.0f} MB  {peak / base:.2f}×"
+                click.echo(f"{verdicts:6,} verdicts, night {night}: {cost}")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ TOTAL = "total"
 LISTS = (Status.PASSED.value, Status.FAILED.value, Status.SKIPPED.value, TOTAL)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Change:
     case: CaseId
     kind: Kind
@@ -57,8 +57,8 @@ def diff(before: Standing, after: Standing, run: Run) -> Diff:
         old, new = before.get(case), after.get(case)
         if change := _classify(case, old, new, unjudged.get(case)):
             changes.append(change)
-        if old and new and old.recent and new.recent and new.recent is not old.recent:
-            steps += steps_of(case, old.recent, new.recent[-1])
+        if old and new and old.recent and new.recent and new.recent != old.recent:
+            steps += steps_of(case, old.recent, new.recent)
         if not (old and new and old.result.status is new.result.status):
             for name in _lists(new) - _lists(old):
                 entered[name].append(case)

@@ -1,10 +1,13 @@
 """What is measured of a case, and how far each figure must move before that means anything."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from math import nan
 from operator import attrgetter
-
-from msgspec import Struct
+from struct import Struct
+from typing import NamedTuple
+from zlib import crc32
 
 from zoo_checker.results import Result, RunHeader
 
@@ -68,37 +71,53 @@ FIGURES = (
 )
 
 
-class Sample(Struct, frozen=True, gc=False):
+_RECENT = 12
+_PACKED = Struct(f"Iq{len(FIGURES)}d")
+_values_of = attrgetter(*(figure.key for figure in FIGURES))
+
+# A case's last samples, oldest first. Packed, since a standing holds them for every case.
+Recent = bytes
+
+
+class Sample(NamedTuple):
     """One result's figures, and the conditions that they were measured in."""
 
-    digest: str | None
-    machine: str
+    # A checksum of the kind of host and the case's digest.
+    conditions: int
     # How many cases ran at once; 0 where the compiler had the spare cores.
     load: int
-    # In the order of FIGURES.
-    values: tuple[float | None, ...]
+    # In the order of FIGURES. NaN for what was not measured.
+    values: Sequence[float]
 
     def is_comparable(self, other: "Sample", figure: Figure) -> bool:
-        is_alike = self.machine == other.machine and self.digest == other.digest
-        return is_alike and (self.load == other.load or not figure.feels_load)
+        has_same_load = self.load == other.load or not figure.feels_load
+        return self.conditions == other.conditions and has_same_load
+
+
+def samples_in(recent: Recent) -> list[Sample]:
+    return [Sample(row[0], row[1], row[2:]) for row in _PACKED.iter_unpack(recent)]
+
+
+def last_sample(recent: Recent) -> Sample:
+    row = _PACKED.unpack_from(recent, -_PACKED.size)
+    return Sample(row[0], row[1], row[2:])
 
 
 class Sampler:
     """For the results of one run."""
 
     def __init__(self, run: RunHeader) -> None:
-        self._host, target = run.host, run.target
+        self._kind = run.host.kind if run.host else None
+        self._jobs = run.host.jobs if run.host else 0
         # A CPU's model is a flag like any other, but another GPU is another machine.
+        target = run.target
         is_gpu = target and target.device and not target.device.startswith("local")
-        self._gpu = f" {target.chip}" if target and is_gpu else ""
-        self._machine = run.host.kind + self._gpu if run.host else ""
+        self._gpu = target.chip if target and is_gpu else None
 
-    def sample(self, result: Result) -> Sample | None:
-        if self._host is None or result.module_bytes is None:
-            return None
-        machine = result.host + self._gpu if result.host else self._machine
-        load = 0 if result.threaded else self._host.jobs
-        return Sample(result.digest, machine, load, _values(result))
-
-
-_values = attrgetter(*(figure.key for figure in FIGURES))
+    def extended(self, recent: Recent, result: Result) -> Recent:
+        if self._kind is None or result.module_bytes is None:
+            return recent
+        conditions = crc32(f"{result.host or self._kind} {self._gpu} {result.digest}".encode())
+        values = [nan if value is None else value for value in _values_of(result)]
+        sample = _PACKED.pack(conditions, 0 if result.threaded else self._jobs, *values)
+        return (recent + sample)[-_RECENT * _PACKED.size :]

@@ -24,7 +24,7 @@ _MINOR_KINDS = (
 _SETBACK_WORDS = {Concern.PERFORMANCE: "costlier", Concern.ACCURACY: "less accurate"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     case: CaseId
     before: Result | None

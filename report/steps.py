@@ -8,12 +8,12 @@ reported once, and so is the way back.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from math import isnan
 from statistics import median, median_low
 
-from report.figures import FIGURES, Figure, Sample
+from report.figures import FIGURES, Figure, Recent, last_sample, samples_in
 from zoo_checker.results import CaseId
 
-RECENT_SAMPLES = 12
 _LEAST_TO_KNOW_NOISE = 3
 _TIMES_THE_NOISE = 5
 # Nearer than this share to the last value, a new one is no news. Most are, and need no more work.
@@ -32,15 +32,16 @@ class Step:
         return self.after > self.before
 
 
-def steps_of(case: CaseId, recent: Sequence[Sample], new: Sample) -> Iterator[Step]:
-    latest = recent[-1]
-    is_alike = (new.machine, new.load) == (latest.machine, latest.load)
+def steps_of(case: CaseId, before: Recent, after: Recent) -> Iterator[Step]:
+    """Those of the last sample of `after`."""
+    latest, new = last_sample(before), last_sample(after)
+    is_alike = (new.conditions, new.load) == (latest.conditions, latest.load)
     for position, (value, last) in enumerate(zip(new.values, latest.values, strict=True)):
-        if value is None or (is_alike and last and abs(value - last) <= _UNMOVED * last):
+        if isnan(value) or (is_alike and abs(value - last) <= _UNMOVED * last):
             continue
         figure = FIGURES[position]
-        comparable = (s.values[position] for s in recent if new.is_comparable(s, figure))
-        earlier = [known for known in comparable if known is not None]
+        comparable = (s for s in samples_in(before) if new.is_comparable(s, figure))
+        earlier = [s.values[position] for s in comparable if not isnan(s.values[position])]
         if (level := _level_left_behind(earlier, value, figure)) is not None:
             yield Step(case, figure, level, value)
 

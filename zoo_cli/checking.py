@@ -15,7 +15,7 @@ from report.wording import build_name, counted, target_name
 from zoo_checker.execution.plan import Plan, choose_cases, make_plan, own_share
 from zoo_checker.execution.request import Request, set_up
 from zoo_checker.execution.resuming import new_journal, resumed_journal
-from zoo_checker.execution.run_folder import RESCUED_HISTORY, sweep
+from zoo_checker.execution.run_folder import RESCUED_HISTORY, RunFolder, sweep
 from zoo_checker.execution.session import Session
 from zoo_checker.processes.warm import WarmPool
 from zoo_checker.results import Run
@@ -64,6 +64,17 @@ def print_paths(requests: Sequence[Request], course: Course, outputs: Outputs) -
 
 
 def check_and_report(requests: Sequence[Request], course: Course, reporter: Reporter) -> int:
+    interruption, finished_with = _check_and_keep(requests, course, reporter)
+    status = reporter.conclude(interruption)
+    for folder in finished_with:
+        folder.remove()
+    return status
+
+
+def _check_and_keep(
+    requests: Sequence[Request], course: Course, reporter: Reporter
+) -> tuple[Interrupted | None, list[RunFolder]]:
+    """Returns the run folders that nothing will be resumed from."""
     # All are planned first, so that a fault in the last does not show only at dawn.
     plans = list(_plans(requests, course, reporter.history))
     with_journal = resumed_journal if course.resume else new_journal
@@ -89,11 +100,8 @@ def check_and_report(requests: Sequence[Request], course: Course, reporter: Repo
     is_resumable = course.command and not reporter.outputs.by_hand
     if is_resumable and not complete:
         show(["The same command with --resume finishes the run."])
-    status = reporter.conclude(interruption)
-    if reporter.all_saved and (not is_resumable or (complete and not interruption)):
-        for session in sessions:
-            session.journal.run_folder.remove()
-    return status
+    is_over = reporter.all_saved and (not is_resumable or (complete and not interruption))
+    return interruption, [session.journal.run_folder for session in sessions if is_over]
 
 
 def _write_reproducers(

@@ -43,6 +43,8 @@ TROUBLE = 2
 
 def main() -> None:
     raise_on_signals()
+    # Loading our libraries makes many objects and no garbage.
+    gc.set_threshold(50_000)
     try:
         status = _dispatch(sys.argv[1:])
     except Interrupted as interruption:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from threading import Thread
 
@@ -11,7 +10,7 @@ from report.errors import ReportError
 from report.exports.judged import Judged
 from report.exports.terminal import Repeating, diff_lines, run_lines
 from report.files import write_output
-from report.gate import FailOn, gate
+from report.gate import Decision, FailOn, gate
 from report.history.comparison import against_newest, against_predecessors, on_its_own
 from report.history.store import History, ReadText
 from report.wording import summary_line
@@ -66,6 +65,11 @@ class Reporter:
 
     def conclude(self, interruption: Interrupted | None = None) -> int:
         self._write(self.outputs.files_of_all(self._judged))
+        decisions = [(judged.run.config.name, judged.decision) for judged in self._judged]
+        summary = summary_line(result for judged in self._judged for result in judged.run.results)
+        # Rendering reads the runs again, and can use the memory that they have now.
+        self._judged.clear()
+        self.history.forget_standing()
         if self._site_is_due:
             from report.site.render import render_site
 
@@ -79,9 +83,9 @@ class Reporter:
         elif self.troubles or unreadable:
             status = 2
         else:
-            status = max((judged.decision.status for judged in self._judged), default=0)
-            show(self._reasons(status))
-        show([summary_line(result for judged in self._judged for result in judged.run.results)])
+            status = max((decision.status for _, decision in decisions), default=0)
+            show(self._reasons(decisions, status))
+        show([summary])
         return status
 
     @contextmanager
@@ -97,19 +101,18 @@ class Reporter:
             with self.noting_trouble():
                 write_output(path, content)
 
-    def _reasons(self, status: int) -> Iterator[str]:
-        for judged in self._judged:
-            if judged.decision.why:
-                which = f"in {judged.run.config.name}, " if self.outputs.several_runs else ""
-                lead = f"Exit status {status}" if judged.decision.status == status else "Also"
-                yield f"{lead}: {which}{judged.decision.why}."
+    def _reasons(self, decisions: list[tuple[str, Decision]], status: int) -> Iterator[str]:
+        for name, decision in decisions:
+            if decision.why:
+                which = f"in {name}, " if self.outputs.several_runs else ""
+                lead = f"Exit status {status}" if decision.status == status else "Also"
+                yield f"{lead}: {which}{decision.why}."
 
 
 def _load_the_renderer() -> None:
-    import_module("report.site.render")
-    from report.site.templating import compile_templates
+    from report.site.render import warm_up
 
-    compile_templates()
+    warm_up()
 
 
 def _rescued(run: Run, read_text: ReadText, folder: Path) -> str:

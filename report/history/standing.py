@@ -6,8 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from report.changes import Kind, compare_verdicts
-from report.figures import Sample, Sampler
-from report.steps import RECENT_SAMPLES
+from report.figures import Recent, Sampler
 from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
 
 # A source's prefix and origin.
@@ -29,8 +28,8 @@ class Entry(Struct, frozen=True, gc=False):
     regression: Regression | None = None
     # The run in which the present failure regressed or got worse.
     alarm_run: RunHeader | None = None
-    # Oldest first. They outlast failures, so that a fix is compared with what came before.
-    recent: tuple[Sample, ...] = ()
+    # They outlast failures, so that a fix is compared with what came before.
+    recent: Recent = b""
 
     @property
     def open_regression(self) -> Regression | None:
@@ -63,9 +62,7 @@ def advance(standing: Standing, run: Run) -> Standing:
     for result in run.results:
         earlier, origin = standing.get(result.case), origins.get(result.case)
         if result.is_verdict:
-            recent = earlier.recent if earlier else ()
-            if sample := sampler.sample(result):
-                recent = (*recent[1 - RECENT_SAMPLES :], sample)
+            recent = sampler.extended(earlier.recent if earlier else b"", result)
             alarms = _alarms_after(earlier, result, header)
             advanced[result.case] = Entry(result, origin, result, header, *alarms, recent)
         elif result.status is Status.SKIPPED:

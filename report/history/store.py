@@ -91,6 +91,9 @@ class History:
             self._folded = stored_runs, standing_after(self.load(stored_runs))
         return self._folded[1]
 
+    def forget_standing(self) -> None:
+        self._folded = [], {}
+
     def load(self, stored_runs: list[StoredRun]) -> Iterator[Run]:
         """One run at a time, since a year of them does not fit in memory."""
         for stored in stored_runs:

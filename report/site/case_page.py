@@ -72,7 +72,7 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
 
 def _charts(track: Track) -> list[dict[str, Any]]:
     return [
-        {"title": title, "unit": unit, "x": found.runs.tolist(), "y": found.values.tolist()}
+        {"title": title, "unit": unit, "x": [x for x, _ in line], "y": [y for _, y in line]}
         for key, (title, unit) in CHARTED.items()
-        if (found := track.measurements.get(key)) and len(found.runs) > 1
+        if len(line := track.line(key)) > 1
     ]

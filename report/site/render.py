@@ -2,7 +2,7 @@
 
 import gc
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.resources import files
@@ -23,10 +23,16 @@ from report.site.operators import operators_in, support
 from report.site.overview import STALE_AFTER, Overview, overviews
 from report.site.publish import FRONT_PAGE, Publisher, publishing
 from report.site.series import Series, fold_series
-from report.site.templating import environment
-from report.site.trends import trend_figures
+from report.site.templating import compile_templates, environment
+from report.site.trends import load_validators, trend_figures
 
 _FEED_ENTRIES = 50
+
+
+def warm_up() -> None:
+    """Does beforehand what does not depend on history."""
+    compile_templates()
+    load_validators()
 
 
 def render_site(history: History, folder: Path, alias: str | None = None) -> Path:
@@ -111,16 +117,17 @@ class _Site:
         return {name: write(f"assets/{name}", content) for name, content in assets.items()}
 
     def _write_data(self) -> dict[str, str]:
-        data = {
-            "runs": script_data.run_index(self._series),
-            "trends": [trend_figures(series) for series in self._series],
-            "table": script_data.case_table(self._series, self._cases),
-            "standings": script_data.standings(self._series, self._cases),
+        # Made one at a time, to spare memory.
+        makers: dict[str, Callable[[], object]] = {
+            "runs": lambda: script_data.run_index(self._series),
+            "trends": lambda: [trend_figures(series) for series in self._series],
+            "table": lambda: script_data.case_table(self._series, self._cases),
+            "standings": lambda: script_data.standings(self._series, self._cases),
         }
         write = self._publisher.write_named_by_content
         return {
-            name: write(f"data/{name}.js", script_data.as_script(name, value))
-            for name, value in data.items()
+            name: write(f"data/{name}.js", script_data.as_script(name, make()))
+            for name, make in makers.items()
         }
 
     def _write_logs(self) -> set[str]:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
+
 from report.changes import Kind, gist
 from report.site.series import Series
 from report.site.urls import case_url, repository_url, run_url, slug
@@ -13,8 +15,13 @@ from zoo_checker.results import CaseId, Result, Status
 
 def as_script(name: str, data: object) -> bytes:
     # JSON.parse of a string is much faster than the same data as a literal.
-    text = json.dumps(json.dumps(data, separators=(",", ":")))
+    text = json.dumps(msgspec.json.encode(data).decode())
     return f"(window.zooData ??= {{}}).{name} = JSON.parse({text});\n".encode()
+
+
+def _encoded(row: object) -> msgspec.Raw:
+    """A row for each case would take five times the memory as lists and dicts."""
+    return msgspec.Raw(msgspec.json.encode(row))
 
 
 def run_index(all_series: Sequence[Series]) -> list[dict[str, Any]]:
@@ -60,7 +67,7 @@ def case_table(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[st
             else:
                 cells.append(None)
         if any(cells):
-            rows.append([case, case_url(case), operators, cells])
+            rows.append(_encoded([case, case_url(case), operators, cells]))
     return {"results": results.rows, "rows": rows}
 
 
@@ -102,7 +109,7 @@ class _ResultTable:
 
     def __init__(self) -> None:
         self._numbers: dict[tuple[object, ...], int] = {}
-        self.rows: list[dict[str, object]] = []
+        self.rows: list[msgspec.Raw] = []
 
     def number(self, result: Result | None) -> int | None:
         if result is None:
@@ -123,5 +130,5 @@ class _ResultTable:
                 "words": outcome(result),
                 "severity": severity(result),
             }
-            self.rows.append({key: value for key, value in row.items() if value is not None})
+            self.rows.append(_encoded({k: value for k, value in row.items() if value is not None}))
         return number

@@ -2,6 +2,9 @@
 
 from array import array
 from dataclasses import dataclass, field
+from itertools import groupby
+from math import isnan, nan
+from operator import attrgetter, itemgetter
 
 from report.changes import gist
 from report.figures import FIGURES, Concern
@@ -14,6 +17,7 @@ CHARTED = {
     **{f.key: (f.title, f.unit) for f in FIGURES if f.concern is Concern.PERFORMANCE},
     "max_abs_error": ("largest absolute error", ""),
 }
+_charted = attrgetter(*CHARTED)
 
 
 @dataclass(slots=True)
@@ -26,39 +30,19 @@ class Stretch:
     runs: int = 1
 
 
-class Measurements:
-    """A figure over time. Of equal values in a row, only the first and the last are kept."""
-
-    __slots__ = ("runs", "values")
-
-    def __init__(self) -> None:
-        self.runs = array("I")
-        self.values = array("d")
-
-    def add(self, run: int, value: float) -> None:
-        values = self.values
-        if len(values) > 1 and values[-1] == value == values[-2]:
-            self.runs[-1] = run
-        else:
-            self.runs.append(run)
-            values.append(value)
-
-
 @dataclass(slots=True)
 class Track:
     stretches: list[Stretch] = field(default_factory=list)
-    # By the keys of CHARTED, for those that the case has.
-    measurements: dict[str, Measurements] = field(default_factory=dict)
     operators: tuple[str, ...] = ()
     # The run since which every verdict has been a pass.
     passing_since: int | None = None
     has_failed: bool = False
-    _latest_gist: tuple[object, ...] = ()
+    # Row after row: a run, and a value or NaN for each of CHARTED.
+    _measured: "array[float]" = field(default_factory=lambda: array("f"))
 
     def add(self, run: int, result: Result) -> None:
-        earlier_gist, self._latest_gist = self._latest_gist, gist(result)
-        if earlier_gist == self._latest_gist:
-            latest = self.stretches[-1]
+        latest = self.stretches[-1] if self.stretches else None
+        if latest and latest.result and gist(latest.result) == gist(result):
             latest.result, latest.last = result, run
             latest.runs += 1
         else:
@@ -68,15 +52,20 @@ class Track:
             elif result.is_verdict and self.passing_since is None:
                 self.passing_since = run
         self.operators = result.operators or self.operators
-        for key in CHARTED:
-            if (value := getattr(result, key)) is not None:
-                if key not in self.measurements:
-                    self.measurements[key] = Measurements()
-                self.measurements[key].add(run, value)
+        if result.module_bytes is not None:
+            self._measured.extend([run, *(nan if v is None else v for v in _charted(result))])
+
+    def line(self, key: str) -> list[tuple[int, float]]:
+        """Runs and values. Of equal values in a row, only the first and the last."""
+        width, column = 1 + len(CHARTED), 1 + list(CHARTED).index(key)
+        rows = zip(self._measured[::width], self._measured[column::width], strict=True)
+        points = [(int(run), float(f"{value:.3g}")) for run, value in rows if not isnan(value)]
+        alike = (list(group) for _, group in groupby(points, key=itemgetter(1)))
+        return [point for group in alike for point in (group[0], *group[1:][-1:])]
 
     def remove(self, run: int) -> None:
         self.stretches.append(Stretch(None, run, run))
-        self.passing_since, self._latest_gist = None, ()
+        self.passing_since = None
 
     @property
     def latest(self) -> Result | None:

@@ -23,6 +23,11 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
 _MAX_MARKED_RUNS = 60
 
 
+def load_validators() -> None:
+    """plotly does so for its first figure, which then takes as long as all the others."""
+    go.Figure([_nth_line(0, "", pd.Series([0]))], {"template": "none"}).to_json()
+
+
 def trend_figures(series: Series) -> dict[str, Figure]:
     """x is a run's position in the series: several runs may share one compiler date."""
     rows = [

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from functools import cache
+from functools import lru_cache
 from urllib.parse import urlencode
 
 from zoo_checker.results import IREE, CaseId, RunHeader, TextId, Toolchain
@@ -16,7 +16,7 @@ _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _MAX_SLUG = 120
 
 
-@cache
+@lru_cache(maxsize=4096)
 def slug(name: str) -> str:
     """A file name of its own for any text, also where file systems ignore case."""
     if len(name) <= _MAX_SLUG and _PLAIN.fullmatch(name):

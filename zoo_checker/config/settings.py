@@ -8,7 +8,7 @@ MODES = ("onnx", "turbine", "fx")
 DTYPES = ("fp32", "fp16", "bf16")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Tolerance:
     """None leaves the choice to the case, and then to the element type."""
 

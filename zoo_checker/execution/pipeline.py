@@ -136,7 +136,7 @@ class CaseCheck:
         data = plan_data(model, fetched.data_folders, self._settings)
         own, users = model.tolerance or self._case.tolerance, self._settings.tolerance
         bounds_of = partial(bounds_for, case=own, user=users)
-        noise, outputs = self._case.noise, model.interface.outputs
+        noise, outputs = self._case.noise or {}, model.interface.outputs
         bounds = [bounds_of(slot.dtype).allowing(noise.get(slot.name, 0)) for slot in outputs]
         self.data, self.bounds = data, bounds
         bench.ingredients = model.ingredients

@@ -44,11 +44,15 @@ class Plan:
     cases: Sequence[Case]
     # One for each case that is not skipped.
     tasks: Sequence[Task]
-    # Every case of the sources, selected or not.
-    listed: dict[CaseId, Path]
     jobs: int
     # The record of the run, so far without results.
     run: Run
+
+    @property
+    def listed(self) -> dict[CaseId, Path]:
+        """Every case of the sources, with its file if it is selected."""
+        every = (case for source in self.run.sources for case in source.listing)
+        return dict.fromkeys(every, Path()) | {case.id: case.path for case in self.cases}
 
 
 def libraries() -> dict[str, str]:
@@ -111,8 +115,6 @@ def make_plan(request: Request, setup: Setup) -> Plan:
         setup=setup,
         cases=cases,
         tasks=list(map(tasks.for_case, checked)),
-        listed=dict.fromkeys((c for source in run.sources for c in source.listing), Path())
-        | {case.id: case.path for case in cases},
         jobs=jobs,
         run=run,
     )
@@ -134,12 +136,14 @@ class TaskMaker:
         self._request = request
         self._setup = setup
         self._named = named
+        self._common = request.settings
         self._has_spare_cores = has_spare_cores
         self._targets: dict[tuple[object, ...], Target] = {(): setup.target}
 
     def for_case(self, case: Case) -> Task:
         request = self._request
-        settings = request.config.settings(request.flags, case.id)
+        has_own = request.config.by_case.all_for(case.id)
+        settings = request.config.settings(request.flags, case.id) if has_own else self._common
         own_flags = request.config.own_flags(case.id)
         if settings.compile_only and self._setup.target.device:
             own_flags += ("-C",)

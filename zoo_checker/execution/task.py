@@ -33,7 +33,7 @@ class Span:
         return stage.position < self.first.position
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Task:
     case: Case
     settings: Settings

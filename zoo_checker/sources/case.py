@@ -1,7 +1,7 @@
 """A case before it is checked: plain data that says where its files are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from zoo_checker.config.settings import Tolerance
@@ -32,7 +32,7 @@ class Exclusion:
     message: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Case:
     id: CaseId
     path: Path
@@ -48,7 +48,7 @@ class Case:
     # onnx's own cases: a failure needs no second look at whether model and inputs are valid.
     vetted: bool = False
     # For outputs that were inner values of a model: the rounding noise to allow, by name.
-    noise: Mapping[str, float] = field(default_factory=dict)
+    noise: Mapping[str, float] | None = None
 
 
 @dataclass(frozen=True)
