@@ -9,6 +9,7 @@ from report.history.turns import last_turn
 from report.site.urls import commit_range_url
 from report.wording import outcome
 from zoo_checker.errors import SetupError
+from zoo_checker.execution.confirming import FROM_A_BUSY_MACHINE
 from zoo_checker.execution.request import Request, set_up
 from zoo_checker.results import Reason, Result, Status, Toolchain
 from zoo_checker.sources.case import Case
@@ -35,12 +36,10 @@ class Judge:
             subject = Subject.of(replace(self.request, iree=iree, iree_source=None), self.case)
             if not subject.task.target.device and not subject.task.settings.compile_only:
                 raise SetupError("it has no device to run on; -C judges by compiling alone")
-            examined = self.lab.examine(subject.task, subject.setup.tools)
+            result = self._confirmed(subject)
         except SetupError as error:
             show([f"{iree}: not judged: {error}"])
             return None
-        examined.discard()
-        result = examined.result
         if result.reason in _WITH_ANY_COMPILER:
             raise SetupError(f"{result.case} cannot be checked: {result.message}")
         if result.status is Status.ERROR:
@@ -53,6 +52,15 @@ class Judge:
             return None
         show([f"{iree}: {words}"])
         return result.status is Status.PASSED
+
+    def _confirmed(self, subject: Subject) -> Result:
+        """One timeout on a busy machine would send the whole search the wrong way."""
+        for _ in range(1 + subject.task.retries):
+            examined = self.lab.examine(subject.task, subject.setup.tools)
+            examined.discard()
+            if examined.result.cause not in FROM_A_BUSY_MACHINE:
+                break
+        return examined.result
 
 
 def search(

@@ -38,7 +38,11 @@ MLIR_CASES = {
     "npy-misfit": (LINALG, {"input_0.npy": X, "output_0.npy": BYTES}, "error:run:data"),
     "no-outputs": (LINALG, {"input_0.npy": BYTES}, "error:run:reference"),
     "flags": (TORCH, {"flags": f"{FLAGS}@output_0.bin", "output_0.bin": -X}, "passed:verify"),
-    "flags-wrong": (TORCH, {"flags": f"{FLAGS}[-1.5 2 -3][4 -5 7]"}, "failed:verify:mismatch"),
+    "flags-wrong": (
+        TORCH,
+        {"flags": f"{FLAGS}[-1.5 2 -3][4 -5 7]", "output_0.npy": -X},
+        "failed:verify:mismatch",
+    ),
     "flags-short": (TORCH, {"flags": f"{FLAGS}@o.bin", "o.bin": X[0]}, "error:run:data"),
     "flags-empty": (TORCH, {"flags": FLAGS}, "error:run:data"),
     "mixed": (
@@ -132,6 +136,11 @@ def checked(module_cli):
 @pytest.mark.parametrize("name", MLIR_CASES)
 def test_mlir(checked, name):
     assert verdict(checked[name]) == MLIR_CASES[name][2]
+
+
+def test_data_that_a_flag_file_displaces_is_pointed_out(checked):
+    assert checked["flags-wrong"]["notes"][0].startswith("output_0.npy was not used")
+    assert "notes" not in checked["flags"]
 
 
 @pytest.mark.parametrize("name", PYTHON_VERDICTS)

@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.support.cli import ROOT, Cli, verdict
 from tests.support.models import write_passing_case
 from tests.support.servers import commit, git, mirror
-from tests.support.stand_ins import stand_in_toolchain
+from tests.support.stand_ins import COMPILE, stand_in_toolchain
 
 REGRESSED = "test_dequantizelinear_uint16"
 
@@ -108,3 +108,11 @@ def test_git_bisect_run(cli):
     assert (
         cli(*command, "--no-such-flag").status == cli("bisect", "typo", *command[2:]).status == 255
     )
+
+
+def test_one_timeout_does_not_make_a_build_bad(cli):
+    write_passing_case(cli.folder / "m")
+    once = f"mkdir {cli.folder}/hung && sleep 600; {COMPILE}"
+    tools = stand_in_toolchain(cli.folder / "build", compile_faults={"main": once})
+    assert cli("bisect", "m", "-s", "m", "--iree", tools, "--timeout", 8).status == 0
+    assert (cli.folder / "hung").exists()

@@ -14,7 +14,7 @@ class Tolerance:
 
     rtol: float | None = None
     atol: float | None = None
-    integer: int = 0
+    integer: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +61,6 @@ def settings_from(layers: Iterable[Layer]) -> Settings:
             "dimensions": said["dimensions"] | layer.get("dimensions", {}),
         }
     tolerance = Tolerance(
-        said.pop("rtol", None), said.pop("atol", None), said.pop("int_tolerance", 0)
+        said.pop("rtol", None), said.pop("atol", None), said.pop("int_tolerance", None)
     )
     return Settings(tolerance=tolerance, **said)

@@ -9,7 +9,7 @@ from zoo_checker.execution.task import Outcome, Task
 from zoo_checker.results import Cause, Reason, Result, Status
 
 # The cases that ran beside it may be the cause of these.
-_FROM_A_BUSY_MACHINE = (Cause.TIMEOUT, Cause.MEMORY)
+FROM_A_BUSY_MACHINE = (Cause.TIMEOUT, Cause.MEMORY)
 _ALONE = "with no other case running"
 
 
@@ -17,7 +17,7 @@ def confirmed(task: Task, first: Outcome, attempt: Callable[[], Outcome]) -> Out
     """Stops at the first attempt that differs, since no later one could undo that."""
     if not task.retries or not (_would_alarm(task, first.result) or _is_a_fix(task, first.result)):
         return first
-    if first.result.cause in _FROM_A_BUSY_MACHINE and task.first is None:
+    if first.result.cause in FROM_A_BUSY_MACHINE and task.first is None:
         return replace(first, awaits_quiet=True)
     attempts = [first]
     while len(attempts) <= task.retries and not _differ(task, attempts):

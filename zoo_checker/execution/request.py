@@ -77,7 +77,7 @@ class Request:
             *(("--dim", f"{name}={size}") for name, size in settings.dimensions.items()),
             ("--rtol", settings.tolerance.rtol),
             ("--atol", settings.tolerance.atol),
-            ("--int-tolerance", self.flags.get("int_tolerance")),
+            ("--int-tolerance", settings.tolerance.integer),
             ("--from", self.span.first if self.span and self.span.skips(Stage.IMPORT) else None),
             ("--mode", self.flags.get("mode")),
             ("--dtype", settings.dtype),

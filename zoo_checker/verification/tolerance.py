@@ -32,8 +32,9 @@ def bounds_for(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) ->
         rtol = max(case.rtol, _BF16_RTOL) if name == "bfloat16" else case.rtol
     if case.atol is not None:
         atol = case.atol
+    integer = case.integer if user.integer is None else user.integer
     return Bounds(
         rtol=float(rtol if user.rtol is None else user.rtol),
         atol=float(atol if user.atol is None else user.atol),
-        integer=0 if name == "bool" else user.integer or case.integer,
+        integer=0 if name == "bool" else integer or 0,
     )

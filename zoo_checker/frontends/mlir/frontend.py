@@ -14,6 +14,7 @@ from zoo_checker.lfs import refuse_pointer
 from zoo_checker.results import Reason
 from zoo_checker.toolchain.tensor_files import element_type
 from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.stored import looks_like_data
 from zoo_checker.verification.tensors import Interface, Shapes, Slot
 
 _DESCRIBER = Path(__file__).with_name("describe_functions.py")
@@ -49,6 +50,9 @@ def open_mlir(opening: Opening) -> Model:
         return model
     for flag in flags.ignored:
         bench.note(f"--{flag} in {FLAG_FILE} is not used")
+    named = {file.name for file in flags.tensor_files}
+    if unused := [n for n in looks_like_data(path.parent, lambda _: False) if n not in named]:
+        bench.note(f"{', '.join(unused[:3])} was not used, as {FLAG_FILE} gives the data")
     for _, file in flags.parameters:
         if not file.is_file():
             raise NotChecked(Reason.MODEL, f"{flags.path} needs the missing {file}")
