@@ -1,4 +1,6 @@
 PYTHON ?= python3
+SEED ?= 0
+TIMES ?= 1
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile
 RUN_READY := .venv/.run-ready
@@ -6,18 +8,22 @@ DEV_READY := .venv/.dev-ready
 EXTRAS := .venv-extras
 EXTRAS_READY := $(EXTRAS)/.ready
 
-.PHONY: report test test-slow test-extras test-install lint
+.PHONY: report test test-slow test-faults test-extras test-install lint
 
 # Check the built-in smoke cases and render the site.
 report: $(RUN_READY)
 	$(BIN)/zoo-runner -s smoke --fail-on never
 
 test: $(DEV_READY)
-	$(PYTEST) --ignore tests/slow --ignore tests/extras
+	$(PYTEST) --ignore tests/slow --ignore tests/faults --ignore tests/extras
 
 # Whole nights, clusters and other IREE releases.
 test-slow: $(DEV_READY)
 	$(PYTEST) tests/slow
+
+# Seeded. The longer mode: make test-faults TIMES=20 SEED=100
+test-faults: $(DEV_READY)
+	$(PYTEST) tests/faults --seed $(SEED) --times $(TIMES)
 
 # In an environment of its own, so that the other tests show that nothing needs the extras.
 test-extras: $(EXTRAS_READY)
@@ -47,7 +53,7 @@ $(DEV_READY): pyproject.toml requirements.txt tests/constraints.txt | $(BIN)/pip
 $(EXTRAS_READY): pyproject.toml requirements.txt tests/constraints.txt
 	$(PYTHON) -m venv $(EXTRAS)
 	$(EXTRAS)/bin/pip install --quiet --constraint tests/constraints.txt \
-		--editable '.[torch,tflite]' jax pytest pytest-xdist
+		--editable '.[torch,tflite]' hypothesis jax pytest pytest-xdist
 	$(EXTRAS)/bin/pip install --quiet --constraint tests/constraints.txt --no-deps --upgrade \
 		--target $(EXTRAS)/torch-mlir torch-mlir
 	touch $@

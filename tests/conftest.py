@@ -1,6 +1,33 @@
+import random
+
 import pytest
+from hypothesis import settings
 
 from tests.support.cli import Cli
+
+
+def pytest_addoption(parser):
+    parser.addoption("--seed", type=int, default=0, help="The first seed of the fault tests.")
+    parser.addoption("--times", type=int, default=1, help="How many seeds, and times the examples.")
+
+
+def pytest_configure(config):
+    times = config.getoption("times")
+    examples = {"max_examples": 100 * times, "derandomize": times == 1}
+    settings.register_profile("ours", deadline=None, print_blob=True, **examples)
+    settings.load_profile("ours")
+
+
+def pytest_generate_tests(metafunc):
+    if "dice_seed" in metafunc.fixturenames:
+        first, times = map(metafunc.config.getoption, ("seed", "times"))
+        metafunc.parametrize("dice_seed", range(first, first + times))
+
+
+@pytest.fixture
+def dice(dice_seed):
+    """A test that asks for it runs once for each seed."""
+    return random.Random(dice_seed)
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from report.errors import ReportError
-from report.files import write_atomically
 
 FRONT_PAGE = "index.html"
 # Not a hidden file, which copying and publishing tools tend to drop.
@@ -84,7 +83,11 @@ class Publisher:
                     path.parent.rmdir()
 
     def _write_manifest(self, names: set[str]) -> None:
-        write_atomically(self._folder / MANIFEST, "".join(f"{n}\n" for n in sorted(names)).encode())
+        # Staged like the rest, so that a kill leaves nothing in the site itself.
+        staged = self._staging / MANIFEST
+        staged.parent.mkdir(exist_ok=True)
+        staged.write_bytes("".join(f"{name}\n" for name in sorted(names)).encode())
+        staged.replace(self._folder / MANIFEST)
 
 
 @contextmanager

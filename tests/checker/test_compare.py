@@ -1,9 +1,6 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 
 from zoo_checker.config.settings import Tolerance
 from zoo_checker.verification.compare import compare, worst_of
@@ -90,21 +87,6 @@ def test_the_recorded_tolerance_passes_every_output():
     assert worst_of([far_off, mismatch([1.0], [[1.0]])]).passing_atol is None
 
 
-FLOATS = arrays(np.float32, 6, elements=st.floats(width=32))
-
-
-@given(FLOATS, FLOATS, st.sampled_from([0, 1e-3, 0.5]), st.sampled_from([0, 1e-4, 10]))
-def test_agrees_with_numpy_and_its_advice_works(actual, expected, rtol, atol):
-    found = mismatch(actual, expected, Bounds(rtol, atol))
-    with np.errstate(all="ignore"):
-        wide = actual.astype(float), expected.astype(float)
-    assert (found is None) == np.allclose(*wide, rtol, atol, equal_nan=True)
-    if found and found.passing_atol:
-        assert mismatch(actual, expected, Bounds(rtol, found.passing_atol)) is None
-    if found and found.passing_rtol:
-        assert mismatch(actual, expected, Bounds(found.passing_rtol, atol)) is None
-
-
 @pytest.mark.parametrize(
     ("dtype", "case", "user", "expected"),
     [
@@ -113,6 +95,8 @@ def test_agrees_with_numpy_and_its_advice_works(actual, expected, rtol, atol):
         (np.float32, Tolerance(1e-3, 0), Tolerance(), (1e-3, 0)),
         (ml_dtypes.bfloat16, Tolerance(1e-3, 1e-7), Tolerance(), (2**-6, 1e-7)),
         (ml_dtypes.bfloat16, Tolerance(1e-3, 1e-7), Tolerance(0, 0), (0, 0)),
+        (np.int8, Tolerance(integer=2), Tolerance(), (1e-3, 1e-4, 2)),
+        (np.int8, Tolerance(integer=2), Tolerance(integer=0), (1e-3, 1e-4, 0)),
     ],
 )
 def test_the_user_outranks_the_case_and_the_case_the_type(dtype, case, user, expected):

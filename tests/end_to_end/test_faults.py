@@ -7,46 +7,7 @@ import pytest
 
 from tests.support.cli import alive, verdict, wait_until
 from tests.support.models import write_passing_case
-from tests.support.stand_ins import EAT, stand_in_toolchain, write_script
-
-COMPILE_FAULTS = {
-    "segfault": ("kill -SEGV $$", "failed:compile:crash:SIGSEGV"),
-    "bus": ("kill -BUS $$", "failed:compile:crash:SIGBUS"),
-    "hang": ("sleep 600", "failed:compile:timeout"),
-    "greedy": (EAT, "failed:compile:memory"),
-    "silent": ("true", "failed:compile:diagnostic"),
-    "killed": ("kill -KILL $$", "error:compile:killed"),
-    "full": ("echo 'No space left on device'; false", "error:compile:disk"),
-}
-RUN_FAULTS = {
-    "run_abort": ("kill -ABRT $$", "failed:run:crash:SIGABRT"),
-    "run_silent": ("true", "failed:run:diagnostic"),
-    "run_garbage": ("echo junk > set0_output_0.npy", "failed:run:diagnostic"),
-}
-EXPECTED = {**COMPILE_FAULTS, **RUN_FAULTS, "sound": (None, "passed:verify")}
-
-
-@pytest.fixture(scope="module")
-def checked(module_cli):
-    for name in EXPECTED:
-        write_passing_case(module_cli.folder / "m" / name, name)
-    tools = stand_in_toolchain(
-        module_cli.folder / "iree",
-        compile_faults={name: fault for name, (fault, _) in COMPILE_FAULTS.items()},
-        run_faults={name: fault for name, (fault, _) in RUN_FAULTS.items()},
-    )
-    return module_cli(
-        "-s", "m", "--iree", tools, "--timeout", 10, "--memory-limit", "500M", "-j", 3
-    )
-
-
-@pytest.mark.parametrize("case", EXPECTED)
-def test_each_fault_has_its_own_cause_and_the_run_goes_on(checked, module_cli, case):
-    result = checked.results[case]
-    assert verdict(result) == EXPECTED[case][1]
-    if result["status"] == "failed":
-        assert result["signature"]
-        assert "$ iree-compile model.mlir" in module_cli.text(result["log"])
+from tests.support.stand_ins import stand_in_toolchain, write_script
 
 
 def test_an_importer_of_the_toolchains_own_is_used(cli):

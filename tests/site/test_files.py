@@ -4,9 +4,7 @@ import errno
 import json
 import os
 import re
-from html.parser import HTMLParser
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 from xml.etree import ElementTree
 
 import pytest
@@ -21,43 +19,10 @@ from report.site.urls import slug
 from tests.support.cli import Cli
 from tests.support.histories import CRASH, DIAGNOSTIC, OTHER_DIAGNOSTIC, PASS, history_of, night
 from tests.support.sample_site import HOSTILE_CASE, MARKUP
+from tests.support.site_files import broken_links, contents
 from zoo_checker.results import Target
 
 ATOM = "{http://www.w3.org/2005/Atom}"
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.links, self.ids = [], set()
-        self.feed(path.read_text())
-
-    def handle_starttag(self, tag, attributes):
-        found = dict(attributes)
-        self.links += [found[name] for name in ("href", "src") if name in found]
-        self.ids.add(found.get("id"))
-
-
-def broken_links(site):
-    paths = [*site.glob("*.html"), *site.glob("[!.]*/*.html"), site / "feed.xml"]
-    pages = {path: Page(path) for path in paths}
-    broken = []
-    for path, page in pages.items():
-        for link in page.links:
-            parts = urlsplit(link)
-            target = (path.parent / unquote(parts.path)).resolve() if parts.path else path
-            if parts.scheme:
-                sound = link.startswith("https://github.com/iree-org/iree/")
-            else:
-                sound = target.is_file() and (
-                    not parts.fragment or parts.fragment in pages[target].ids
-                )
-            broken += [] if sound else [(path.name, link)]
-    return broken
-
-
-def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def test_every_link_and_anchor_leads_somewhere(site):

@@ -180,7 +180,7 @@ def test_a_case_shows_its_range_figures_commands_and_charts(visit, served):
         == "zoo-runner -s s -m ops/wrong --no-record"
     )
     lines = [drawn(chart)[""] for chart in page.locator(".chart").all()]
-    assert lines == [[1, 1], [9000, 9001, 9002], [1e-7, 1e-7]]
+    assert lines == [[1, 1], [9000, 9100, 9200], [1e-7, 1e-7]]
 
 
 def test_an_error_does_not_pass_for_a_verdict(visit):

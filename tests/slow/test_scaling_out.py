@@ -27,7 +27,15 @@ from tests.support.stand_ins import stand_in_toolchain
 
 OPS = "test_add test_attention_4d test_rotary_embedding_expanded test_spacetodepth_crd_mode_example"
 # What differs from one run to the next, even on one machine.
-VARYING = ("seconds", "log")
+VARYING = (
+    "seconds",
+    "log",
+    "compile_cpu_seconds",
+    "compile_peak_memory",
+    "peak_memory",
+    "threaded",
+    "host",
+)
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,7 @@ import pytest
 
 from tests.support.cli import verdict, wait_until
 from tests.support.models import write_passing_case
-from tests.support.stand_ins import REAL, stand_in_toolchain
-
-COMPILE = f'exec {shlex.quote(str(REAL.compiler))} "$@"'
+from tests.support.stand_ins import COMPILE, REAL, stand_in_toolchain
 
 
 @pytest.fixture

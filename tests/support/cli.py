@@ -40,6 +40,12 @@ def alive(processes):
     return running
 
 
+def marked(mark):
+    """The living processes that have `mark` among the values of their environment."""
+    everyone = psutil.process_iter(["environ"])
+    return alive(one for one in everyone if mark in (one.info["environ"] or {}).values())
+
+
 @dataclass
 class Finished:
     status: int
@@ -67,10 +73,10 @@ class Cli:
     def __call__(self, *arguments, env=None):
         return self.finish(self.start(*arguments, env=env))
 
-    def start(self, *arguments, env=None):
+    def start(self, *arguments, env=None, under=()):
         self._runs_before = self.run_files()
         return subprocess.Popen(
-            [sys.executable, ROOT / "zoo_runner.py", *map(str, arguments)],
+            [*under, sys.executable, ROOT / "zoo_runner.py", *map(str, arguments)],
             cwd=self.folder,
             env={**os.environ, "XDG_CACHE_HOME": str(self.workdir.parent), **(env or {})},
             stdout=subprocess.PIPE,

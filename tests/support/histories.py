@@ -9,6 +9,7 @@ from zoo_checker.results import (
     FORMAT,
     Cause,
     Config,
+    Host,
     Reason,
     Result,
     Run,
@@ -21,6 +22,7 @@ from zoo_checker.results import (
 )
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
+HOST = Host(system="Linux", machine="x86_64", cpu="usual", cores=4, memory=2**34, jobs=4)
 TEXTS = {}
 
 

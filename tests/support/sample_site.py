@@ -65,7 +65,11 @@ def _cpu_night(number):
             results[case] = replace(result, operators=operators)
         if result is PASS:
             seconds = {Stage.COMPILE: 1.0 + number if case == "ops/steady" else 1.0}
-            figures = {"seconds": seconds, "module_bytes": 9000 + number, "max_abs_error": 1e-7}
+            figures = {
+                "seconds": seconds,
+                "module_bytes": 9000 + 100 * number,
+                "max_abs_error": 1e-7,
+            }
             figures["compile_cpu_seconds"] = seconds[Stage.COMPILE]
             results[case] = replace(results[case], **figures)
     listing = list(results)

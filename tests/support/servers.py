@@ -14,9 +14,12 @@ class _Handler(BaseHTTPRequestHandler):
         fault = server.faults.pop(0) if server.faults else None
         content = server.files.get(self.path.lstrip("/"))
         if fault == "stall":
-            server.closing.wait(30)
+            server.closing.wait(25)
+            server.stalls_ended += 1
         elif self.path.startswith("/moved/"):
             self._head(302, Location=self.path.removeprefix("/moved"))
+        elif fault == "wrong" and content:
+            self._send(content[::-1], None)
         elif isinstance(fault, int) or content is None:
             self._head(fault or 404)
         else:
@@ -45,10 +48,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def mirror(files, faults=(), tls=None):
-    """Each request takes the next of `faults`: a status, "cut", "stall" or "ignore-range"."""
+    """Each request takes the next fault: a status, "cut", "stall", "wrong" or "ignore-range"."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
     server.files, server.faults, server.requests = files, list(faults), []
-    server.closing = threading.Event()
+    server.closing, server.stalls_ended = threading.Event(), 0
     server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
     if tls:
         server.socket = tls.wrap_socket(server.socket, server_side=True)

@@ -6,6 +6,8 @@ import sys
 from zoo_checker.toolchain.locate import locate_tools
 
 REAL = locate_tools(None)
+BENCHMARK = REAL.runtime.with_name("iree-benchmark-module")
+COMPILE = f'exec {shlex.quote(str(REAL.compiler))} "$@"'
 EAT = f"{sys.executable} -c 'import time; x = b\"x\" * 2**30; time.sleep(600)'"
 
 
@@ -33,4 +35,5 @@ def stand_in_toolchain(folder, *, compile_faults=None, run_faults=None, version=
     stamp = {"--version": f"echo 'IREE compiler version {version}'"} if version else {}
     script("iree-compile", REAL.compiler, compile_faults, stamp)
     script("iree-run-module", REAL.runtime, run_faults, queries or {})
+    write_script(folder / "iree-benchmark-module", f'exec {shlex.quote(str(BENCHMARK))} "$@"')
     return folder

@@ -20,7 +20,6 @@ from zoo_checker.results import Cause
 # runner, and also grandchildren, which PR_SET_PDEATHSIG would miss.
 _WATCHDOG = ("/bin/sh", "-c", "read _; kill -9 0")
 _TICK_SECONDS = 0.04
-_TREE_SECONDS = 0.1
 _FIRST_NAP_SECONDS = 0.0005
 _LONGEST_GAP_SECONDS = 1.0
 _CHUNK_BYTES = 1 << 16
@@ -113,7 +112,7 @@ class Child:
     def watch(self, limits: Limits, stop: Event | None, reply_fd: int | None = None) -> Exit:
         """Collects output until the process ends, breaks a limit, or `reply_fd` is readable."""
         output, stopwatch = CappedOutput(), _Stopwatch()
-        self.meter.peak_memory = 0
+        self.meter.restart()
         exceeded = self._wait(output, stopwatch, limits, stop, reply_fd)
         seconds = stopwatch.read()
         if exceeded or not self.alive:
@@ -136,7 +135,7 @@ class Child:
         stop: Event | None,
         reply_fd: int | None,
     ) -> Cause | None:
-        next_tree_check, nap = _TREE_SECONDS, _FIRST_NAP_SECONDS
+        nap = _FIRST_NAP_SECONDS
         with selectors.DefaultSelector() as selector:
             selector.register(self._pipe, selectors.EVENT_READ)
             if reply_fd is not None:
@@ -147,12 +146,8 @@ class Child:
                     raise Stopped
                 if now >= limits.seconds:
                     return Cause.TIMEOUT
-                self.meter.sample()
-                if limits.memory and now >= next_tree_check:
-                    next_tree_check = now + _TREE_SECONDS
-                    # Resident, since a limit on address space would make false crashes.
-                    if self.meter.resident_bytes(whole_tree=True) > limits.memory:
-                        return Cause.MEMORY
+                if self.meter.exceeds(limits.memory, now):
+                    return Cause.MEMORY
                 if not selector.get_map():
                     # Its output is closed, so it is most likely about to end.
                     time.sleep(nap)

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import psutil
 
+_SAMPLE_SECONDS, _TREE_SECONDS = 0.02, 0.1
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -13,7 +14,12 @@ class Meter:
     def __init__(self, pid: int) -> None:
         self._process = psutil.Process(pid)
         self.cpu_seconds = 0.0
+        self.restart()
+
+    def restart(self) -> None:
+        """For the next piece of work, whose seconds count from 0."""
         self.peak_memory = 0
+        self._next_sample, self._next_tree = 0.0, _TREE_SECONDS
 
     def resident_bytes(self, *, whole_tree: bool) -> int:
         """Finding the tree means reading every process of the machine."""
@@ -25,8 +31,15 @@ class Meter:
                     total += process.memory_info().rss
         return total
 
-    def sample(self) -> None:
-        self.peak_memory = max(self.peak_memory, self.resident_bytes(whole_tree=False))
+    def exceeds(self, limit: int | None, seconds: float) -> bool:
+        """Also takes the samples. Resident memory: a limit on address space makes false crashes."""
+        if seconds >= self._next_sample:
+            self._next_sample = seconds + _SAMPLE_SECONDS
+            self.peak_memory = max(self.peak_memory, self.resident_bytes(whole_tree=False))
+        if limit is None or seconds < self._next_tree:
+            return False
+        self._next_tree = seconds + _TREE_SECONDS
+        return self.resident_bytes(whole_tree=True) > limit
 
     def settle(self, usage: resource.struct_rusage) -> None:
         """With the system's account of the ended process, and of the children it waited for."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from signal import SIGKILL
 from threading import Condition, Event
 
 from zoo_checker.errors import Stopped
@@ -21,7 +22,7 @@ _MAX_GROWTH_BYTES = 128 << 20
 _START_SECONDS = 1.0
 _TICK_SECONDS = 0.1
 # As a shell says it.
-NOT_STARTED = 127
+_NOT_STARTED = 127
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,11 @@ class _Server:
         self.requests += 1
         if self.requests == 1:
             started = self._await_reply(_START_LIMITS, stop)
+            if started.code == -SIGKILL and not started.exceeded:
+                return started
             if not started.ok or not self._child.alive:
                 said = f"{self._program.python} cannot start {self._program.entry_point}"
-                return Exit(NOT_STARTED, f"{said}: {started.summary}", 0)
+                return Exit(_NOT_STARTED, f"{said}: {started.summary}", 0)
             self._idle_bytes = self._size()
         # If the server has died, awaiting the reply tells how.
         with suppress(ConnectionError):

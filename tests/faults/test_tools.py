@@ -1,0 +1,100 @@
+"""Tools that misbehave, among sound cases."""
+
+import shlex
+import signal
+import sys
+import time
+from collections import Counter
+from contextlib import suppress
+
+import psutil
+from junitparser import JUnitXml
+
+from tests.support.cli import marked, verdict, wait_until
+from tests.support.models import write_passing_case
+from tests.support.site_files import contents
+from tests.support.stand_ins import COMPILE, EAT, stand_in_toolchain, write_script
+
+FAULTS = {
+    "segfault": ("kill -SEGV $$", "failed:{}:crash:SIGSEGV"),
+    "abort": ("kill -ABRT $$", "failed:{}:crash:SIGABRT"),
+    "hang": ("trap '' TERM INT; (sleep 600 & sleep 600) & wait", "failed:{}:timeout"),
+    "endless_flood": ("yes", "failed:{}:timeout"),
+    "gigabytes": ("head -c 2200M /dev/zero; echo; echo 'error: no'; false", "failed:{}:diagnostic"),
+    "not_utf8": (r"printf 'error: \377\376\000\033[2J\355\240\200'; false", "failed:{}:diagnostic"),
+    "greedy": (f"{EAT}; true", "failed:{}:memory"),
+    "silent": ("true", "failed:{}:diagnostic"),
+    "killed": ("kill -KILL $$", "error:{}:killed"),
+    "full": ("echo 'No space left on device'; false", "error:{}:disk"),
+}
+LIMITS = "memory_limit = '500M'\ncases.hang.timeout = 12\ncases.endless_flood.timeout = 12"
+
+
+def check(cli, *arguments):
+    (cli.folder / "limits.toml").write_text(LIMITS)
+    limits = ["--config", "limits.toml", "-j", 3]
+    outputs = ["--junit", "junit.xml", "--markdown", "summary.md", "--json", "run.json"]
+    finished = cli("-s", "m", *limits, *outputs, *arguments, env={"MARK": str(cli.folder)})
+    wait_until(lambda: not marked(str(cli.folder)), seconds=20)
+    return finished
+
+
+def test_each_fault_has_its_own_cause_and_the_run_goes_on(cli, dice):
+    stages = {name: dice.choice(["compile", "run"]) for name in FAULTS}
+    faults = {"compile": {}, "run": {"garbage": "echo junk > set0_output_0.npy"}}
+    expected = {"garbage": "failed:run:diagnostic", "sound": "passed:verify"}
+    for name, (fault, outcome) in FAULTS.items():
+        faults[stages[name]][name] = fault
+        expected[name] = outcome.format(stages[name])
+    # Talking nonsense is no failure by itself.
+    faults["compile"]["noisy"] = rf"printf 'warning: \377'; {COMPILE}"
+    expected["noisy"] = "passed:verify"
+    for name in expected:
+        write_passing_case(cli.folder / "m" / name, name)
+    tools = stand_in_toolchain(
+        cli.folder / "iree", compile_faults=faults["compile"], run_faults=faults["run"]
+    )
+
+    finished = check(cli, "--iree", tools)
+    assert {name: verdict(result) for name, result in finished.results.items()} == expected
+    assert (finished.status, "\x1b" in finished.out) == (0, False)
+    for result in finished.results.values():
+        if result["status"] == "failed":
+            assert result["signature"]
+            assert "$ iree-compile model.mlir" in cli.text(result["log"])
+    assert "error: no" in cli.text(finished.results["gigabytes"]["log"])
+    assert sum(map(len, contents(cli.history).values())) < 2_000_000
+    assert len(JUnitXml.fromfile(str(cli.folder / "junit.xml"))) == 1
+
+
+def test_an_importer_of_the_toolchains_own_is_judged_alike(cli, dice):
+    names = dice.sample([name for name, (_, ends) in FAULTS.items() if "timeout" not in ends], 4)
+    lines = [f"grep -qs {name} model.onnx && {{ {FAULTS[name][0]}\nexit; }}" for name in names]
+    real = f'exec {shlex.quote(sys.executable)} -m iree.compiler.tools.import_onnx "$@"'
+    tools = stand_in_toolchain(cli.folder / "iree")
+    write_script(tools / "iree-import-onnx", "\n".join([*lines, real]))
+    for name in (*names, "sound"):
+        write_passing_case(cli.folder / "m" / name, name)
+    results = check(cli, "--iree", tools).results
+    assert verdict(results.pop("sound")) == "passed:verify"
+    assert {name: verdict(result) for name, result in results.items()} == {
+        name: FAULTS[name][1].format("import") for name in names
+    }
+
+
+def test_killing_the_warm_importer_never_fails_a_case(cli, dice):
+    for number in range(12):
+        write_passing_case(cli.folder / "m" / str(number))
+    process, kills = cli.start("-s", "m"), 0
+    runner = psutil.Process(process.pid)
+    while process.poll() is None and kills < 5:
+        time.sleep(dice.uniform(0.2, 1.5))
+        with suppress(psutil.Error):
+            for child in runner.children():
+                if "import_onnx" in " ".join(child.cmdline()):
+                    child.send_signal(signal.SIGKILL)
+                    kills += 1
+    verdicts = Counter(map(verdict, cli.finish(process).results.values()))
+    assert kills
+    assert verdicts.keys() <= {"passed:verify", "error:import:killed"}
+    assert verdicts["passed:verify"] >= 12 - kills
