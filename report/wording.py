@@ -1,18 +1,15 @@
 """The words for results and runs, so that the terminal and the site say the same."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from zoo_checker.results import (
-    CaseId,
     Cause,
     Expectation,
     Mismatch,
     Reference,
     Result,
-    Run,
     RunHeader,
     SecondOpinion,
     Stage,
@@ -145,45 +142,6 @@ def target_name(run: RunHeader) -> str:
         if run.target.device
         else f"{backend}: {COMPILED_NOT_RUN}"
     )
-
-
-def setup_change(before: RunHeader, after: RunHeader) -> str | None:
-    """Says so if IREE is not all that changed."""
-    old, new = setup_words(before), setup_words(after)
-    if old == new:
-        return None
-    gone, come = [w for w in old if w not in new], [w for w in new if w not in old]
-    parts = [
-        f"{verb} {shlex.join(words)}" for verb, words in (("now", come), ("before", gone)) if words
-    ]
-    detail = "; ".join(parts) or "the same flags in another order"
-    return f"Flags, target or libraries changed: {detail}"
-
-
-def setup_words(run: RunHeader) -> list[str]:
-    """All but IREE and the cases that can change a verdict."""
-    config, target = run.config, run.target
-    words = [*config.compile_args, *config.run_args]
-    if target:
-        # The chip apart from its flag, which releases spell differently.
-        flags = (*target.compile_flags, *target.run_flags)
-        words = [flag for flag in flags if not flag.endswith(f"={target.chip}")]
-        words += [target.chip] if target.chip else []
-    words += ["--static"] if config.static else []
-    words += config.route
-    return words + [f"{package}-{version}" for package, version in run.packages.items()]
-
-
-def source_arguments(run: Run) -> dict[CaseId, tuple[str, ...]]:
-    return {case: source.arguments for source in run.sources for case in source.listing}
-
-
-def repeat_command(run: RunHeader, source: Iterable[str], case: CaseId) -> str:
-    return shlex.join(["zoo-runner", *source, "-m", case, *run.arguments, "--no-record"])
-
-
-def reproduce_command(run: RunHeader, source: Iterable[str], case: CaseId) -> str:
-    return shlex.join(["zoo-runner", "reproduce", case, *source, *run.arguments])
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:

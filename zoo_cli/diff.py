@@ -31,7 +31,7 @@ def diff(
     and A to the run before that.
     """
     from report.exports.diff_json import encode_diff
-    from report.exports.terminal import diff_lines
+    from report.exports.terminal_diff import diff_lines
     from report.files import write_output
     from report.history.comparison import against_predecessors, between, find_run
     from report.history.store import History

@@ -8,7 +8,8 @@ from threading import Thread
 
 from report.errors import ReportError
 from report.exports.judged import Judged
-from report.exports.terminal import Repeating, diff_lines, run_lines
+from report.exports.terminal import Repeating, run_lines
+from report.exports.terminal_diff import diff_lines
 from report.files import write_output
 from report.gate import Decision, FailOn, gate
 from report.history.comparison import against_newest, against_predecessors, on_its_own

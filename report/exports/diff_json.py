@@ -4,7 +4,7 @@ import msgspec
 
 from report.changes import Kind
 from report.history.comparison import Comparison
-from report.wording import setup_change
+from report.setups import setup_change
 
 
 def encode_diff(comparison: Comparison) -> bytes:

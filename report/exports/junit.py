@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from report.exports.judged import Judged
+from report.repeating import repeat_command, source_arguments
 from report.wording import (
     attempts_words,
     build_name,
@@ -11,8 +12,6 @@ from report.wording import (
     expectation_words,
     outcome,
     printable,
-    repeat_command,
-    source_arguments,
 )
 from zoo_checker.results import Result, Status
 

@@ -14,6 +14,7 @@ from report.exports.tables import (
 )
 from report.news import Group, Row, news_of
 from report.quantities import step_words
+from report.setups import setup_change
 from report.steps import Step
 from report.wording import (
     COMPILED_NOT_RUN,
@@ -21,7 +22,6 @@ from report.wording import (
     build_name,
     expectation_words,
     outcome,
-    setup_change,
     severity,
 )
 from zoo_checker.results import Result, Status

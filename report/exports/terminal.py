@@ -1,4 +1,4 @@
-"""A run and a diff as lines for the terminal."""
+"""A run as lines for the terminal."""
 
 import shlex
 from collections import Counter, defaultdict
@@ -6,32 +6,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from report.changes import Kind
-from report.diff import LISTS, Diff
 from report.forms import Forms
 from report.history.comparison import Comparison
 from report.history.store import ReadText
-from report.quantities import step_words
+from report.repeating import repeat_command, source_arguments
 from report.wording import (
     attempts_words,
-    build_name,
     counted,
-    expectation_words,
     mismatch_figures,
     outcome,
-    repeat_command,
     second_opinion_words,
-    setup_change,
     severity,
-    source_arguments,
-    target_name,
 )
 from zoo_checker.results import UNFINISHED, CaseId, Result, Status
 
 # Up to this many, each case is shown in full. Past it, one of each group stands for the others.
 _FEW = 25
-_KINDS_BY_INTEREST = (Kind.REGRESSED, Kind.FIXED, Kind.CHANGED, Kind.SUITE_CHANGED, Kind.FLAKY)
-_COUNTED_KINDS = (Kind.UNCHECKED, Kind.NEW, Kind.REMOVED)
 
 
 @dataclass(frozen=True)
@@ -117,63 +107,3 @@ def _failure_lines(
             if commands := list(repeating.stock_commands(result)):
                 yield "    or with IREE's tools alone:"
                 yield from (f"      {command}" for command in commands)
-
-
-def diff_lines(comparison: Comparison, *, in_full: bool = False) -> Iterator[str]:
-    run, baseline, diff = comparison.run, comparison.baseline, comparison.diff
-    yield f"{run.config.name}: {build_name(run.toolchain)}, {target_name(run)}"
-    if not run.complete:
-        yield f"Run {run.id} is incomplete."
-    if baseline is None:
-        yield "This series has no earlier run to compare with."
-    else:
-        build = build_name(baseline.toolchain)
-        yield f"Compared with {baseline.config.name} {baseline.id}: {build}"
-        if change := setup_change(baseline, run):
-            yield change
-    if baseline or in_full:
-        yield from _change_lines(diff, in_full)
-        yield from _step_lines(diff, in_full)
-    if diff.broken:
-        yield f"broken expectations: {len(diff.broken)}"
-    for result in diff.broken:
-        assert result.expected
-        yield f"  {result.case}: {outcome(result)}; {expectation_words(result.expected)}"
-    if in_full:
-        for name in LISTS:
-            yield f"{name}: {len(diff.entered[name])} entered, {len(diff.dropped[name])} dropped"
-
-
-def _change_lines(diff: Diff, in_full: bool) -> Iterator[str]:
-    if not diff.changes and not diff.steps:
-        yield "No changes."
-    for kind in (*_KINDS_BY_INTEREST, *_COUNTED_KINDS):
-        changes = diff.of_kind(kind)
-        if changes:
-            yield f"{kind}: {len(changes)}"
-        if in_full or kind in _KINDS_BY_INTEREST or len(changes) <= _FEW:
-            for change in changes:
-                line = f"  {change.case}: {outcome(change.before)} -> {outcome(change.after)}"
-                if change.after and change.after.signature:
-                    line += f": {change.after.signature}"
-                yield line + (" (worse)" if change.worse else "")
-
-    just_regressed = {change.case for change in diff.of_kind(Kind.REGRESSED)}
-    earlier = {case: entry for case, entry in diff.open.items() if case not in just_regressed}
-    if earlier:
-        yield f"still open: {len(earlier)}"
-    for case, entry in earlier.items():
-        assert entry.regression
-        since = build_name(entry.regression.first_bad.toolchain)
-        yield f"  {case}: {outcome(entry.result)} since {since}"
-
-
-def _step_lines(diff: Diff, in_full: bool) -> Iterator[str]:
-    for worse, title in ((True, "figures worse"), (False, "figures better")):
-        steps = [step for step in diff.steps if step.worse is worse]
-        shown = steps if in_full else steps[:_FEW]
-        if steps:
-            yield f"{title}: {len(steps)}{'' if shown == steps else '; `diff` lists them all'}"
-        for step in shown:
-            before, after, ratio = step_words(step)
-            yield f"  {step.case}: {step.figure.title} {before} -> {after} ({ratio})"

@@ -6,10 +6,11 @@ from typing import Any
 
 from report.history.standing import Regression
 from report.history.store import History
+from report.repeating import repeat_command, reproduce_command
 from report.site.series import Series
 from report.site.tracks import CHARTED, Track
 from report.steps import Step
-from report.wording import excerpt, repeat_command, reproduce_command, severity
+from report.wording import excerpt, severity
 from zoo_checker.results import IREE, CaseId, Result, RunHeader, Status
 
 # The page shows this much of a log; the whole of it is one click away.

@@ -6,8 +6,9 @@ from datetime import timedelta
 
 from report.changes import Kind
 from report.news import News, count_rows, news_of
+from report.setups import setup_change
 from report.site.series import Series
-from report.wording import counted, setup_change
+from report.wording import counted
 from zoo_checker.results import RunHeader, Status
 
 # A nightly that has missed a night. The page's script applies the same rule to the present.

@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 
 from report.changes import Kind, gist
+from report.setups import setup_words
 from report.site.series import Series
 from report.site.urls import case_url, repository_url, run_url, slug
-from report.wording import build_name, outcome, setup_words, severity
+from report.wording import build_name, outcome, severity
 from zoo_checker.results import CaseId, Result, Status
 
 

@@ -9,10 +9,11 @@ from report.changes import Kind, gist
 from report.diff import TOTAL, Diff, diff
 from report.forms import Forms
 from report.history.standing import Entry, Standing, advance
+from report.repeating import source_arguments
+from report.setups import setup_change
 from report.site.run_figures import StageTime, funnel, stage_times
 from report.site.tracks import Track
 from report.steps import Step
-from report.wording import setup_change, source_arguments
 from zoo_checker.results import CaseId, Run, RunHeader, Selection, Stage, Status
 
 

@@ -96,5 +96,7 @@ def test_a_benchmark_has_the_machine_to_itself_and_its_trouble_changes_no_verdic
     assert "no latency" in results.pop("unmeasurable")["notes"][0]
     assert all(0 < result["latency_seconds"] < 1 for result in results.values())
 
+    assert "--benchmark --no-record" in (cli.site / "cases" / "m~a.html").read_text()
+
     (tools / "iree-benchmark-module").unlink()
     assert "--benchmark needs" in cli("-s", "m", "--iree", tools, "--benchmark").err

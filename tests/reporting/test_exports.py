@@ -11,6 +11,7 @@ from report.exports.junit import encode_junit
 from report.exports.markdown import encode_markdown
 from report.gate import FailOn, gate
 from report.history.comparison import against_newest
+from report.repeating import reproduce_command
 from tests.support.histories import (
     COMPILED,
     CRASH,
@@ -104,3 +105,8 @@ def test_tables():
     assert rows[-1]["case"].startswith("'=s/")
     assert tables.time_table(runs)[1:] == [("cpu", "s/passes", None, None, 1.5, 0.25, None, 1.75)]
     assert tables.summary_table(runs)[1][2:] == (9, 2, 1, 2, 0, 1, 1, 1, 1)
+
+
+def test_reproduce_is_not_handed_a_flag_that_only_check_has():
+    run = night(0, {}, arguments=("--static", "--benchmark"))
+    assert reproduce_command(run, ["-s", "s"], "s/a") == "zoo-runner reproduce s/a -s s --static"

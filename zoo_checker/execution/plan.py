@@ -31,6 +31,7 @@ from zoo_checker.sources.catalog import list_sources
 from zoo_checker.sources.selection import Chosen, select, shard_of
 from zoo_checker.toolchain.commands import NO_THREADS
 from zoo_checker.toolchain.flags import values_of
+from zoo_checker.toolchain.latency import require_benchmark_tool
 from zoo_checker.toolchain.probe import probe
 from zoo_checker.toolchain.target import resolve_target
 
@@ -84,6 +85,8 @@ def own_share(request: Request, chosen: Chosen) -> Sequence[Case]:
 
 def make_plan(request: Request, setup: Setup) -> Plan:
     started, jobs = datetime.now(UTC), request.jobs or joblib.cpu_count()
+    if request.benchmarks and setup.target.device:
+        require_benchmark_tool(setup.tools)
     listings, chosen = choose_cases(request)
     whole = tuple(sorted(case.id for case in chosen.cases))
     run = Run(

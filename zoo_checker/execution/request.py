@@ -1,7 +1,6 @@
 """What the user asks for, and the toolchain, target and series that it comes to."""
 
 import shlex
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +16,7 @@ from zoo_checker.results import Config, Stage, Target, Toolchain
 from zoo_checker.sources.selection import Wishes
 from zoo_checker.sources.zoo import Zoo
 from zoo_checker.toolchain.identify import identify
-from zoo_checker.toolchain.locate import BENCHMARK, Tools
+from zoo_checker.toolchain.locate import Tools
 from zoo_checker.toolchain.probe import probe
 from zoo_checker.toolchain.releases import tools_for
 from zoo_checker.toolchain.target import resolve_target
@@ -118,19 +117,11 @@ def set_up(request: Request) -> Setup:
     toolchain = identify(tools, request.iree_source)
     target = resolve_target(tools, settings)
     probe(tools, settings, target, request.workdir)
-    if request.benchmarks and target.device:
-        _require_benchmark_tool(tools)
     # A configuration's name stands for what the file says, and not for a route added to it.
     added = () if "name" in request.flags else settings_from([request.flags]).route
     series = series_config(settings, target, added)
     series = replace(series, digest=request.config.digest(request.flags))
     return Setup(tools, toolchain, target, series, _other_importers(settings))
-
-
-def _require_benchmark_tool(tools: Tools) -> None:
-    (path,) = tools.executable(BENCHMARK)
-    if not shutil.which(path):
-        raise SetupError(f"--benchmark needs {path}, which is missing")
 
 
 def _other_importers(settings: Settings) -> dict[str, str]:

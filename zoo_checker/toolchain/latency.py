@@ -1,9 +1,12 @@
 """How long a compiled function takes, by iree-benchmark-module."""
 
+import shutil
+
 import msgspec
 
+from zoo_checker.errors import SetupError
 from zoo_checker.processes.child import run
-from zoo_checker.toolchain.locate import BENCHMARK, RUN
+from zoo_checker.toolchain.locate import BENCHMARK, RUN, Tools
 from zoo_checker.toolchain.workbench import Workbench
 
 _REPORT = "benchmark.json"
@@ -22,6 +25,12 @@ class _Timing(msgspec.Struct):
 
 class _Report(msgspec.Struct):
     benchmarks: list[_Timing]
+
+
+def require_benchmark_tool(tools: Tools) -> None:
+    (path,) = tools.executable(BENCHMARK)
+    if not shutil.which(path):
+        raise SetupError(f"--benchmark needs {path}, which is missing")
 
 
 def measure_latency(bench: Workbench, last_time: float | None) -> float | None:

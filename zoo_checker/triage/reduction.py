@@ -12,7 +12,7 @@ from msgspec import structs
 from zoo_checker.errors import NotChecked, SetupError
 from zoo_checker.execution.task import Task
 from zoo_checker.frontends.onnx.cutting import Cutter
-from zoo_checker.frontends.onnx.importing import MODEL_FILE
+from zoo_checker.frontends.onnx.importing import MODEL_FILE, PROTOBUF_LIMIT_BYTES
 from zoo_checker.frontends.onnx.model import Graph
 from zoo_checker.frontends.onnx.tracing import trace
 from zoo_checker.results import Result, Stage, Status
@@ -74,7 +74,7 @@ class Reduction:
         whole, lab = self._whole, self._lab
         assert whole.check.data
         model, bench = whole.check.data.model, replace(whole.bench, stop=lab.stop)
-        if not isinstance(model, Graph) or model.size >= 2**31:
+        if not isinstance(model, Graph) or model.size >= PROTOBUF_LIMIT_BYTES:
             raise SetupError("only an ONNX model of less than 2 GiB can be reduced")
         traced = trace(model, _data_set(whole), lab.new_folder(), bench)
         if traced.trouble and whole.result.stage not in _BEFORE_RUN:

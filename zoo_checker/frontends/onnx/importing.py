@@ -27,7 +27,7 @@ OPSET = 17
 UPGRADE_FLAG = "--opset-version"
 # As MLIR text, weights take twice their size, and compiling them six times.
 EXTERNAL_FROM_BYTES = 256 << 20
-_PROTOBUF_LIMIT_BYTES = 2**31 - (64 << 20)
+PROTOBUF_LIMIT_BYTES = 2**31 - (64 << 20)
 _PARAMETERS_FILE = "model_params.irpa"
 _LARGE_FLAG = "--large-model"
 # In elements: the importer's own threshold.
@@ -50,7 +50,7 @@ def import_model(
     command = _command(model, bench, settings)
     if _LARGE_FLAG in command:
         _place_weights(model, bench.folder)
-    if upgrade and model.size >= _PROTOBUF_LIMIT_BYTES:
+    if upgrade and model.size >= PROTOBUF_LIMIT_BYTES:
         upgrade = False
         if not bench.run_helper(_UPGRADER, MODEL_FILE, str(OPSET)).ok:
             bench.note(cannot_upgrade)
@@ -79,7 +79,7 @@ def _command(model: Graph, bench: Workbench, settings: Settings) -> list[str]:
         command = [IMPORTER, MODEL_FILE, "-o", product]
     if model.run_flags:
         command += ["--externalize-params", "--save-params-to", _PARAMETERS_FILE]
-        if model.size >= _PROTOBUF_LIMIT_BYTES:
+        if model.size >= PROTOBUF_LIMIT_BYTES:
             return [*command, _LARGE_FLAG]
     if model.companions:
         command += ["--data-dir", str(_from(bench.folder, model.path.parent))]
