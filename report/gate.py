@@ -28,6 +28,9 @@ class Decision:
 def gate(run: Run, diff: Diff, fail_on: FailOn, also: Sequence[Concern] = ()) -> Decision:
     if trouble := _our_trouble(run):
         return Decision(2, trouble)
+    unmeasured = sum(result.benchmark_failed for result in run.results)
+    if unmeasured and Concern.PERFORMANCE in also:
+        return Decision(2, f"the latency of {unmeasured} could not be measured")
     decision = _by_verdicts(run, diff, fail_on)
     for concern in also if not decision.status else ():
         if cases := diff.worse_in(concern):

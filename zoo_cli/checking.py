@@ -80,7 +80,6 @@ def _check_and_keep(
     with_journal = resumed_journal if course.resume else new_journal
     sessions = [Session(plan, *with_journal(plan, course.command), course.pool) for plan in plans]
     sweep(requests[0].workdir)
-    reporter.prepare()
 
     interruption, complete, judged = None, True, []
     for session in sessions:
@@ -154,7 +153,7 @@ def _check(session: Session, reporter: Reporter, deadline: float | None) -> Inte
         verdicts = verdicts_before(
             reporter.history, run, joins_history=reporter.outputs.joins_history
         )
-        with RunProgress(len(session.tasks)) as progress:
+        with reporter.preparing(), RunProgress(len(session.tasks)) as progress:
             session.check_all(verdicts, progress, deadline)
     except Interrupted as interruption:
         logger.warning("Interrupted; keeping the results so far")

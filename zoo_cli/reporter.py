@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Thread
 
 from report.errors import ReportError
 from report.exports.judged import Judged
@@ -33,10 +33,13 @@ class Reporter:
         self._judged: list[Judged] = []
         self._site_is_due = False
 
-    def prepare(self) -> None:
-        """Readies the site's libraries and templates while the cases run."""
-        if self.outputs.record:
-            Thread(target=_load_the_renderer).start()
+    @contextmanager
+    def preparing(self) -> Iterator[None]:
+        """Readies the site's libraries and templates meanwhile. Rendering reports any fault."""
+        with ThreadPoolExecutor(1) as aside:
+            if self.outputs.record:
+                aside.submit(_load_the_renderer)
+            yield
 
     def keep(self, run: Run, read_text: ReadText, rescue: Path | None = None) -> None:
         """Into history, or if that fails, into `rescue`."""

@@ -10,8 +10,9 @@ from tests.support.servers import mirror
 from zoo_checker.errors import NotChecked
 from zoo_checker.lfs import Pointer
 from zoo_checker.results import Reason
-from zoo_checker.sources.case import RemoteArchive
+from zoo_checker.sources.case import Case, RemoteArchive
 from zoo_checker.sources.download import Downloader
+from zoo_checker.sources.transfers import Transfers
 
 PATH = "validated/m.tar.gz"
 CONTENT = os.urandom(200_000)
@@ -90,3 +91,13 @@ def test_certificates_are_verified(download, tmp_path, monkeypatch):
         authority.cert_pem.write_to_path(tmp_path / "authority.pem")
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
         assert download(server.url) == CONTENT
+
+
+def test_cases_with_the_same_archive_do_not_remove_each_others(tmp_path):
+    transfers = Transfers(Downloader(Event()), tmp_path / "kept", tmp_path / "temporary")
+    with mirror(FILES) as server:
+        remote = RemoteArchive(PATH, POINTER, (server.url,))
+        one, other = (Case(name, tmp_path, remote=remote) for name in ("a/m", "b/m"))
+        paths = [transfers.path_of(case) for case in (one, other)]
+    transfers.release(one)
+    assert [path.exists() for path in paths] == [False, True]

@@ -48,19 +48,26 @@ def test_history_decides_who_starts_first_and_who_must_run_alone(cli):
 
 
 @pytest.mark.skipif(cpu_count() < 2, reason="there is no core to spare")
-def test_a_lone_case_gets_threads_but_its_alarm_is_confirmed_without(cli):
+def test_a_lone_case_gets_threads_which_do_not_decide_its_verdict(cli):
     write_passing_case(cli.folder / "m" / "a")
-    first = cli("-s", "m")
-    assert first.results["a"]["threaded"]
-    fault = f'case "$*" in *disable-threading*) {COMPILE};; esac; kill -SEGV $$'
-    tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"main": fault})
-    racing = cli("-s", "m", "--iree", tools)
-    assert [one["status"] for one in racing.results["a"]["attempts"]] == ["failed", "passed"]
-    assert "threading" not in cli.text(racing.results["a"]["commands"])
-    assert (racing.status, "Flags, target" in racing.out) == (0, False)
+    assert cli("-s", "m").results["a"]["threaded"]
 
-    asked = cli("-s", "m", "--iree", tools, "-c", "--mlir-disable-threading")
-    assert asked.results["a"]["status"] == "passed"
+    def check(without_threads, with_threads, *flags):
+        fault = f'case "$*" in *disable-threading*) {without_threads};; *) {with_threads};; esac'
+        tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"main": fault})
+        return cli("-s", "m", "--iree", tools, *flags).results["a"]
+
+    crash = "kill -SEGV $$"
+    racing = check(COMPILE, crash)
+    assert (racing["status"], "threaded" in racing) == ("passed", False)
+    assert "without it: iree-compile died of SIGSEGV" in racing["notes"][0]
+    assert "notes" not in check(COMPILE, crash, "-c", "--mlir-disable-threading")
+
+    broken = check(crash, "echo 'error: in a thread'; false")
+    assert (broken["cause"], "in a thread" in cli.text(broken["log"])) == ("crash", False)
+    assert cli.text(broken["commands"]).count("iree-compile") == 1
+    known = check(crash, COMPILE)
+    assert (known["cause"], known["flaky"]) == ("crash", False)
 
 
 def test_as_many_cases_as_cores_get_no_threads(cli):
@@ -89,9 +96,10 @@ def test_a_benchmark_has_the_machine_to_itself_and_its_trouble_changes_no_verdic
         ls {busy} | wc -l >> {cli.folder}/crowd; rm {busy}/$$
         """,
     )
-    finished = cli("-s", "m", "--iree", tools, "-j", 3, "--benchmark")
+    finished = cli("-s", "m", "--iree", tools, "-j", 3, "--benchmark", "--fail-on", "performance")
     assert finished.summary == "Total:5 Skipped:0 Passed:5 Failed:0"
-    assert (cli.folder / "crowd").read_text().split() == 8 * ["1"]
+    assert "Exit status 2: the latency of 1 could not be measured" in finished.out
+    assert set((cli.folder / "crowd").read_text().split()) == {"1"}
     results = finished.results
     assert "no latency" in results.pop("unmeasurable")["notes"][0]
     assert all(0 < result["latency_seconds"] < 1 for result in results.values())

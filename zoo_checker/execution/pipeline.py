@@ -155,9 +155,12 @@ class CaseCheck:
         return data, Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
 
     def _compile(self, mlir_file: str) -> None:
-        self._learn(threaded=self._task.threaded)
-        ended = compile_module(self._bench, self._target, mlir_file, threaded=self._task.threaded)
+        before = self._task.before
+        # A known failure is repeated just as it was found.
+        may = self._task.threaded and not (before and before.is_failure)
+        ended, threaded = compile_module(self._bench, self._target, mlir_file, may_use_threads=may)
         self._learn(
+            threaded=threaded,
             module_bytes=(self._bench.folder / MODULE_FILE).stat().st_size,
             compile_cpu_seconds=round(ended.cpu_seconds, 3),
             compile_peak_memory=ended.peak_memory or None,
@@ -196,7 +199,8 @@ class CaseCheck:
             if self._task.benchmark:
                 before = self._task.before
                 last_time = before.latency_seconds if before else None
-                self._learn(latency_seconds=measure_latency(bench, last_time))
+                latency = measure_latency(bench, last_time)
+                self._learn(latency_seconds=latency, benchmark_failed=latency is None)
 
     def _verify(
         self,

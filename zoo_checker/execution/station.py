@@ -51,7 +51,7 @@ class Station:
             first = task.first or self._first(task, folder)
             return confirmed(task, first, partial(self._attempt, again, folder))
         except OSError as error:
-            return unchecked(task, Reason.DISK, f"{error.filename}: {error.strerror}")
+            return unchecked(task, Reason.DISK, f"cannot use the work folder: {error}")
         finally:
             self._workspace.clear_scratch(task.case.id)
             self.transfers.release(task.case)

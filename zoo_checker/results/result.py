@@ -88,6 +88,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     # Whether the compiler had spare cores, which costs it more time and memory in all.
     threaded: bool = False
     latency_seconds: float | None = None
+    benchmark_failed: bool = False
     # `Host.kind`, where the case was not checked on the run's own kind of host.
     host: str | None = None
     max_abs_error: float | None = None

@@ -51,26 +51,20 @@ def list_hub(spec: str) -> Listing:
 
 
 def download_from_hub(file: HubFile) -> Path:
-    """Into the Hub's cache, with its weights."""
-    model = _download(file, file.name)
-    _weights(file, model)
-    return model
+    """Into the Hub's cache."""
+    return _download(file, file.name)
 
 
 def with_its_weights(file: HubFile, model: Path, folder: Path) -> Path:
-    weights = _weights(file, model)
+    weights = external_locations(load_proto(model), Path(file.name))
     if not weights:
         return model
     # Copied, as the cache holds links, and onnx refuses to read weights through a link.
-    for name, cached in {model.name: model, **weights}.items():
+    for name in (model.name, *weights):
+        cached = _download(file, str(PurePosixPath(file.name).parent / name))
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(cached, folder / name)
     return folder / model.name
-
-
-def _weights(file: HubFile, model: Path) -> dict[str, Path]:
-    names = external_locations(load_proto(model), Path(file.name))
-    return {name: _download(file, str(PurePosixPath(file.name).parent / name)) for name in names}
 
 
 def _files(repo: str, revision: str | None) -> tuple[str, dict[str, int], bool]:

@@ -7,7 +7,7 @@ from threading import Lock, Thread
 
 from zoo_checker.errors import Stopped
 from zoo_checker.locking import locked
-from zoo_checker.results import CaseId
+from zoo_checker.results import CaseId, text_id
 from zoo_checker.sources.case import Case, RemoteArchive
 from zoo_checker.sources.download import Downloader
 from zoo_checker.sources.hub import download_from_hub
@@ -44,7 +44,7 @@ class Transfers:
     def release(self, case: Case) -> None:
         self._started.pop(case.id, None)
         if case.remote and self._temporary:
-            (self._temporary / _file_name(case.remote)).unlink(missing_ok=True)
+            shutil.rmtree(self._temporary / text_id(case.id), ignore_errors=True)
 
     def close(self) -> None:
         if self._temporary:
@@ -55,22 +55,20 @@ class Transfers:
             if case.hub:
                 done.set_result(download_from_hub(case.hub))
             elif case.remote:
-                done.set_result(self._archive(case.remote))
+                done.set_result(self._archive(case.remote, case.id))
         except BaseException as error:  # noqa: BLE001 - raised again for whoever waits
             done.set_exception(error)
 
-    def _archive(self, remote: RemoteArchive) -> Path:
+    def _archive(self, remote: RemoteArchive, case: CaseId) -> Path:
         # Always by way of `kept`, where a later run finds the part of a download that broke off.
-        archive = self._kept / _file_name(remote)
+        archive = self._kept / f"{remote.pointer.sha256[:16]}-{Path(remote.path).name}"
         with locked(archive):
             if archive.exists():
                 return archive
             self._downloader.download(remote, archive)
             if not self._temporary:
                 return archive
-            self._temporary.mkdir(parents=True, exist_ok=True)
-            return archive.rename(self._temporary / archive.name)
-
-
-def _file_name(remote: RemoteArchive) -> str:
-    return f"{remote.pointer.sha256[:16]}-{Path(remote.path).name}"
+            own = self._temporary / text_id(case)
+            own.mkdir(parents=True, exist_ok=True)
+            # Not a renaming: the folder of downloads may be a link to another disk.
+            return Path(shutil.move(archive, own / archive.name))

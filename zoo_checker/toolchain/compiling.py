@@ -1,6 +1,7 @@
 """The compile stage. Where IREE's message does not name the cause, a second compilation does."""
 
 import re
+import shlex
 from dataclasses import replace
 
 from zoo_checker.errors import IreeFailure
@@ -28,13 +29,36 @@ _OPERAND_ONLY = r"torch\.(?:constant\.|vtensor\.literal|prim\.ListConstruct)"
 _LEFT_OVER = re.compile(rf'(?:= |^\s*)"?(?!{_OPERAND_ONLY})(torch\.[\w.]+)', re.MULTILINE)
 
 
-def compile_module(bench: Workbench, target: Target, mlir_file: str, *, threaded: bool) -> Exit:
+def compile_module(
+    bench: Workbench, target: Target, mlir_file: str, *, may_use_threads: bool
+) -> tuple[Exit, bool]:
+    """Also returns whether it did use threads."""
+    tried = _with_threads(bench, target, mlir_file) if may_use_threads else None
+    if isinstance(tried, Exit):
+        return tried, True
     command = compile_command(target, mlir_file)
     try:
-        words = [word for word in command if not (threaded and word == f"--{NO_THREADS}")]
-        return bench.run(words, product=MODULE_FILE)
+        ended = bench.run(command, product=MODULE_FILE)
     except IreeFailure as failure:
         raise replace(failure, signature=_closer_signature(failure, command, bench)) from None
+    if tried:
+        bench.note(f"it compiles only with --{NO_THREADS}; without it: {tried.message}")
+    return ended, False
+
+
+def _with_threads(bench: Workbench, target: Target, mlir_file: str) -> Exit | IreeFailure:
+    """A failure is returned, and off the record: the verdict is to be that of a full night."""
+    command = [word for word in compile_command(target, mlir_file) if word != f"--{NO_THREADS}"]
+    try:
+        return bench.run(command, product=MODULE_FILE)
+    except IreeFailure as failure:
+        # Without threads it would only take longer still.
+        if failure.cause is Cause.TIMEOUT:
+            raise
+        bench.forget_last_command()
+        del bench.log[bench.log.index(f"$ {shlex.join(command)}") :], bench.seconds[bench.stage]
+        (bench.folder / MODULE_FILE).unlink(missing_ok=True)
+        return failure
 
 
 def _closer_signature(failure: IreeFailure, command: list[str], bench: Workbench) -> str:

@@ -40,7 +40,8 @@ def measure_latency(bench: Workbench, last_time: float | None) -> float | None:
     # The fastest counts, since whatever disturbs a measurement only ever slows it.
     while len(measured) < _MOST_TRIES and (latency := _measured_once(bench)):
         measured.append(latency)
-        if last_time is None or latency < _SUSPICIOUS_RATIO * last_time:
+        usual = last_time or (measured[0] if measured[1:] else 0)
+        if latency < _SUSPICIOUS_RATIO * usual:
             break
     return min(measured, default=None)
 
