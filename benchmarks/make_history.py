@@ -59,7 +59,7 @@ class Suite:
             if result.module_bytes:
                 peak = self.random.randrange(140_000_000, 144_000_000, 4096)
                 cost = {"compile_cpu_seconds": seconds[Stage.COMPILE], "compile_peak_memory": peak}
-                result = replace(result, peak_memory=peak, **cost)
+                result = replace(result, peak_memory=peak, compile_pace=85, **cost)
             results.append(result)
         return tuple(results)
 

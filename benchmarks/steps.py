@@ -38,15 +38,19 @@ def show_steps(title: str, steps: Sequence[Step]) -> None:
 
 @click.command(help=__doc__)
 @click.option("-s", "--source", "sources", multiple=True, default=["smoke"], callback=absolute)
+@click.option("-m", "--model", default="*")
 @click.option("--repeats", default=8)
 @click.option("--flags", default="--iree-opt-level=O3")
 @click.option("--worse-flags", default="--iree-opt-level=O0")
-def main(sources: list[str], repeats: int, flags: str, worse_flags: str) -> None:
+@click.option("--keep", type=click.Path(file_okay=False), help="Work there, and leave the history.")
+def main(
+    sources: list[str], model: str, repeats: int, flags: str, worse_flags: str, keep: str | None
+) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        runner, runs, steps = Runner(Path(scratch)), [], []
+        runner, runs, steps = Runner(Path(keep or scratch).absolute()), [], []
         check = [*(f"--source={source}" for source in sources), "--name=cpu", "--benchmark"]
         for compile_args in [*[flags] * repeats, worse_flags]:
-            runner.seconds(*check, "-c", compile_args)
+            runner.seconds(*check, "-m", model, "-c", compile_args)
             runs.append(runner.last_run())
             steps.append(against_predecessors(runner.history, runs[-1]).diff.steps)
     unchanged = [step for found in steps[:-1] for step in found]

@@ -32,12 +32,16 @@ class Figure:
     is_noisy: bool = True
     # Whether the other cases that run meanwhile, and the compiler's threads, change it.
     feels_load: bool = False
+    # For a time: which of PACE_KEYS says how fast the machine was meanwhile.
+    pace: int | None = None
     concern: Concern = Concern.PERFORMANCE
 
     def are_apart(self, one: float, other: float) -> bool:
         low, high = sorted((one, other))
         return high >= max(self.floor, self.ratio * low + self.slack)
 
+
+PACE_KEYS = ("compile_pace", "latency_pace")
 
 # docs/performance.md has the measurements that these margins rest on.
 FIGURES = (
@@ -48,6 +52,7 @@ FIGURES = (
         ratio=1.5,
         slack=0.5,
         feels_load=True,
+        pace=0,
     ),
     Figure(
         key="compile_peak_memory",
@@ -58,7 +63,7 @@ FIGURES = (
         feels_load=True,
     ),
     Figure(key="module_bytes", title="module size", unit="B", ratio=1.1, slack=500, is_noisy=False),
-    Figure(key="latency_seconds", title="latency", unit="s", ratio=1.25, slack=2e-7),
+    Figure(key="latency_seconds", title="latency", unit="s", ratio=1.25, slack=2e-7, pace=1),
     Figure(
         key="tolerance_used",
         title="share of the tolerance used",
@@ -72,8 +77,8 @@ FIGURES = (
 
 
 _RECENT = 12
-_PACKED = Struct(f"Iq{len(FIGURES)}d")
-_values_of = attrgetter(*(figure.key for figure in FIGURES))
+_PACKED = Struct(f"Iq{len(FIGURES)}d{len(PACE_KEYS)}f")
+_values_of = attrgetter(*(figure.key for figure in FIGURES), *PACE_KEYS)
 
 # A case's last samples, oldest first. Packed, since a standing holds them for every case.
 Recent = bytes
@@ -86,8 +91,11 @@ class Sample(NamedTuple):
     conditions: int
     # How many cases ran at once; 0 where the compiler had the spare cores.
     load: int
-    # In the order of FIGURES. NaN for what was not measured.
+    # In the order of FIGURES, and then of PACE_KEYS. NaN for what was not measured.
     values: Sequence[float]
+
+    def pace_for(self, figure: Figure) -> float:
+        return nan if figure.pace is None else self.values[len(FIGURES) + figure.pace]
 
     def is_comparable(self, other: "Sample", figure: Figure) -> bool:
         has_same_load = self.load == other.load or not figure.feels_load
@@ -98,8 +106,8 @@ def samples_in(recent: Recent) -> list[Sample]:
     return [Sample(row[0], row[1], row[2:]) for row in _PACKED.iter_unpack(recent)]
 
 
-def last_sample(recent: Recent) -> Sample:
-    row = _PACKED.unpack_from(recent, -_PACKED.size)
+def sample_at(recent: Recent, position: int) -> Sample:
+    row = _PACKED.unpack_from(recent, position * _PACKED.size)
     return Sample(row[0], row[1], row[2:])
 
 

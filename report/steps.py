@@ -11,13 +11,12 @@ from itertools import pairwise
 from math import isnan
 from statistics import median, median_low
 
-from report.figures import FIGURES, Figure, Recent, last_sample, samples_in
+from report.figures import FIGURES, Figure, Recent, Sample, sample_at, samples_in
 from zoo_checker.results import CaseId
 
 _LEAST_TO_KNOW_NOISE = 3
 _TIMES_THE_NOISE = 5
-# Nearer than this share to the last value, a new one is no news. Most are, and need no more work.
-_UNMOVED = 0.08
+_MOST_PACE_RATIO = 1.25
 
 
 @dataclass(frozen=True)
@@ -34,14 +33,16 @@ class Step:
 
 def steps_of(case: CaseId, before: Recent, after: Recent) -> Iterator[Step]:
     """Those of the last sample of `after`."""
-    latest, new = last_sample(before), last_sample(after)
-    is_alike = (new.conditions, new.load) == (latest.conditions, latest.load)
-    for position, (value, last) in enumerate(zip(new.values, latest.values, strict=True)):
-        if isnan(value) or (is_alike and abs(value - last) <= _UNMOVED * last):
+    new, ends = sample_at(after, -1), (sample_at(before, 0).values, sample_at(before, -1).values)
+    for position, figure in enumerate(FIGURES):
+        value, oldest, latest = new.values[position], ends[0][position], ends[1][position]
+        # Most values are near both ends of the past, and need no closer look.
+        near = value * (figure.ratio - 1) / (3 * figure.ratio)
+        if isnan(value) or (abs(value - oldest) <= near >= abs(value - latest)):
             continue
-        figure = FIGURES[position]
-        comparable = (s for s in samples_in(before) if new.is_comparable(s, figure))
-        earlier = [s.values[position] for s in comparable if not isnan(s.values[position])]
+        past = [s for s in samples_in(before) if not isnan(s.values[position])]
+        alike = [sample for sample in past if new.is_comparable(sample, figure)]
+        earlier = [sample.values[position] for sample in _undisturbed(alike, new, figure)]
         if (level := _level_left_behind(earlier, value, figure)) is not None:
             yield Step(case, figure, level, value)
 
@@ -53,6 +54,21 @@ def by_importance(steps: Sequence[Step]) -> list[Step]:
         return min(step.before, step.after) / max(step.before, step.after)
 
     return sorted(steps, key=lambda step: (not step.worse, smallness(step), step.case))
+
+
+def _undisturbed(earlier: list[Sample], new: Sample, figure: Figure) -> list[Sample]:
+    """Those from when the machine had its usual pace. None of them, if it has another now."""
+    paces = sorted(pace for s in earlier if not isnan(pace := s.pace_for(figure)))
+    if not paces:
+        return earlier
+    # Neighbours only ever slow a machine, so its own pace is among the quick ones.
+    usual = paces[len(paces) // 4]
+
+    def is_disturbed(sample: Sample) -> bool:
+        ratio = sample.pace_for(figure) / usual
+        return ratio > _MOST_PACE_RATIO or ratio < 1 / _MOST_PACE_RATIO
+
+    return [] if is_disturbed(new) else [s for s in earlier if not is_disturbed(s)]
 
 
 def _level_left_behind(earlier: list[float], value: float, figure: Figure) -> float | None:

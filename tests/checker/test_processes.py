@@ -1,4 +1,5 @@
 import itertools
+import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -163,3 +164,8 @@ def test_cpu_time_counts_the_work_of_grandchildren_and_no_waiting():
     spin = f"{sys.executable} -c 'import time\nwhile time.process_time() < 0.3: pass'"
     ended = run(["sh", "-c", f"{spin}; sleep 1"], AMPLE)
     assert 0.3 <= ended.cpu_seconds < ended.seconds - 0.9
+
+
+def test_probing_a_childs_pace_leaves_later_children_all_cores():
+    assert run(["sleep", "1"], AMPLE).pace > 0
+    assert int(run(["nproc"], AMPLE).output) == len(os.sched_getaffinity(0))

@@ -130,3 +130,19 @@ def test_a_step_fails_a_job_only_on_request(key, values, by_default_performance_
 )
 def test_quantities(value, unit, words):
     assert quantity(value, unit) == words
+
+
+@pytest.mark.parametrize(
+    ("latencies_and_paces", "steps"),
+    [
+        # A neighbour comes and goes.
+        ([(4, 80), (4, 90), (4, 85), (7, 150), (4, 85), (7, 130), (7, 150), (4, 88)], {}),
+        # It hides a real step only until it has gone.
+        ([(4, 80), (4, 90), (4, 85), (8, 150), (8, 85), (8, 85)], {4: (4, 8)}),
+        ([(7, 150), (7, 150), (7, 150), (4, 85), (4, 85), (7, 150)], {}),
+        ([(4, None), (4, None), (4, None), (8, None)], {3: (4, 8)}),
+    ],
+)
+def test_a_time_counts_only_if_the_machine_had_its_usual_pace(latencies_and_paces, steps):
+    results = [replace(MEASURED, latency_seconds=s, latency_pace=p) for s, p in latencies_and_paces]
+    assert steps_by_night(nights("", results)) == steps

@@ -34,6 +34,7 @@ VARYING = (
     "compile_peak_memory",
     "peak_memory",
     "threaded",
+    "compile_pace",
     "host",
 )
 

@@ -161,6 +161,7 @@ class CaseCheck:
         ended, threaded = compile_module(self._bench, self._target, mlir_file, may_use_threads=may)
         self._learn(
             threaded=threaded,
+            compile_pace=ended.pace,
             module_bytes=(self._bench.folder / MODULE_FILE).stat().st_size,
             compile_cpu_seconds=round(ended.cpu_seconds, 3),
             compile_peak_memory=ended.peak_memory or None,
@@ -197,10 +198,14 @@ class CaseCheck:
             verdict.require_match(self._case.id, bench.ingredients.operators)
             self._learn(verified=verdict.verified, tolerance_used=verdict.tolerance_used)
             if self._task.benchmark:
-                before = self._task.before
-                last_time = before.latency_seconds if before else None
-                latency = measure_latency(bench, last_time)
-                self._learn(latency_seconds=latency, benchmark_failed=latency is None)
+                self._benchmark()
+
+    def _benchmark(self) -> None:
+        before = self._task.before
+        if latency := measure_latency(self._bench, before.latency_seconds if before else None):
+            self._learn(latency_seconds=latency.seconds, latency_pace=latency.pace)
+        else:
+            self._learn(benchmark_failed=True)
 
     def _verify(
         self,

@@ -43,6 +43,7 @@ class Exit:
     exceeded: Cause | None = None
     cpu_seconds: float = 0
     peak_memory: int = 0
+    pace: int | None = None
 
     @property
     def ok(self) -> bool:
@@ -121,7 +122,8 @@ class Child:
             if not self._read(output):
                 break
         code, meter = self._process.returncode or 0, self.meter
-        return Exit(code, output.text(), seconds, exceeded, meter.cpu_seconds, meter.peak_memory)
+        usage = meter.cpu_seconds, meter.peak_memory, meter.pace
+        return Exit(code, output.text(), seconds, exceeded, *usage)
 
     def close(self) -> None:
         self._kill_group()

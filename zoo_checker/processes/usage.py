@@ -3,10 +3,13 @@
 import resource
 import sys
 from contextlib import suppress
+from statistics import fmean
 
 import psutil
 
-_SAMPLE_SECONDS, _TREE_SECONDS = 0.02, 0.1
+from zoo_checker.processes.pace import PROBER
+
+_SAMPLE_SECONDS, _PROBE_SECONDS, _TREE_SECONDS = 0.02, 0.035, 0.1
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -19,7 +22,12 @@ class Meter:
     def restart(self) -> None:
         """For the next piece of work, whose seconds count from 0."""
         self.peak_memory = 0
-        self._next_sample, self._next_tree = 0.0, _TREE_SECONDS
+        self._paces: list[float] = []
+        self._next_sample, self._next_probe, self._next_tree = 0.0, _PROBE_SECONDS, _TREE_SECONDS
+
+    @property
+    def pace(self) -> int | None:
+        return round(fmean(self._paces)) if self._paces else None
 
     def resident_bytes(self, *, whole_tree: bool) -> int:
         """Finding the tree means reading every process of the machine."""
@@ -36,6 +44,9 @@ class Meter:
         if seconds >= self._next_sample:
             self._next_sample = seconds + _SAMPLE_SECONDS
             self.peak_memory = max(self.peak_memory, self.resident_bytes(whole_tree=False))
+        if seconds >= self._next_probe and (pace := PROBER.pace_beside(self._process)):
+            self._next_probe = seconds + max(_PROBE_SECONDS, seconds / 20)
+            self._paces.append(pace)
         if limit is None or seconds < self._next_tree:
             return False
         self._next_tree = seconds + _TREE_SECONDS

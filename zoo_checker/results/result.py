@@ -88,6 +88,9 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     # Whether the compiler had spare cores, which costs it more time and memory in all.
     threaded: bool = False
     latency_seconds: float | None = None
+    # The microseconds that a fixed loop took on the same core, while each was measured.
+    compile_pace: int | None = None
+    latency_pace: int | None = None
     benchmark_failed: bool = False
     # `Host.kind`, where the case was not checked on the run's own kind of host.
     host: str | None = None

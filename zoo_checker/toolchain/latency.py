@@ -1,6 +1,7 @@
 """How long a compiled function takes, by iree-benchmark-module."""
 
 import shutil
+from typing import NamedTuple
 
 import msgspec
 
@@ -14,6 +15,11 @@ _FLAGS = ("--benchmark_repetitions=5", "--benchmark_min_time=0.04s", f"--benchma
 _SUSPICIOUS_RATIO = 1.1
 _MOST_TRIES = 3
 _SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+
+
+class Latency(NamedTuple):
+    seconds: float
+    pace: int | None
 
 
 class _Timing(msgspec.Struct):
@@ -33,20 +39,20 @@ def require_benchmark_tool(tools: Tools) -> None:
         raise SetupError(f"--benchmark needs {path}, which is missing")
 
 
-def measure_latency(bench: Workbench, last_time: float | None) -> float | None:
+def measure_latency(bench: Workbench, last_time: float | None) -> Latency | None:
     """Of the first call that the bench has made. Trouble only leaves a note."""
     bench.await_quiet()
-    measured: list[float] = []
+    measured: list[Latency] = []
     # The fastest counts, since whatever disturbs a measurement only ever slows it.
     while len(measured) < _MOST_TRIES and (latency := _measured_once(bench)):
         measured.append(latency)
-        usual = last_time or (measured[0] if measured[1:] else 0)
-        if latency < _SUSPICIOUS_RATIO * usual:
+        usual = last_time or (measured[0].seconds if measured[1:] else 0)
+        if latency.seconds < _SUSPICIOUS_RATIO * usual:
             break
-    return min(measured, default=None)
+    return min(measured, key=lambda latency: latency.seconds, default=None)
 
 
-def _measured_once(bench: Workbench) -> float | None:
+def _measured_once(bench: Workbench) -> Latency | None:
     _, *call = next(command for command in bench.commands if command[0] == RUN)
     call = [word for word in call if not word.startswith("--output")]
     report = bench.folder / _REPORT
@@ -61,7 +67,7 @@ def _measured_once(bench: Workbench) -> float | None:
     if not timings:
         bench.note(f"no latency, as {BENCHMARK} failed: {why}")
         return None
-    return float(f"{min(timings):.4g}")
+    return Latency(float(f"{min(timings):.4g}"), ended.pace)
 
 
 def _timings(content: bytes) -> list[float]:
