@@ -77,7 +77,8 @@ FIGURES = (
 
 
 _RECENT = 12
-_PACKED = Struct(f"Iq{len(FIGURES)}d{len(PACE_KEYS)}f")
+_PACKED = Struct(f"qq{len(FIGURES)}d{len(PACE_KEYS)}f")
+_VALUES = Struct(f"16x{len(FIGURES)}d")
 _values_of = attrgetter(*(figure.key for figure in FIGURES), *PACE_KEYS)
 
 # A case's last samples, oldest first. Packed, since a standing holds them for every case.
@@ -106,9 +107,8 @@ def samples_in(recent: Recent) -> list[Sample]:
     return [Sample(row[0], row[1], row[2:]) for row in _PACKED.iter_unpack(recent)]
 
 
-def sample_at(recent: Recent, position: int) -> Sample:
-    row = _PACKED.unpack_from(recent, position * _PACKED.size)
-    return Sample(row[0], row[1], row[2:])
+def values_at(recent: Recent, position: int) -> tuple[float, ...]:
+    return _VALUES.unpack_from(recent, position * _PACKED.size)
 
 
 class Sampler:

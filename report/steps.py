@@ -11,12 +11,14 @@ from itertools import pairwise
 from math import isnan
 from statistics import median, median_low
 
-from report.figures import FIGURES, Figure, Recent, Sample, sample_at, samples_in
+from report.figures import FIGURES, Figure, Recent, Sample, samples_in, values_at
 from zoo_checker.results import CaseId
 
 _LEAST_TO_KNOW_NOISE = 3
 _TIMES_THE_NOISE = 5
 _MOST_PACE_RATIO = 1.25
+# About half of the least step: a share of the value, and an amount.
+_NEAR = [((1 - 1 / figure.ratio) * 0.6, (figure.slack + figure.floor) / 3) for figure in FIGURES]
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,13 @@ class Step:
 
 def steps_of(case: CaseId, before: Recent, after: Recent) -> Iterator[Step]:
     """Those of the last sample of `after`."""
-    new, ends = sample_at(after, -1), (sample_at(before, 0).values, sample_at(before, -1).values)
-    for position, figure in enumerate(FIGURES):
-        value, oldest, latest = new.values[position], ends[0][position], ends[1][position]
-        # Most values are near both ends of the past, and need no closer look.
-        near = value * (figure.ratio - 1) / (3 * figure.ratio)
-        if isnan(value) or (abs(value - oldest) <= near >= abs(value - latest)):
+    rows = zip(values_at(before, 0), values_at(before, -1), values_at(after, -1), strict=True)
+    for position, (oldest, latest, value) in enumerate(rows):
+        # Nearly all values are near both ends of the past, and a year of them must render quickly.
+        share, slack = _NEAR[position]
+        if isnan(value) or abs(value - oldest) <= share * value + slack >= abs(value - latest):
             continue
+        figure, new = FIGURES[position], samples_in(after)[-1]
         past = [s for s in samples_in(before) if not isnan(s.values[position])]
         alike = [sample for sample in past if new.is_comparable(sample, figure)]
         earlier = [sample.values[position] for sample in _undisturbed(alike, new, figure)]

@@ -72,8 +72,5 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
 
 
 def _charts(track: Track) -> list[dict[str, Any]]:
-    return [
-        {"title": title, "unit": unit, "x": [x for x, _ in line], "y": [y for _, y in line]}
-        for key, (title, unit) in CHARTED.items()
-        if len(line := track.line(key)) > 1
-    ]
+    lines = ((*labels, *track.line(key)) for key, labels in CHARTED.items())
+    return [{"title": title, "unit": unit, "x": x, "y": y} for title, unit, x, y in lines if x[1:]]

@@ -2,9 +2,10 @@
 
 from array import array
 from dataclasses import dataclass, field
-from itertools import groupby
-from math import isnan, nan
-from operator import attrgetter, itemgetter
+from math import nan
+from operator import attrgetter
+
+import numpy as np
 
 from report.changes import gist
 from report.figures import FIGURES, Concern
@@ -53,15 +54,17 @@ class Track:
                 self.passing_since = run
         self.operators = result.operators or self.operators
         if result.module_bytes is not None:
-            self._measured.extend([run, *(nan if v is None else v for v in _charted(result))])
+            self._measured.extend([nan if v is None else v for v in (run, *_charted(result))])
 
-    def line(self, key: str) -> list[tuple[int, float]]:
+    def line(self, key: str) -> tuple[list[int], list[float]]:
         """Runs and values. Of equal values in a row, only the first and the last."""
-        width, column = 1 + len(CHARTED), 1 + list(CHARTED).index(key)
-        rows = zip(self._measured[::width], self._measured[column::width], strict=True)
-        points = [(int(run), float(f"{value:.3g}")) for run, value in rows if not isnan(value)]
-        alike = (list(group) for _, group in groupby(points, key=itemgetter(1)))
-        return [point for group in alike for point in (group[0], *group[1:][-1:])]
+        table = np.asarray(self._measured).reshape(-1, 1 + len(CHARTED))
+        runs, values = table[:, 0], table[:, 1 + list(CHARTED).index(key)]
+        runs, values = runs[~np.isnan(values)], values[~np.isnan(values)]
+        is_shown = np.ones(len(values), bool)
+        is_shown[1:-1] = (values[1:-1] != values[:-2]) | (values[1:-1] != values[2:])
+        short = [float(f"{value:.3g}") for value in values[is_shown].tolist()]
+        return runs[is_shown].astype(int).tolist(), short
 
     def remove(self, run: int) -> None:
         self.stretches.append(Stretch(None, run, run))
