@@ -56,7 +56,8 @@ def peak_bytes(runner: Runner, *arguments: object) -> int:
 
 @click.command(help=__doc__)
 @click.argument("sizes", nargs=-1, type=int, required=True)
-def main(sizes: tuple[int, ...]) -> None:
+@click.option("--nights", default=2, help="A later one has a standing to hold as well.")
+def main(sizes: tuple[int, ...], nights: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         case, tools = set_up(Runner(Path(scratch)))
         first: list[int] = []
@@ -64,8 +65,7 @@ def main(sizes: tuple[int, ...]) -> None:
             runner = Runner(Path(scratch, str(size)))
             for number in range(size):
                 shutil.copytree(case, runner.folder / "suite" / f"test_operator_{number}")
-            # The second night has a standing to hold, and the site two runs to read.
-            peaks = [peak_bytes(runner, "-s", "suite", "--iree", tools) for _ in range(2)]
+            peaks = [peak_bytes(runner, "-s", "suite", "--iree", tools) for _ in range(nights)]
             first = first or peaks
             verdicts = sum(result.is_verdict for result in runner.last_run().results)
             for night, (peak, base) in enumerate(zip(peaks, first, strict=True), start=1):
