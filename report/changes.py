@@ -11,28 +11,21 @@
 
 import math
 from enum import StrEnum
+from functools import lru_cache
 from operator import attrgetter
+from typing import Any
 
 from zoo_checker.results import Cause, Result, Status
 
 _failure = attrgetter("stage", "cause", "signal", "signature")
 # All of a result that a comparison or its wording depends on.
-gist = attrgetter(
-    "status",
-    "stage",
-    "cause",
-    "signal",
-    "signature",
-    "reason",
-    "flaky",
-    "verified",
-    "reference",
-    "digest",
-    "timeout",
-    "memory_limit",
-    "expected",
-    "issue",
+_SAYING = (
+    *("status", "stage", "cause", "signal", "signature", "reason", "flaky", "verified"),
+    *("reference", "timeout", "memory_limit", "expected", "issue"),
 )
+gist = attrgetter(*_SAYING, "digest")
+_OUTLINE = (*_SAYING, "reference_suspect")
+_outlined = attrgetter(*_OUTLINE)
 
 
 class Kind(StrEnum):
@@ -46,6 +39,16 @@ class Kind(StrEnum):
     REGRESSED = "regressed"
     FIXED = "fixed"
     CHANGED = "changed"
+
+
+def outline(result: Result) -> Result:
+    """Enough for a row in a list of every case. It names no case, so that alike ones share it."""
+    return _shared(_outlined(result))
+
+
+@lru_cache(maxsize=1024)
+def _shared(values: tuple[Any, ...]) -> Result:
+    return Result(case="", **dict(zip(_OUTLINE, values, strict=True)))
 
 
 def compare_verdicts(before: Result, after: Result) -> Kind | None:

@@ -1,12 +1,13 @@
 """Classifies every change between two standings. Pure: diffs are computed, never stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import attrgetter
 
-from report.changes import Kind, compare_verdicts
+from report.changes import Kind, compare_verdicts, outline
 from report.figures import Concern
 from report.history.standing import Entry, Standing
 from report.steps import Step, by_importance, steps_of
-from zoo_checker.results import CaseId, Result, Run, Status
+from zoo_checker.results import CaseId, Result, Run, Status, TextId
 
 TOTAL = "total"
 LISTS = (Status.PASSED.value, Status.FAILED.value, Status.SKIPPED.value, TOTAL)
@@ -17,27 +18,33 @@ class Change:
     case: CaseId
     kind: Kind
     before: Result | None
+    # Only an outline for a new case, since on a first night that is every case.
     after: Result | None
+    log: TextId | None = None
 
     @property
     def worse(self) -> bool:
         if self.kind is not Kind.CHANGED or not self.before or not self.after:
             return False
-        return self.after.is_worse_than(self.before)
+        return self.after.is_worse_than(self.before.cause)
+
+
+def _empty_lists() -> dict[str, list[CaseId]]:
+    return {name: [] for name in LISTS}
 
 
 @dataclass(frozen=True)
 class Diff:
-    changes: list[Change]
+    changes: list[Change] = field(default_factory=list)
     # Regressions that have not passed since, those of this run included.
-    open: dict[CaseId, Entry]
+    open: dict[CaseId, Entry] = field(default_factory=dict)
     # Cases that fail in this run, having regressed or got worse under this very compiler build.
-    alarms: list[CaseId]
-    entered: dict[str, list[CaseId]]
-    dropped: dict[str, list[CaseId]]
+    alarms: list[CaseId] = field(default_factory=list)
+    entered: dict[str, list[CaseId]] = field(default_factory=_empty_lists)
+    dropped: dict[str, list[CaseId]] = field(default_factory=_empty_lists)
     # This run's results that are not what its configuration expects.
-    broken: list[Result]
-    steps: list[Step]
+    broken: list[Result] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
 
     def worse_in(self, concern: Concern) -> list[CaseId]:
         return sorted({s.case for s in self.steps if s.worse and s.figure.concern is concern})
@@ -51,12 +58,14 @@ def diff(before: Standing, after: Standing, run: Run) -> Diff:
     unjudged = {r.case: r for r in run.results if r.flaky or r.status is Status.ERROR}
     changes = []
     steps: list[Step] = []
-    entered: dict[str, list[CaseId]] = {name: [] for name in LISTS}
-    dropped: dict[str, list[CaseId]] = {name: [] for name in LISTS}
+    still_open = {}
+    entered, dropped = _empty_lists(), _empty_lists()
     for case in sorted(before.keys() | after.keys() | unjudged.keys()):
         old, new = before.get(case), after.get(case)
         if change := _classify(case, old, new, unjudged.get(case)):
             changes.append(change)
+        if new and new.open_regression:
+            still_open[case] = new
         if old and new and old.recent and new.recent and new.recent != old.recent:
             steps += steps_of(case, old.recent, new.recent)
         if not (old and new and old.result.status is new.result.status):
@@ -66,12 +75,25 @@ def diff(before: Standing, after: Standing, run: Run) -> Diff:
                 dropped[name].append(case)
     return Diff(
         changes=changes,
-        open=dict(sorted((case, entry) for case, entry in after.items() if entry.open_regression)),
+        open=still_open,
         alarms=_alarms(after, run),
         entered=entered,
         dropped=dropped,
-        broken=[result for result in run.results if result.breaks_expectation],
+        broken=sorted((r for r in run.results if r.breaks_expectation), key=attrgetter("case")),
         steps=by_importance(steps),
+    )
+
+
+def joined(one: Diff, other: Diff) -> Diff:
+    """Of two parts of one suite."""
+    return Diff(
+        changes=sorted([*one.changes, *other.changes], key=attrgetter("case")),
+        open=dict(sorted((one.open | other.open).items())),
+        alarms=sorted([*one.alarms, *other.alarms]),
+        entered={name: sorted([*one.entered[name], *other.entered[name]]) for name in LISTS},
+        dropped={name: sorted([*one.dropped[name], *other.dropped[name]]) for name in LISTS},
+        broken=sorted([*one.broken, *other.broken], key=attrgetter("case")),
+        steps=by_importance([*one.steps, *other.steps]),
     )
 
 
@@ -80,15 +102,16 @@ def _classify(
 ) -> Change | None:
     if unjudged:
         kind = Kind.UNCHECKED if unjudged.status is Status.ERROR else Kind.FLAKY
-        return Change(case, kind, old.result if old else None, unjudged)
+        return Change(case, kind, old.result if old else None, unjudged, unjudged.log)
     if new is None:
         return Change(case, Kind.REMOVED, old.result if old else None, None)
     if new.result.status is Status.SKIPPED:
         return None
+    log = new.result.log
     if old is None or old.verdict is None:
-        return Change(case, Kind.NEW, old.result if old else None, new.result)
+        return Change(case, Kind.NEW, old.result if old else None, outline(new.result), log)
     difference = compare_verdicts(old.verdict, new.result)
-    return Change(case, difference, old.verdict, new.result) if difference else None
+    return Change(case, difference, old.verdict, new.result, log) if difference else None
 
 
 def _lists(entry: Entry | None) -> set[str]:

@@ -3,13 +3,17 @@
 import os
 import secrets
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from report.errors import ReportError
 
+# Whole, or piece by piece.
+Content = bytes | Iterable[bytes]
+
 
 def write_atomically(
-    path: Path, content: bytes, *, durable: bool = False, keep_mode: bool = False
+    path: Path, content: Content, *, durable: bool = False, keep_mode: bool = False
 ) -> None:
     """With `durable`, the content also survives a power cut."""
     partial = path.with_name(f".{secrets.token_hex(6)}.partial")
@@ -17,7 +21,7 @@ def write_atomically(
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
-                file.write(content)
+                file.writelines(pieces(content))
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
@@ -30,15 +34,20 @@ def write_atomically(
         raise _unwritable(path, error) from error
 
 
-def write_output(path: Path, content: bytes) -> None:
+def write_output(path: Path, content: Content) -> None:
     """For a file that the user names, which may be a link, a pipe or /dev/stdout."""
     if path.is_symlink() or (path.exists() and not path.is_file()):
         try:
-            path.write_bytes(content)
+            with path.open("wb") as file:
+                file.writelines(pieces(content))
         except OSError as error:
             raise _unwritable(path, error) from error
     else:
         write_atomically(path, content)
+
+
+def pieces(content: Content) -> Iterable[bytes]:
+    return [content] if isinstance(content, bytes) else content
 
 
 def _unwritable(path: Path, error: OSError) -> ReportError:

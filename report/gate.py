@@ -61,6 +61,8 @@ def _by_verdicts(run: Run, diff: Diff, fail_on: FailOn) -> Decision:
 
 def _our_trouble(run: Run) -> str | None:
     errors = {result.case: result for result in run.results if result.status is Status.ERROR}
+    if not errors:
+        return None
     if unfinished := [result for result in errors.values() if result.reason in UNFINISHED]:
         return f"the run is incomplete, with {len(unfinished)} unchecked: {unfinished[0].message}"
     for case, result in errors.items():

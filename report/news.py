@@ -11,7 +11,7 @@ from report.figures import Concern
 from report.history.standing import Regression
 from report.steps import Step
 from report.wording import counted, severity
-from zoo_checker.results import CaseId, Result
+from zoo_checker.results import CaseId, Result, TextId
 
 _MINOR_KINDS = (
     Kind.CHANGED,
@@ -29,7 +29,8 @@ class Row:
     case: CaseId
     before: Result | None
     after: Result | None
-    regression: Regression | None = None
+    log: TextId | None
+    regression: Regression | None
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,13 @@ def count_rows(groups: Iterable[Group]) -> int:
 def news_of(diff: Diff) -> News:
     def row(change: Change) -> Row:
         entry = diff.open.get(change.case)
-        return Row(change.case, change.before, change.after, entry.regression if entry else None)
+        regression = entry.regression if entry else None
+        return Row(change.case, change.before, change.after, change.log, regression)
 
     regressed = [row(change) for change in diff.of_kind(Kind.REGRESSED)]
     fresh = {item.case for item in regressed}
     still_open = [
-        Row(case, entry.regression.passed, entry.result, entry.regression)
+        Row(case, entry.regression.passed, entry.result, entry.result.log, entry.regression)
         for case, entry in diff.open.items()
         if entry.regression and case not in fresh
     ]

@@ -18,7 +18,7 @@ from zoo_checker.execution.resuming import new_journal, resumed_journal
 from zoo_checker.execution.run_folder import RESCUED_HISTORY, RunFolder, sweep
 from zoo_checker.execution.session import Session
 from zoo_checker.processes.warm import WarmPool
-from zoo_checker.results import Run
+from zoo_checker.results import Lazy, Run
 from zoo_checker.toolchain.locate import COMPILE, IMPORT, RUN
 from zoo_cli.console import show
 from zoo_cli.expectations import require_updatable, update_expectations
@@ -150,11 +150,11 @@ def _check(session: Session, reporter: Reporter, deadline: float | None) -> Inte
         f"; {done:,} finished earlier" if done else "",
     )
     try:
-        verdicts = verdicts_before(
+        verdict_on = verdicts_before(
             reporter.history, run, joins_history=reporter.outputs.joins_history
         )
         with reporter.preparing(), RunProgress(len(session.tasks)) as progress:
-            session.check_all(verdicts, progress, deadline)
+            session.check_all(verdict_on, progress, deadline)
     except Interrupted as interruption:
         logger.warning("Interrupted; keeping the results so far")
         return interruption
@@ -170,7 +170,7 @@ def _finished(session: Session, reporter: Reporter, course: Course) -> Run:
             config = update_expectations(config, run.results, session.plan.listed)
     elif course.update_expectations:
         logger.warning("%s is not updated until the run is complete", config.path)
-    return replace(run, results=tuple(map(config.annotated, run.results)))
+    return replace(run, results=Lazy(config.annotated, run.results))
 
 
 def _repeating(session: Session) -> Repeating:

@@ -11,9 +11,9 @@ from report.exports.judged import Judged
 from report.exports.junit import encode_junit
 from report.exports.markdown import encode_markdown
 from report.figures import Concern
+from report.files import Content
 from report.gate import FailOn
-from report.history.formats import encode_run
-from report.history.store import ReadText
+from report.history.formats import ReadText, encode_run
 from report.site.destination import check_destination
 from zoo_checker.results import COMPILE_ONLY, Run, Status
 
@@ -51,10 +51,9 @@ class Outputs:
         if self.record:
             check_destination(self.site, self.alias)
 
-    def files_of_one(self, run: Run, read_text: ReadText) -> Iterator[tuple[Path, bytes]]:
+    def files_of_one(self, run: Run, read_text: ReadText) -> Iterator[tuple[Path, Content]]:
         if "json" in self.files:
-            texts = {name: read_text(name) for result in run.results for name in result.texts}
-            yield self._own_path("json", run), encode_run(run, texts)
+            yield self._own_path("json", run), encode_run(run, read_text)
         for kind, status in (("passed_list", Status.PASSED), ("failed_list", Status.FAILED)):
             if kind in self.files:
                 yield self._own_path(kind, run), tables.names_with(status, run)

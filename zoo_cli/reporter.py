@@ -10,10 +10,11 @@ from report.errors import ReportError
 from report.exports.judged import Judged
 from report.exports.terminal import Repeating, run_lines
 from report.exports.terminal_diff import diff_lines
-from report.files import write_output
+from report.files import Content, write_output
 from report.gate import Decision, FailOn, gate
 from report.history.comparison import against_newest, against_predecessors, on_its_own
-from report.history.store import History, ReadText
+from report.history.formats import ReadText
+from report.history.store import History
 from report.wording import summary_line
 from zoo_checker.results import Run
 from zoo_cli.console import complain, complain_about, show
@@ -100,7 +101,7 @@ class Reporter:
         except ReportError as error:
             self.troubles.append(str(error))
 
-    def _write(self, files: Iterator[tuple[Path, bytes]]) -> None:
+    def _write(self, files: Iterator[tuple[Path, Content]]) -> None:
         for path, content in files:
             with self.noting_trouble():
                 write_output(path, content)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from report.gate import Decision
 from report.history.comparison import Comparison
-from report.history.store import ReadText
+from report.history.formats import ReadText
 from zoo_checker.results import Run
 
 

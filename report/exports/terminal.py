@@ -2,13 +2,12 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from report.forms import Forms
 from report.history.comparison import Comparison
-from report.history.store import ReadText
+from report.history.formats import ReadText
 from report.repeating import repeat_command, source_arguments
 from report.wording import (
     attempts_words,
@@ -18,7 +17,7 @@ from report.wording import (
     second_opinion_words,
     severity,
 )
-from zoo_checker.results import UNFINISHED, CaseId, Result, Status
+from zoo_checker.results import UNFINISHED, CaseId, Lazy, Result, Status
 
 # Up to this many, each case is shown in full. Past it, one of each group stands for the others.
 _FEW = 25
@@ -30,46 +29,46 @@ class Repeating:
 
     read_text: ReadText
     executables: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    folders: Mapping[CaseId, Path] = field(default_factory=dict)
+    folders: Mapping[CaseId, str] = field(default_factory=dict)
 
     def stock_commands(self, result: Result) -> Iterator[str]:
         if result.commands and result.case in self.folders:
-            yield f"cd {shlex.quote(str(self.folders[result.case]))}"
+            yield f"cd {shlex.quote(self.folders[result.case])}"
             for line in self.read_text(result.commands).splitlines():
                 tool, _, arguments = line.partition(" ")
                 yield f"{shlex.join(self.executables.get(tool, [tool]))} {arguments}"
 
 
 def run_lines(comparison: Comparison, repeating: Repeating) -> Iterator[str]:
-    run = comparison.run
-    by_status: dict[Status, list[Result]] = defaultdict(list)
-    for result in run.results:
-        by_status[result.status].append(result)
+    results = comparison.run.results
 
-    for result in by_status[Status.PASSED]:
-        if len(by_status[Status.PASSED]) <= _FEW or result.notes:
+    def those(is_wanted: Callable[[Result], object]) -> Sequence[Result]:
+        return Lazy(results.__getitem__, [n for n, r in enumerate(results) if is_wanted(r)])
+
+    passed = those(lambda result: result.status is Status.PASSED)
+    for result in passed:
+        if len(passed) <= _FEW or result.notes:
             yield f"{result.case}: {outcome(result)}"
             yield from (f"  note: {note}" for note in result.notes)
-    yield from _skip_lines(by_status[Status.SKIPPED])
-    failures = by_status[Status.FAILED]
-    expected = [result for result in failures if result.fails_as_expected]
+    yield from _skip_lines(those(lambda result: result.status is Status.SKIPPED))
+    expected = those(lambda result: result.fails_as_expected)
     if len(expected) <= _FEW:
         yield from (f"{result.case}: {outcome(result)}" for result in expected)
     else:
         yield f"{len(expected):,} cases failed as expected."
-    yield from (f"{r.case}: flaky: {attempts_words(r)}" for r in run.results if r.flaky)
-    unexpected = [r for r in failures if r.is_failure and not r.fails_as_expected]
+    yield from (f"{r.case}: flaky: {attempts_words(r)}" for r in results if r.flaky)
+    unexpected = those(lambda result: result.is_failure and not result.fails_as_expected)
     yield from _failure_lines(comparison, unexpected, repeating)
 
-    errors = [r for r in by_status[Status.ERROR] if r.reason not in UNFINISHED or r.attempts]
-    if errors:
+    errors = those(lambda result: result.status is Status.ERROR)
+    if told := [r for r in errors if r.reason not in UNFINISHED or r.attempts]:
         yield ""
-        yield from (f"{result.case}: {outcome(result)}: {result.message}" for result in errors)
-    if unfinished := sum(result.reason in UNFINISHED for result in run.results):
+        yield from (f"{result.case}: {outcome(result)}: {result.message}" for result in told)
+    if unfinished := sum(result.reason in UNFINISHED for result in errors):
         yield f"Incomplete run: {counted(unfinished, 'case')} unchecked."
 
 
-def _skip_lines(skipped: list[Result]) -> Iterator[str]:
+def _skip_lines(skipped: Sequence[Result]) -> Iterator[str]:
     if len(skipped) <= _FEW:
         yield from (f"{result.case}: skipped, {result.message}" for result in skipped)
     else:
@@ -78,15 +77,16 @@ def _skip_lines(skipped: list[Result]) -> Iterator[str]:
 
 
 def _failure_lines(
-    comparison: Comparison, failures: list[Result], repeating: Repeating
+    comparison: Comparison, failures: Sequence[Result], repeating: Repeating
 ) -> Iterator[str]:
     run, forms = comparison.run, Forms(comparison.standing)
-    groups: dict[str | None, list[Result]] = defaultdict(list)
-    for result in failures:
-        groups[result.signature].append(result)
+    positions: dict[str | None, list[int]] = defaultdict(list)
+    for position, result in enumerate(failures):
+        positions[result.signature].append(position)
+    groups = (Lazy(failures.__getitem__, alike) for alike in positions.values())
     sources = source_arguments(run)
     # The worst comes last, nearest to the prompt.
-    for group in sorted(groups.values(), key=lambda group: (-severity(group[0]), len(group))):
+    for group in sorted(groups, key=lambda group: (-severity(group[0]), len(group))):
         yield ""
         yield f"FAILED, {counted(len(group), 'case')}: {group[0].signature}"
         yield from (f"  {fact}" for fact in (forms.words(group[0]), group[0].issue) if fact)

@@ -1,14 +1,15 @@
 """Finds runs by what a user calls them, and compares them through their standings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from report.diff import Diff, diff
 from report.errors import ReportError
 from report.history.formats import read_run
-from report.history.standing import Standing, advance
+from report.history.standing import Standing, entries_after
 from report.history.store import History, StoredRun
-from zoo_checker.results import CaseId, Result, Run, RunHeader
+from zoo_checker.results import CaseId, Result, Run, RunHeader, Shelf
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def against_newest(history: History, run: Run) -> Comparison:
 
 
 def on_its_own(run: Run) -> Comparison:
-    after = advance({}, run)
+    after = Shelf(entries_after({}, run))
     return Comparison(None, run, diff({}, after, run), after)
 
 
@@ -40,10 +41,12 @@ def between(history: History, first: Run, second: Run) -> Comparison:
     return Comparison(first.header, second, diff(before, after, second), after)
 
 
-def verdicts_before(history: History, run: Run, *, joins_history: bool) -> dict[CaseId, Result]:
+def verdicts_before(
+    history: History, run: Run, *, joins_history: bool
+) -> Callable[[CaseId], Result | None]:
     """What the run's results will be compared with."""
     standing = history.standing((_earlier if joins_history else _others)(history, run))
-    return {case: entry.verdict for case, entry in standing.items() if entry.verdict}
+    return lambda case: standing[case].verdict if case in standing else None
 
 
 def last_started(history: History, series: str, *, only_complete: bool) -> Run:
@@ -51,7 +54,7 @@ def last_started(history: History, series: str, *, only_complete: bool) -> Run:
     runs = [s for s in history.series().get(series, []) if s.header.complete or not only_complete]
     if not runs:
         raise ReportError(f"{history.folder} holds no run of {series}")
-    return read_run(max(runs, key=lambda stored: stored.header.started).path, Run)
+    return max(runs, key=lambda stored: stored.header.started).read()
 
 
 def find_run(history: History, wanted: str | None, series_name: str | None) -> Run:
@@ -70,13 +73,13 @@ def find_run(history: History, wanted: str | None, series_name: str | None) -> R
     newest = max(everything, key=lambda stored: stored.header.started)
     chosen = series[series_name or newest.header.config.name]
     if wanted is None:
-        return read_run(chosen[-1].path, Run)
+        return chosen[-1].read()
 
     by_id = [stored for stored in everything if stored.header.id.startswith(wanted)]
     exact = [stored for stored in by_id if stored.header.id == wanted]
     by_build = [stored for stored in chosen if _is_built_as(stored.header, wanted)]
     if found := exact or series.get(wanted) or by_build or (by_id if len(by_id) == 1 else None):
-        return read_run(found[-1].path, Run)
+        return found[-1].read()
     if by_id:
         raise ReportError(f"{wanted!r} starts the id of {len(by_id)} runs; give more of it")
     latest = ", ".join(stored.header.id for stored in chosen[-3:])
@@ -99,12 +102,12 @@ def _earlier(history: History, run: Run) -> list[StoredRun]:
 
 
 def _standing_as_of(history: History, run: Run) -> Standing:
-    return advance(history.standing(_earlier(history, run)), run)
+    return Shelf(entries_after(history.standing(_earlier(history, run)), run))
 
 
 def _against(history: History, earlier: list[StoredRun], run: Run) -> Comparison:
     before = history.standing(earlier)
     readable = [stored.header for stored in earlier if stored.path not in history.problems]
     baseline = readable[-1] if readable else None
-    after = advance(before, run)
+    after = Shelf(entries_after(before, run))
     return Comparison(baseline, run, diff(before, after, run), after)

@@ -1,15 +1,21 @@
 """Run files to records and back. The one place that knows format versions."""
 
 import re
+import weakref
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from report.errors import ReportError
-from zoo_checker.results import FORMAT, Run, RunHeader, TextId
+from zoo_checker.results import FORMAT, CaseId, Lazy, Result, Run, RunHeader, TextId
 
+ReadText = Callable[[TextId], str]
 Record = TypeVar("Record", bound=RunHeader)
+_DAMAGE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]*")
 
 
@@ -23,10 +29,26 @@ class RunWithTexts(Run, frozen=True, kw_only=True):
     texts: dict[TextId, str] = {}  # noqa: RUF012 - msgspec copies the default
 
 
-def encode_run(run: Run, texts: dict[TextId, str] | None = None) -> bytes:
-    """With `texts`, the file stands alone: it holds the logs that history keeps apart."""
-    document = run if texts is None else {**msgspec.structs.asdict(run), "texts": texts}
-    return msgspec.json.encode(document) + b"\n"
+class _Named(msgspec.Struct, gc=False):
+    case: CaseId
+
+
+def encode_run(run: Run, read_text: ReadText | None = None) -> Iterator[bytes]:
+    """With `read_text`, the file stands alone: it holds the logs that history keeps apart."""
+    encode = msgspec.json.encode
+    common = {name: getattr(run, name) for name in Run.__struct_fields__ if name != "results"}
+    yield encode(common).removesuffix(b"}") + b',"results":['
+    yield from _a_line_each(map(encode, run.results))
+    yield b"\n]"
+    if read_text:
+        yield b',"texts":{'
+        yield from _a_line_each(encode({name: read_text(name)})[1:-1] for name in run.text_ids)
+        yield b"}"
+    yield b"}\n"
+
+
+def _a_line_each(members: Iterable[bytes]) -> Iterator[bytes]:
+    return ((b",\n" if position else b"\n") + member for position, member in enumerate(members))
 
 
 def read_run(path: Path, kind: type[Record]) -> Record:
@@ -38,23 +60,52 @@ def read_run(path: Path, kind: type[Record]) -> Record:
             # In another format nothing need be where we expect it, and that is the better message.
             _require_known(msgspec.json.decode(content, type=_Versioned).format, path)
             raise
-        _require_known(record.format, path)
     except OSError as error:
         raise ReportError(f"cannot read {path}: {error.strerror}") from error
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except _DAMAGE as error:
         raise ReportError(
             f"{path} is damaged or not a run ({error}); restore it or move it away"
         ) from error
+    _require_known(record.format, path)
     return record
+
+
+def read_lazily(path: Path, is_wanted: Callable[[CaseId], bool] | None = None) -> Run:
+    """Its results stay in the file, if that has a line for each as `encode_run` writes it.
+
+    Then `is_wanted` spares reading the others. Without it, all are checked for damage at once.
+    """
+    with suppress(OSError, *_DAMAGE), ExitStack() as closing:
+        file = closing.enter_context(path.open("rb"))
+        opening, offsets = file.readline(), array("q")
+        run = msgspec.json.decode(opening + b"]}", type=Run)
+        decode_result = msgspec.json.Decoder(Result).decode
+        decode = msgspec.json.Decoder(_Named).decode if is_wanted else decode_result
+        offset, line = len(opening), b",\n"
+        while line.endswith(b",\n"):
+            line = file.readline()
+            case = decode(line.rstrip(b",\n")).case
+            if not is_wanted or is_wanted(case):
+                offsets.append(offset)
+            offset += len(line)
+
+        def result_at(offset: int) -> Result:
+            file.seek(offset)
+            return decode_result(file.readline().rstrip(b",\n"))
+
+        if run.format == FORMAT and not run.results and file.read() == b"]}\n":
+            weakref.finalize(result_at, closing.pop_all().close)
+            return msgspec.structs.replace(run, results=Lazy(result_at, offsets))
+    # It has another layout, or this will say what is wrong with it.
+    return read_run(path, Run)
 
 
 def read_with_texts(path: Path) -> RunWithTexts:
     run = read_run(path, RunWithTexts)
     if not _FILE_NAME.fullmatch(run.config.name) or not _FILE_NAME.fullmatch(run.id):
         raise ReportError(f"{path} has a name or an id that cannot be that of a file in history")
-    for name in (name for result in run.results for name in result.texts):
-        if name not in run.texts:
-            raise ReportError(f"{path} lacks its logs; it should be a file that --json wrote")
+    if not all(name in run.texts for name in run.text_ids):
+        raise ReportError(f"{path} lacks its logs; it should be a file that --json wrote")
     return run
 
 

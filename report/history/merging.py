@@ -28,11 +28,11 @@ def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
     absent = [str(index) for index in range(1, whole.count + 1) if index not in shards]
     message = f"its shard is missing (no result from {', '.join(absent) or 'any'} of {whole.count})"
     found = {result.case: result for part in parts for result in _placed(part, first.host)}
-    results = tuple(
+    results = [
         found.get(case)
         or Result(case=case, status=Status.ERROR, reason=Reason.LOST, message=message)
         for case in whole.cases
-    )
+    ]
     ids = {index: shards[index].id for index in sorted(shards)}
     started = min(part.started for part in parts)
     own_id = run_id(started, text_id(" ".join(ids.values()))[:6]) if first.shard else first.id

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from report.changes import gist
 from report.errors import ReportError
-from report.history.formats import read_run
 from report.history.standing import Standing, advance
 from report.history.store import History, StoredRun
-from zoo_checker.results import CaseId, Run
+from zoo_checker.results import CaseId
 
 _A_MONDAY = datetime(2024, 1, 1, tzinfo=UTC)
 
@@ -89,18 +88,18 @@ def _with_what_they_need(history: History, runs: list[StoredRun], wanted: set[in
     true_digests = []
     standing: Standing = {}
     for stored in runs:
-        standing = advance(standing, read_run(stored.path, Run))
+        standing = advance(standing, stored.read())
         true_digests.append(_digest(standing, calm))
 
     standing, previous = {}, -1
     for position in sorted(kept):
         # Back to a run that is right without those before it. From there on all stay.
         for start in range(position, previous, -1):
-            thinned = advance(standing, read_run(runs[start].path, Run))
+            thinned = advance(standing, runs[start].read())
             if _digest(thinned, calm) == true_digests[start]:
                 break
         for stored in runs[start + 1 : position + 1]:
-            thinned = advance(thinned, read_run(stored.path, Run))
+            thinned = advance(thinned, stored.read())
         kept.update(range(start, position))
         standing, previous = thinned, position
     return kept

@@ -1,6 +1,7 @@
 """A series' standing: each case's latest verdict or skip, as of some run."""
 
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -47,6 +48,10 @@ def standing_after(runs: Iterable[Run]) -> Standing:
 
 
 def advance(standing: Standing, run: Run) -> Standing:
+    return dict(entries_after(standing, run))
+
+
+def entries_after(standing: Standing, run: Run) -> Iterator[tuple[CaseId, Entry]]:
     """Errors, flakes and cases that were not selected leave the standing as it was."""
     header, sampler = run.header, Sampler(run)
     origins: dict[CaseId, Origin] = {}
@@ -54,20 +59,23 @@ def advance(standing: Standing, run: Run) -> Standing:
         origins.update(dict.fromkeys(source.listing, (source.prefix, source.origin)))
     listed = {(source.prefix, source.origin) for source in run.sources}
 
-    advanced = {
-        case: entry
-        for case, entry in standing.items()
-        if case in origins or entry.origin not in listed
-    }
+    untouched = dict.fromkeys(standing)
     for result in run.results:
-        earlier, origin = standing.get(result.case), origins.get(result.case)
+        # Standings, diffs and tracks then share one copy of the name.
+        case = sys.intern(result.case)
+        earlier, origin = standing.get(case), origins.get(case)
         if result.is_verdict:
             recent = sampler.extended(earlier.recent if earlier else b"", result)
             alarms = _alarms_after(earlier, result, header)
-            advanced[result.case] = Entry(result, origin, result, header, *alarms, recent)
+            yield case, Entry(result, origin, result, header, *alarms, recent)
         elif result.status is Status.SKIPPED:
-            advanced[result.case] = _with_skip(earlier, result, origin)
-    return advanced
+            yield case, _with_skip(earlier, result, origin)
+        else:
+            continue
+        untouched.pop(case, None)
+    for case in untouched:
+        if case in origins or standing[case].origin not in listed:
+            yield case, standing[case]
 
 
 def _with_skip(earlier: Entry | None, skip: Result, origin: Origin | None) -> Entry:
@@ -84,6 +92,6 @@ def _alarms_after(
     regression, alarm_run = earlier.regression, earlier.alarm_run
     if kind is Kind.REGRESSED:
         regression, alarm_run = Regression(earlier.verdict, earlier.verdict_run, run), run
-    elif kind is Kind.CHANGED and result.is_worse_than(earlier.verdict):
+    elif kind is Kind.CHANGED and result.is_worse_than(earlier.verdict.cause):
         alarm_run = run
     return regression, alarm_run

@@ -2,28 +2,39 @@
 
 import fcntl
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from report.errors import ReportError
 from report.files import write_atomically
-from report.history.formats import encode_run, read_run
-from report.history.standing import Standing, standing_after
-from zoo_checker.results import Run, RunHeader, TextId, text_id
+from report.history.formats import ReadText, encode_run, read_lazily, read_run
+from report.history.parts import WHOLE, WHOLE_UP_TO_BYTES, Part, parts_for
+from report.history.standing import Entry, Standing, standing_after
+from zoo_checker.results import Run, RunHeader, Shelf, TextId, text_id
 
 # No configuration's name can start with an underscore.
 _TEXTS = "_logs"
 _PRUNED = "_pruned"
-
-ReadText = Callable[[TextId], str]
 
 
 @dataclass(frozen=True)
 class StoredRun:
     path: Path
     header: RunHeader
+    size: int
+
+    @staticmethod
+    def at(path: Path) -> "StoredRun":
+        size = path.stat().st_size if path.exists() else 0
+        is_large = size > WHOLE_UP_TO_BYTES
+        header = read_lazily(path).header if is_large else read_run(path, RunHeader)
+        return StoredRun(path, header, size)
+
+    def read(self, part: Part = WHOLE) -> Run:
+        is_large = self.size > WHOLE_UP_TO_BYTES
+        return part.of(read_lazily(self.path, part.has) if is_large else read_run(self.path, Run))
 
 
 class History:
@@ -32,14 +43,14 @@ class History:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.problems: dict[Path, str] = {}
-        self._headers: dict[Path, RunHeader] = {}
+        self._known: dict[Path, StoredRun] = {}
         self._folded: tuple[list[StoredRun], Standing] = [], {}
 
     def append(self, run: Run, read_text: ReadText) -> Path:
         path = self.path_of(run)
         with self.held(fcntl.LOCK_SH):
             # Logs first, so that a run never refers to one that is missing.
-            for name in {name for result in run.results for name in result.texts}:
+            for name in run.text_ids:
                 log = self.text_path(name)
                 if not (log.exists() and log.stat().st_size):
                     write_atomically(log, read_text(name).encode())
@@ -69,8 +80,8 @@ class History:
         """Every readable run, also the superseded ones."""
         found: dict[str, StoredRun] = {}
         for path in sorted(self.folder.glob("[!._]*/[!.]*.json")):
-            if header := self._header(path):
-                first = found.setdefault(header.id, StoredRun(path, header))
+            if stored := self._stored(path):
+                first = found.setdefault(stored.header.id, stored)
                 if first.path != path:
                     self.problems[path] = f"{path} repeats the run in {first.path}"
         return list(found.values())
@@ -88,17 +99,20 @@ class History:
     def standing(self, stored_runs: list[StoredRun]) -> Standing:
         """A check asks twice, before its cases and after, so the last answer is kept."""
         if self._folded[0] != stored_runs:
-            self._folded = stored_runs, standing_after(self.load(stored_runs))
+            standing: Shelf[Entry] = Shelf()
+            for part in parts_for(stored.size for stored in stored_runs):
+                standing.update(standing_after(self.load(stored_runs, part)))
+            self._folded = stored_runs, standing
         return self._folded[1]
 
     def forget_standing(self) -> None:
         self._folded = [], {}
 
-    def load(self, stored_runs: list[StoredRun]) -> Iterator[Run]:
+    def load(self, stored_runs: list[StoredRun], part: Part = WHOLE) -> Iterator[Run]:
         """One run at a time, since a year of them does not fit in memory."""
         for stored in stored_runs:
             try:
-                yield read_run(stored.path, Run)
+                yield stored.read(part)
             except ReportError as error:
                 self.problems[stored.path] = str(error)
 
@@ -137,15 +151,15 @@ class History:
         return sorted(self.folder.glob(f"{_TEXTS}/*/*.txt"))
 
     def texts_of(self, stored_runs: list[StoredRun]) -> set[TextId]:
-        return {name for run in self.load(stored_runs) for r in run.results for name in r.texts}
+        return {name for run in self.load(stored_runs) for name in run.text_ids}
 
     def text_path(self, name: TextId) -> Path:
         return self.folder / _TEXTS / name[:2] / f"{name}.txt"
 
-    def _header(self, path: Path) -> RunHeader | None:
-        if path not in self._headers and path not in self.problems:
+    def _stored(self, path: Path) -> StoredRun | None:
+        if path not in self._known and path not in self.problems:
             try:
-                self._headers[path] = read_run(path, RunHeader)
+                self._known[path] = StoredRun.at(path)
             except ReportError as error:
                 self.problems[path] = str(error)
-        return None if path in self.problems else self._headers[path]
+        return None if path in self.problems else self._known[path]

@@ -48,11 +48,11 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
     track, entry = series.tracks[case], series.standing.get(case)
     newest_first = [(s.result, s.last) for s in reversed(track.stretches) if s.result]
     result, position = next(
-        (item for item in newest_first if entry and item[0] is entry.result), newest_first[0]
+        (item for item in newest_first if entry and item[0] == entry.result), newest_first[0]
     )
     run = series.runs[position].header
     log = history.text(result.log) if result.log else None
-    repeat = repeat_command(run, series.source_arguments.get(case, ()), case)
+    repeat = repeat_command(run, track.source_arguments, case)
     return CaseSection(
         series=series,
         track=track,
@@ -62,7 +62,7 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
         regression=entry.open_regression if entry else None,
         steps=series.steps_by_case.get(case, []),
         repeat=repeat if run.toolchain.project == IREE else None,
-        reproduce=reproduce_command(run, series.source_arguments.get(case, ()), case),
+        reproduce=reproduce_command(run, track.source_arguments, case),
         commands=history.text(result.commands) if result.commands else None,
         log=excerpt(log, _LOG_HEAD, _LOG_TAIL)
         if log and result.status is not Status.PASSED

@@ -35,12 +35,10 @@ class Operator:
 
 
 def operators_in(all_series: Sequence[Series]) -> list[Operator]:
-    used: dict[CaseId, tuple[str, ...]] = {}
-    for series in all_series:
-        for case in series.standing:
-            used[case] = series.tracks[case].operators or used.get(case, ())
     operators: dict[str, Operator] = {}
-    for case, names in sorted(used.items()):
+    for case in sorted({case for series in all_series for case in series.standing}):
+        tracks = (series.tracks[case] for series in all_series[::-1] if case in series.standing)
+        names = next((track.operators for track in tracks if track.operators), ())
         tested = set(names) - {"Constant"} or set(names)
         for name in names:
             operator = operators.setdefault(name, Operator(name))
@@ -52,16 +50,19 @@ def operators_in(all_series: Sequence[Series]) -> list[Operator]:
 
 
 def support(cases: Sequence[CaseId], series: Series) -> Support:
-    results = [series.standing[case].result for case in cases if case in series.standing]
-    if not series.latest.header.compile_only:
-        results = [r for r in results if (r.status, r.stage) != (Status.PASSED, Stage.COMPILE)]
-    judged = sum(result.is_verdict and not result.reference_suspect for result in results)
-    passing = [series.tracks[r.case] for r in results if r.status is Status.PASSED]
-    starts = [track.passing_since or 0 for track in passing]
-    mended = [start for start, track in zip(starts, passing, strict=True) if track.has_failed]
-    since = max(mended) if mended and len(passing) == judged else min(starts, default=None)
+    judged, starts, mended = 0, [], []
+    for result in (series.standing[case].result for case in cases if case in series.standing):
+        is_unrun = (result.status, result.stage) == (Status.PASSED, Stage.COMPILE)
+        if is_unrun and not series.latest.header.compile_only:
+            continue
+        judged += result.is_verdict and not result.reference_suspect
+        if result.status is Status.PASSED:
+            track = series.tracks[result.case]
+            starts.append(track.passing_since or 0)
+            mended += starts[-1:] if track.has_failed else []
+    since = max(mended) if mended and len(starts) == judged else min(starts, default=None)
     return Support(
-        passed=len(passing),
+        passed=len(starts),
         judged=judged,
         since=None if since is None else series.runs[since].header,
         perhaps_earlier=since not in mended,

@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from report.errors import ReportError
+from report.files import Content, pieces
 
 FRONT_PAGE = "index.html"
 # Not a hidden file, which copying and publishing tools tend to drop.
@@ -26,16 +27,16 @@ class Publisher:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._staging = folder / _STAGING
-        self._earlier = _manifest(folder)
         self._staged: set[str] = set()
         self._unchanged: set[str] = set()
         self._may_replace: set[str] = set()
 
-    def write(self, name: str, content: bytes, *, may_replace: bool = False) -> None:
+    def write(self, name: str, content: Content, *, may_replace: bool = False) -> None:
         """With `may_replace`, the user chose this name, so whatever has it gives way."""
         path = self._staging / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        with path.open("wb") as file:
+            file.writelines(pieces(content))
         self._staged.add(name)
         if may_replace:
             self._may_replace.add(name)
@@ -45,34 +46,34 @@ class Publisher:
         path = PurePosixPath(name)
         final = str(path.with_stem(f"{path.stem}-{hashlib.sha256(content).hexdigest()[:10]}"))
         published = self._folder / final
-        if (
-            final in self._earlier
-            and published.is_file()
-            and published.stat().st_size == len(content)
-        ):
+        if published.is_file() and published.stat().st_size == len(content):
             self._unchanged.add(final)
         else:
             self.write(final, content)
         return final
 
     def commit(self) -> None:
-        for name in sorted(self._staged - self._earlier - self._may_replace):
+        new = self._staged.difference(_manifest(self._folder))
+        for name in sorted(new - self._may_replace):
             target = self._folder / name
             if target.exists() and not filecmp.cmp(target, self._staging / name, shallow=False):
                 raise _foreign(target)
-        current = self._staged | self._unchanged
+
+        def turn(name: str) -> int:
+            """What is new cannot be linked from the old site, so it can safely come first."""
+            return 4 * (name == FRONT_PAGE) + 2 * (name not in new) + name.endswith(".html")
+
+        current = [*self._staged, *self._unchanged]
+        gone = {name for name in _manifest(self._folder) if name not in self._staged}
+        gone -= self._unchanged
         for parent in {(self._folder / name).parent for name in self._staged}:
             parent.mkdir(parents=True, exist_ok=True)
-        self._write_manifest(self._earlier | current)
-        for name in sorted(self._staged, key=self._turn):
+        self._write_manifest([*current, *gone])
+        for name in sorted(self._staged, key=turn):
             (self._staging / name).replace(self._folder / name)
-        for name in self._earlier - current:
+        for name in gone:
             self._remove(self._folder / name)
         self._write_manifest(current)
-
-    def _turn(self, name: str) -> tuple[bool, bool, bool]:
-        """What is new cannot be linked from the old site, so it can safely come first."""
-        return name == FRONT_PAGE, name in self._earlier, name.endswith(".html")
 
     def _remove(self, path: Path) -> None:
         # The manifest is a file like any other, and may have been edited.
@@ -82,11 +83,12 @@ class Publisher:
                 with suppress(OSError):
                     path.parent.rmdir()
 
-    def _write_manifest(self, names: set[str]) -> None:
+    def _write_manifest(self, names: list[str]) -> None:
         # Staged like the rest, so that a kill leaves nothing in the site itself.
         staged = self._staging / MANIFEST
         staged.parent.mkdir(exist_ok=True)
-        staged.write_bytes("".join(f"{name}\n" for name in sorted(names)).encode())
+        with staged.open("w", encoding="utf-8") as lines:
+            lines.writelines(f"{name}\n" for name in sorted(names))
         staged.replace(self._folder / MANIFEST)
 
 
@@ -113,9 +115,9 @@ def refuse_foreign_front_page(folder: Path) -> None:
         raise _foreign(folder / FRONT_PAGE)
 
 
-def _manifest(folder: Path) -> set[str]:
-    path = folder / MANIFEST
-    return set(path.read_text(encoding="utf-8").splitlines()) if path.exists() else set()
+def _manifest(folder: Path) -> Iterator[str]:
+    with suppress(FileNotFoundError), (folder / MANIFEST).open(encoding="utf-8") as lines:
+        yield from (line.rstrip("\n") for line in lines)
 
 
 def _foreign(path: Path) -> ReportError:

@@ -1,16 +1,16 @@
 """Renders the site from history alone. The same history gives the same bytes."""
 
+import fcntl
 import gc
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from uuid import UUID
 
-from plotly.offline import get_plotlyjs
+from jinja2 import Environment
 
 from report.history.store import History
 from report.news import news_of
@@ -19,10 +19,11 @@ from report.site.badges import badge_for
 from report.site.case_page import case_sections
 from report.site.causes import root_causes
 from report.site.destination import FEED, SECTIONS, check_destination
+from report.site.folding import fold_series
 from report.site.operators import operators_in, support
 from report.site.overview import STALE_AFTER, Overview, overviews
 from report.site.publish import FRONT_PAGE, Publisher, publishing
-from report.site.series import Series, fold_series
+from report.site.series import Series
 from report.site.templating import compile_templates, environment
 from report.site.trends import load_validators, trend_figures
 
@@ -39,28 +40,36 @@ def render_site(history: History, folder: Path, alias: str | None = None) -> Pat
     """Returns the front page. With `alias`, that page is also written under that name."""
     check_destination(folder, alias)
     # History is read inside, so that of two concurrent renderers the later one sees both runs.
-    with publishing(folder) as publisher:
-        with _without_cycle_collection():
-            folded = [
-                fold_series(name, history.load(runs)) for name, runs in history.series().items()
-            ]
-        _Site(history, [series for series in folded if series.runs], publisher).write(alias)
+    with publishing(folder) as publisher, history.held(fcntl.LOCK_SH):
+        assets = _write_assets(publisher)
+        _Site(history, _folded(history), publisher, assets).write(alias)
     return folder.absolute() / FRONT_PAGE
 
 
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Records form no cycles, and searching them for some costs more with every run kept."""
+def _write_assets(publisher: Publisher) -> dict[str, str]:
+    assets = {file.name: file for file in files("site_templates").joinpath("assets").iterdir()}
+    assets["plotly.js"] = files("plotly").joinpath("package_data", "plotly.min.js")
+    write = publisher.write_named_by_content
+    return {name: write(f"assets/{name}", file.read_bytes()) for name, file in assets.items()}
+
+
+def _folded(history: History) -> list[Series]:
+    # Records form no cycles, and searching them for some costs more with every run kept.
     gc.disable()
     try:
-        yield
+        folded = [fold_series(name, history, runs) for name, runs in history.series().items()]
     finally:
         gc.enable()
+    return [series for series in folded if series.runs]
 
 
 class _Site:
     def __init__(
-        self, history: History, all_series: Sequence[Series], publisher: Publisher
+        self,
+        history: History,
+        all_series: Sequence[Series],
+        publisher: Publisher,
+        assets: dict[str, str],
     ) -> None:
         self._history = history
         self._series = all_series
@@ -71,7 +80,7 @@ class _Site:
             "known_operators": {operator.name for operator in self._operators},
             "all_series": all_series,
             "sections": SECTIONS,
-            "files": self._write_assets() | self._write_data(),
+            "files": assets | self._write_data(),
             "logs": self._write_logs(),
         }
         self._top = environment("", shared)
@@ -80,16 +89,18 @@ class _Site:
     def write(self, alias: str | None) -> None:
         verdicts = overviews(self._series)
         causes = {series.name: root_causes(series) for series in self._series}
-        front_page = self._page(
-            FRONT_PAGE,
+        front_page = _rendered(
+            self._top,
             "overview.html",
             overviews=verdicts,
             causes=causes,
             stale_hours=STALE_AFTER.total_seconds() / 3600,
             unreadable=sorted(f"{path.parent.name}/{path.name}" for path in self._history.problems),
         )
+        content = b"".join(front_page)
+        self._publisher.write(FRONT_PAGE, content)
         if alias:
-            self._publisher.write(alias, front_page, may_replace=True)
+            self._publisher.write(alias, content, may_replace=True)
         self._page("causes.html", "causes.html", causes=causes)
         for name in ("runs.html", "compare.html", "cases.html", "trends.html"):
             self._page(name, name)
@@ -101,20 +112,9 @@ class _Site:
             parts = case_sections(case, self._series, self._history)
             self._page(urls.case_url(case), "case.html", case=case, parts=parts)
 
-    def _page(self, name: str, template: str, **values: object) -> bytes:
+    def _page(self, name: str, template: str, **values: object) -> None:
         jinja = self._nested if "/" in name else self._top
-        content = jinja.get_template(template).render(values).encode()
-        self._publisher.write(name, content)
-        return content
-
-    def _write_assets(self) -> dict[str, str]:
-        assets = {
-            file.name: file.read_bytes()
-            for file in files("site_templates").joinpath("assets").iterdir()
-        }
-        assets["plotly.js"] = get_plotlyjs().encode()
-        write = self._publisher.write_named_by_content
-        return {name: write(f"assets/{name}", content) for name, content in assets.items()}
+        self._publisher.write(name, _rendered(jinja, template, **values))
 
     def _write_data(self) -> dict[str, str]:
         # Made one at a time, to spare memory.
@@ -134,7 +134,7 @@ class _Site:
         """The last log of each stretch of like results, so that logs grow with changes only."""
         written = set()
         tracks = (track for series in self._series for track in series.tracks.values())
-        shown = [s.result for track in tracks for s in track.stretches if s.result]
+        shown = (s.result for track in tracks for s in track.stretches if s.result)
         for log in {r.log for result in shown for r in (result, *result.attempts) if r.log}:
             if (text := self._history.text(log)) is not None:
                 # The byte order mark tells a browser the encoding where no server does.
@@ -179,6 +179,11 @@ class _Site:
             oldest=runs[0].header.id if runs else "",
             urn=_urn,
         )
+
+
+def _rendered(jinja: Environment, template: str, **values: object) -> Iterator[bytes]:
+    """Piece by piece, since a page may list every case."""
+    return map(str.encode, jinja.get_template(template).generate(values))
 
 
 def _urn(name: str) -> str:

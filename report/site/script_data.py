@@ -1,14 +1,14 @@
 """Data for the pages that work in the browser. As scripts, since `file://` forbids fetching."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
 
-from report.changes import Kind, gist
+from report.changes import Kind, gist, outline
 from report.setups import setup_words
-from report.site.series import Series
+from report.site.series import Move, Series
 from report.site.urls import case_url, repository_url, run_url, slug
 from report.wording import build_name, outcome, severity
 from zoo_checker.results import CaseId, Result, Status
@@ -16,13 +16,18 @@ from zoo_checker.results import CaseId, Result, Status
 
 def as_script(name: str, data: object) -> bytes:
     # JSON.parse of a string is much faster than the same data as a literal.
-    text = json.dumps(msgspec.json.encode(data).decode())
-    return f"(window.zooData ??= {{}}).{name} = JSON.parse({text});\n".encode()
+    literal = json.dumps(msgspec.json.encode(data).decode()).encode()
+    return b"(window.zooData ??= {}).%b = JSON.parse(%b);\n" % (name.encode(), literal)
 
 
-def _encoded(row: object) -> msgspec.Raw:
+def _encoded(rows: Iterable[object]) -> msgspec.Raw:
     """A row for each case would take five times the memory as lists and dicts."""
-    return msgspec.Raw(msgspec.json.encode(row))
+    array, encoder = bytearray(), msgspec.json.Encoder()
+    for row in rows:
+        array += b"," if array else b"["
+        encoder.encode_into(row, array, -1)
+    array += b"]" if array else b"[]"
+    return msgspec.Raw(array)
 
 
 def run_index(all_series: Sequence[Series]) -> list[dict[str, Any]]:
@@ -52,24 +57,27 @@ def run_index(all_series: Sequence[Series]) -> list[dict[str, Any]]:
 
 def case_table(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str, Any]:
     results = _ResultTable()
-    rows = []
-    for case in cases:
-        cells: list[list[Any] | None] = []
-        operators: tuple[str, ...] = ()
-        for series in all_series:
-            track, entry = series.tracks.get(case), series.standing.get(case)
-            # A case that was never judged has no standing, yet its error must be findable.
-            shown = entry.result if entry else track.latest if track else None
-            if track and shown:
-                unchecked = bool(track.latest and track.latest.status is Status.ERROR)
-                is_open = bool(entry and entry.open_regression)
-                cells.append([results.number(shown), track.strip, int(is_open), int(unchecked)])
-                operators = track.operators or operators
-            else:
-                cells.append(None)
-        if any(cells):
-            rows.append(_encoded([case, case_url(case), operators, cells]))
-    return {"results": results.rows, "rows": rows}
+    return {
+        "rows": _encoded(filter(None, (_case_row(case, all_series, results) for case in cases))),
+        "results": results.rows,
+    }
+
+
+def _case_row(case: CaseId, all_series: Sequence[Series], results: "_ResultTable") -> object:
+    cells: list[list[Any] | None] = []
+    operators: tuple[str, ...] = ()
+    for series in all_series:
+        track, entry = series.tracks.get(case), series.standing.get(case)
+        # A case that was never judged has no standing, yet its error must be findable.
+        shown = entry.result if entry else track.latest if track else None
+        if track and shown:
+            unchecked = bool(track.latest and track.latest.status is Status.ERROR)
+            is_open = bool(entry and entry.open_regression)
+            cells.append([results.number(shown), track.strip, int(is_open), int(unchecked)])
+            operators = track.operators or operators
+        else:
+            cells.append(None)
+    return [case, case_url(case), operators, cells] if any(cells) else None
 
 
 def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str, Any]:
@@ -77,15 +85,15 @@ def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str
     numbers = {case: number for number, case in enumerate(cases)}
     results = _ResultTable()
     setups: dict[tuple[str, ...], int] = {}
+
+    def moved(case: CaseId, move: Move | None) -> list[object]:
+        to = (*map(results.number, (move.result, move.verdict)), move.digest) if move else ()
+        return [numbers[case], *to]
+
     replays = [
         [
             {
-                "moves": [
-                    [numbers[case], results.number(entry.result), results.number(entry.verdict)]
-                    if entry
-                    else [numbers[case]]
-                    for case, entry in sorted(run.moves.items())
-                ],
+                "moves": _encoded(moved(case, run.moves[case]) for case in sorted(run.moves)),
                 "unjudged": [
                     [numbers[change.case], results.number(change.after)]
                     for change in run.diff.changes
@@ -98,7 +106,7 @@ def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str
         for series in all_series
     ]
     return {
-        "cases": [[case, case_url(case)] for case in cases],
+        "cases": _encoded([case, case_url(case)] for case in cases),
         "results": results.rows,
         "setups": list(setups),
         "series": replays,
@@ -106,16 +114,16 @@ def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str
 
 
 class _ResultTable:
-    """Numbers results, so that equal ones are written once."""
+    """Numbers results, so that alike ones are written once."""
 
     def __init__(self) -> None:
         self._numbers: dict[tuple[object, ...], int] = {}
-        self.rows: list[msgspec.Raw] = []
+        self.rows: list[dict[str, object]] = []
 
     def number(self, result: Result | None) -> int | None:
         if result is None:
             return None
-        number = self._numbers.setdefault(gist(result), len(self.rows))
+        number = self._numbers.setdefault(gist(outline(result)), len(self.rows))
         if number == len(self.rows):
             row = {
                 "status": result.status,
@@ -125,11 +133,10 @@ class _ResultTable:
                 "signature": result.signature,
                 "flaky": result.flaky or None,
                 "suspect": result.reference_suspect or None,
-                "digest": result.digest,
                 "timeout": result.timeout,
                 "memoryLimit": result.memory_limit,
                 "words": outcome(result),
                 "severity": severity(result),
             }
-            self.rows.append(_encoded({k: value for k, value in row.items() if value is not None}))
+            self.rows.append({key: value for key, value in row.items() if value is not None})
         return number

@@ -35,6 +35,7 @@ class Stretch:
 class Track:
     stretches: list[Stretch] = field(default_factory=list)
     operators: tuple[str, ...] = ()
+    source_arguments: tuple[str, ...] = ()
     # The run since which every verdict has been a pass.
     passing_since: int | None = None
     has_failed: bool = False

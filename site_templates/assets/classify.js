@@ -8,9 +8,9 @@ zoo.classify = (() => {
   function standingAsOf(data, { series, position }) {
     const standing = new Map();
     for (const run of data.series[series].slice(0, position + 1)) {
-      for (const [number, result, verdict] of run.moves) {
+      for (const [number, result, verdict, digest] of run.moves) {
         if (result === undefined) standing.delete(number);
-        else standing.set(number, { result: data.results[result], verdict: data.results[verdict] });
+        else standing.set(number, { result: data.results[result], verdict: data.results[verdict], digest });
       }
     }
     return standing;
@@ -21,11 +21,11 @@ zoo.classify = (() => {
     return Boolean(limit) && (result[limit] || Infinity) < (other[limit] || Infinity);
   }
 
-  function compareVerdicts(before, after) {
+  function compareVerdicts(before, after, isAnotherCase) {
     const sameFailure = FAILURE.every((key) => before[key] === after[key]);
     if (before.status === after.status && (after.status === "passed" || sameFailure)) return null;
     const decidedByLimit = hitATighterLimit(before, after) || hitATighterLimit(after, before);
-    if (before.digest !== after.digest || decidedByLimit) return "suite-changed";
+    if (isAnotherCase || decidedByLimit) return "suite-changed";
     if (before.status === "passed") return "regressed";
     return after.status === "passed" ? "fixed" : "changed";
   }
@@ -38,7 +38,7 @@ zoo.classify = (() => {
     if (!now) return old && { kind: "removed", before: old.result };
     if (now.result.status === "skipped") return null;
     if (!old?.verdict) return { kind: "new", before: old?.result, after: now.result };
-    const kind = compareVerdicts(old.verdict, now.result);
+    const kind = compareVerdicts(old.verdict, now.result, old.digest !== now.digest);
     const worse =
       kind === "changed" &&
       old.verdict.cause === "diagnostic" &&

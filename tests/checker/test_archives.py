@@ -39,7 +39,9 @@ def fetch(tmp_path):
     def fetch(name, content):
         (tmp_path / name).write_bytes(content)
         transfers = Transfers(Downloader(Event()), tmp_path, None)
-        return fetch_case(Case("x/y", tmp_path / name), transfers, tmp_path / "deep" / "unpacked")
+        return fetch_case(
+            Case("x/y", str(tmp_path / name)), transfers, tmp_path / "deep" / "unpacked"
+        )
 
     return fetch
 

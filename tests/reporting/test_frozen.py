@@ -42,7 +42,7 @@ def test_nothing_in_them_is_lost_in_reading():
     files = history.files()
     assert (len(files), history.problems) == (4, {})
     for stored, run in zip(files, history.load(files), strict=True):
-        assert holds(json.loads(encode_run(run)), json.loads(stored.path.read_bytes()))
+        assert holds(json.loads(b"".join(encode_run(run))), json.loads(stored.path.read_bytes()))
         assert all(history.text(name) for result in run.results for name in result.texts)
 
 

@@ -4,28 +4,14 @@ import itertools
 import random
 from collections import Counter
 
-from msgspec.structs import replace
-
 from report.changes import Kind
 from report.diff import diff
 from report.history.standing import standing_after
 from report.site.render import render_site
 from report.wording import outcome
-from tests.support import histories as made
-from tests.support.histories import history_of, night
+from tests.support.generated import generated_series
+from tests.support.histories import history_of
 
-FAILURES = [made.DIAGNOSTIC, made.OTHER_DIAGNOSTIC, made.RUN_DIAGNOSTIC, made.CRASH, made.WRONG]
-RESULTS = [
-    *FAILURES,
-    made.TIMEOUT,
-    made.MEMORY,
-    made.SKIP,
-    made.ERROR,
-    made.FLAKY,
-    replace(made.WRONG, reference_suspect=True, signature="suspect reference"),
-    *[made.PASS] * 4,
-]
-CASES = [f"c{number}" for number in range(40)]
 CLASSIFY_ALL = """() => {
   const runs = zooData.runs.flatMap((config, series) =>
     config.runs.map(({ id }, position) => ({ id, series, position })));
@@ -35,27 +21,6 @@ CLASSIFY_ALL = """() => {
       [id, kind, Boolean(worse), before?.words ?? "absent", after?.words ?? "absent"].join("|")),
   ])));
 }"""
-
-
-def generated_series(name, chance):
-    def varied():
-        return replace(
-            chance.choice(RESULTS),
-            digest=chance.choice("aaaab"),
-            timeout=chance.choice([60, 60, 5, None]),
-            memory_limit=chance.choice([None, None, 2**30, 2**31]),
-        )
-
-    latest, runs = {case: varied() for case in CASES}, []
-    for number in range(12):
-        latest |= {case: varied() for case in chance.sample(CASES, 20)}
-        listing = chance.sample(CASES, 35)
-        results = {
-            case: latest[case] for case in chance.sample(listing, chance.choice([3, 35, 35]))
-        }
-        origin = chance.choice(["here", "here", "there"])
-        runs.append(night(number, results, listing=listing, origin=origin, name=name))
-    return runs
 
 
 def test_the_page_classifies_as_the_diff_does(visit, tmp_path):

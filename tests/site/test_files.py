@@ -135,14 +135,14 @@ def test_a_file_of_someone_elses_is_not_replaced(tmp_path, name):
 
 def test_a_full_disk_leaves_the_old_site(published, monkeypatch):
     site, history = published
-    before, write_bytes = contents(site), Path.write_bytes
+    before, really_open = contents(site), Path.open
 
-    def fill_up(path, content):
-        if path.parent.name == "cases":
+    def fill_up(path, mode="r", *others, **named):
+        if (path.parent.name, mode) == ("cases", "wb"):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return write_bytes(path, content)
+        return really_open(path, mode, *others, **named)
 
-    monkeypatch.setattr(Path, "write_bytes", fill_up)
+    monkeypatch.setattr(Path, "open", fill_up)
     with pytest.raises(ReportError, match="No space left"):
         render_site(history, site)
     assert contents(site) == before

@@ -77,7 +77,7 @@ def night(number, results, *, build=None, listing=None, origin="here", name="cpu
         config=Config(name=name),
         toolchain=toolchain,
         sources=(Source(prefix="s", origin=origin, arguments=("-s", "s"), listing=listed),),
-        results=tuple(replace(result, case=case_id(case)) for case, result in results.items()),
+        results=[replace(result, case=case_id(case)) for case, result in results.items()],
     )
     return replace(run, **fields)
 

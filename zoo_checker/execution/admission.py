@@ -23,7 +23,7 @@ _TICK_SECONDS = 0.5
 def longest_first(tasks: Iterable[Task]) -> list[Task]:
     def expected_seconds(task: Task) -> float:
         if task.before and task.before.seconds:
-            return sum(task.before.seconds.values())
+            return task.before.seconds
         return task.case.size / _GUESSED_BYTES_PER_SECOND
 
     return sorted(tasks, key=expected_seconds, reverse=True)
@@ -31,7 +31,7 @@ def longest_first(tasks: Iterable[Task]) -> list[Task]:
 
 def expected_memory(task: Task) -> int:
     """Never less than its size suggests: last time, it may have failed before its peak."""
-    size, seen = task.case.size, (task.before and task.before.peak_memory) or 0
+    size, seen = task.case.size, task.before.peak_memory if task.before else 0
     children = max(int(_HEADROOM * seen), _LEAST_BYTES + _BYTES_PER_MODEL_BYTE * size)
     return children + _OUR_BYTES_PER_MODEL_BYTE * size
 

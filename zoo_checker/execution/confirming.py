@@ -43,12 +43,12 @@ def _would_alarm(task: Task, result: Result) -> bool:
         return True
     if before is None or not judged.is_failure or judged.fails_as_expected:
         return False
-    return before.status is Status.PASSED or result.is_worse_than(before)
+    return before.status is Status.PASSED or result.is_worse_than(before.cause)
 
 
 def _is_a_fix(task: Task, result: Result) -> bool:
     """A lucky pass tonight would make a regression of tomorrow's failure."""
-    return result.status is Status.PASSED and bool(task.before and task.before.is_failure)
+    return result.status is Status.PASSED and task.failed_before
 
 
 def _differ(task: Task, attempts: Sequence[Outcome]) -> bool:

@@ -1,7 +1,9 @@
 """Results on disk as soon as they exist, from which a run that died can be resumed."""
 
+import io
 import logging
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
@@ -10,7 +12,7 @@ import msgspec
 
 from zoo_checker.execution.run_folder import RunFolder
 from zoo_checker.execution.task import Outcome
-from zoo_checker.results import UNFINISHED, CaseId, Result, Run, TextId, text_id
+from zoo_checker.results import UNFINISHED, CaseId, Result, Run, Shelf, TextId, text_id
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +45,7 @@ class Journal:
         self._lock = Lock()
         self._open = True
         self._unwritten: dict[TextId, str] = {}
-        self.results: dict[CaseId, Result] = self._finished_earlier()
+        self.results = Shelf(self._finished_earlier())
 
     def begin(self, heading: Heading) -> None:
         partial = self._folder / f"{_HEADING}.partial"
@@ -80,14 +82,13 @@ class Journal:
             logger.debug("Cannot write the journal in %s: %s", self._folder, error)
             self._unwritten.update({text_id(text): text for text in outcome.texts})
 
-    def _finished_earlier(self) -> dict[CaseId, Result]:
+    def _finished_earlier(self) -> Iterator[tuple[CaseId, Result]]:
         """After a power cut a line or a log may be torn; that case is then checked again."""
-        results = {}
         path = self._folder / _RESULTS
-        for line in path.read_bytes().split(b"\n") if path.exists() else ():
-            with suppress(msgspec.DecodeError, OSError, UnicodeDecodeError):
-                result = msgspec.json.decode(line, type=Result)
-                is_whole = all(text_id(self.text(name)) == name for name in result.texts)
-                if is_whole and result.reason not in UNFINISHED:
-                    results[result.case] = result
-        return results
+        with path.open("rb") if path.exists() else io.BytesIO() as lines:
+            for line in lines:
+                with suppress(msgspec.DecodeError, OSError, UnicodeDecodeError):
+                    result = msgspec.json.decode(line, type=Result)
+                    is_whole = all(text_id(self.text(name)) == name for name in result.texts)
+                    if is_whole and result.reason not in UNFINISHED:
+                        yield result.case, result

@@ -155,9 +155,8 @@ class CaseCheck:
         return data, Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
 
     def _compile(self, mlir_file: str) -> None:
-        before = self._task.before
         # A known failure is repeated just as it was found.
-        may = self._task.threaded and not (before and before.is_failure)
+        may = self._task.threaded and not self._task.failed_before
         ended, threaded = compile_module(self._bench, self._target, mlir_file, may_use_threads=may)
         self._learn(
             threaded=threaded,

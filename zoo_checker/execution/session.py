@@ -1,11 +1,10 @@
 """Carries out a plan, and gives every case a result even if it is cut short."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 from threading import Event
 from typing import Protocol
 
@@ -16,16 +15,19 @@ from zoo_checker.execution.confirming import unconfirmed
 from zoo_checker.execution.journal import Journal
 from zoo_checker.execution.plan import Plan
 from zoo_checker.execution.station import Station
-from zoo_checker.execution.task import Outcome, Task
+from zoo_checker.execution.task import Outcome, Precedent, Task
 from zoo_checker.execution.workers import Threads, Workers
 from zoo_checker.execution.workspace import Workspace
 from zoo_checker.processes.deadline import calling_at
 from zoo_checker.processes.warm import WarmPool
-from zoo_checker.results import UNFINISHED, CaseId, Reason, Result, Run, Status
+from zoo_checker.results import UNFINISHED, CaseId, Lazy, Reason, Result, Run, Status
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.download import Downloader
 
 logger = logging.getLogger(__name__)
+
+# The one that history would compare with.
+VerdictOn = Callable[[CaseId], Result | None]
 
 
 class Observer(Protocol):
@@ -43,32 +45,34 @@ class Session:
         self.journal = journal
         self.tasks = [task for task in plan.tasks if task.case.id not in journal.results]
         # For a failed case, the folder in which its commands can be repeated.
-        self.kept_folders: dict[CaseId, Path] = {}
+        self.kept_folders: dict[CaseId, str] = {}
         self._pool = pool
         self._stop = Event()
         self._ending = (Reason.INTERRUPTED, "the run was interrupted before this case finished")
 
     def check_all(
-        self, verdicts: Mapping[CaseId, Result], observer: Observer, deadline: float | None = None
+        self, verdict_on: VerdictOn, observer: Observer, deadline: float | None = None
     ) -> None:
-        """`verdicts` are those of history. `deadline` is by the monotonic clock."""
-        tasks = {t.case.id: replace(t, before=verdicts.get(t.case.id)) for t in self.tasks}
-        for_the_quiet: list[Task] = []
+        """`deadline` is by the monotonic clock."""
+        self.tasks = longest_first(_informed(task, verdict_on) for task in self.tasks)
+        for_the_quiet: list[Outcome] = []
 
         def deliver(outcome: Outcome) -> None:
             if outcome.awaits_quiet:
-                for_the_quiet.append(replace(tasks[outcome.result.case], first=outcome))
+                for_the_quiet.append(outcome)
                 self.journal.add(unconfirmed(outcome, Reason.INTERRUPTED, "the run ended first"))
             elif self.journal.add(outcome):
-                self.kept_folders |= {outcome.result.case: outcome.kept} if outcome.kept else {}
+                self.kept_folders |= (
+                    {outcome.result.case: str(outcome.kept)} if outcome.kept else {}
+                )
                 observer.finished(outcome.result)
 
         with (
             calling_at(deadline, self._run_out_of_time),
             closing(self._workers(observer)) as workers,
         ):
-            workers.check(longest_first(list(tasks.values())), deliver)
-            for task in for_the_quiet:
+            workers.check(self.tasks, deliver)
+            for task in _with_first_attempts(self.tasks, for_the_quiet):
                 if not self._stop.is_set() and not workers.trouble:
                     logger.info("Checking %s again, on its own", task.case.id)
                     workers.check([task], deliver)
@@ -79,7 +83,7 @@ class Session:
     def finish(self) -> Run:
         self.journal.close()
         cases = sorted(self.plan.cases, key=lambda case: case.id)
-        results = tuple(self.journal.results.get(c.id) or self._never_finished(c) for c in cases)
+        results = Lazy(lambda c: self.journal.results.get(c.id) or self._never_finished(c), cases)
         complete = not any(result.reason in UNFINISHED for result in results)
         sized = {name for result in results for name in result.dimensions}
         unused = self.plan.request.flags.get("dimensions", {}).keys() - sized
@@ -116,3 +120,13 @@ class Session:
             return Result(case=case.id, status=Status.SKIPPED, reason=reason, message=message)
         reason, message = self._ending
         return Result(case=case.id, status=Status.ERROR, reason=reason, message=message)
+
+
+def _informed(task: Task, verdict_on: VerdictOn) -> Task:
+    verdict = verdict_on(task.case.id)
+    return replace(task, before=Precedent.of(verdict)) if verdict else task
+
+
+def _with_first_attempts(tasks: list[Task], firsts: list[Outcome]) -> list[Task]:
+    by_case = {first.result.case: first for first in firsts}
+    return [replace(task, first=by_case[task.case.id]) for task in tasks if task.case.id in by_case]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zoo_checker.config.settings import Settings
-from zoo_checker.results import Expectation, Reason, Result, Stage, Status, Target
+from zoo_checker.results import Cause, Expectation, Reason, Result, Stage, Status, Target
 from zoo_checker.sources.case import Case
 
 
@@ -33,6 +33,22 @@ class Span:
         return stage.position < self.first.position
 
 
+@dataclass(frozen=True, slots=True)
+class Precedent:
+    """What is needed of the verdict that history would compare with."""
+
+    status: Status
+    cause: Cause | None
+    seconds: float
+    peak_memory: int
+    latency_seconds: float | None
+
+    @staticmethod
+    def of(verdict: Result) -> "Precedent":
+        seconds, memory = sum(verdict.seconds.values()), verdict.peak_memory or 0
+        return Precedent(verdict.status, verdict.cause, seconds, memory, verdict.latency_seconds)
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Task:
     case: Case
@@ -44,8 +60,7 @@ class Task:
     # With one, the case works in a folder that stays.
     span: Span | None = None
     expected: Expectation | None = None
-    # The verdict that history would compare with.
-    before: Result | None = None
+    before: Precedent | None = None
     retries: int = 0
     # Whether the compiler may use all cores.
     threaded: bool = False
@@ -54,6 +69,10 @@ class Task:
     first: Outcome | None = None
     # On another machine: where the user has the case's file.
     sent_from: Path | None = None
+
+    @property
+    def failed_before(self) -> bool:
+        return self.before is not None and self.before.status is Status.FAILED
 
 
 def unchecked(task: Task, reason: Reason, message: str) -> Outcome:

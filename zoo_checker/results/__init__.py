@@ -26,6 +26,7 @@ from zoo_checker.results.run import (
     Target,
     Toolchain,
 )
+from zoo_checker.results.shelf import Lazy, Shelf
 
 __all__ = [
     "COMPILE_ONLY",
@@ -37,6 +38,7 @@ __all__ = [
     "Config",
     "Expectation",
     "Host",
+    "Lazy",
     "Mismatch",
     "Reason",
     "Reference",
@@ -46,6 +48,7 @@ __all__ = [
     "SecondOpinion",
     "Selection",
     "Shard",
+    "Shelf",
     "Source",
     "Stage",
     "Status",

@@ -137,10 +137,10 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
             return bool({Stage.IMPORT, Stage.COMPILE}.intersection(self.expected.stages))
         return self.expected.status is Status.FAILED
 
-    def is_worse_than(self, before: "Result") -> bool:
+    def is_worse_than(self, earlier: Cause | None) -> bool:
         """IREE used to refuse, and now crashes or answers wrongly."""
         is_grave = self.cause in (Cause.CRASH, Cause.MISMATCH) and not self.reference_suspect
-        return is_grave and before.cause is Cause.DIAGNOSTIC
+        return is_grave and earlier is Cause.DIAGNOSTIC
 
     @property
     def texts(self) -> list[TextId]:

@@ -1,11 +1,12 @@
 """A run: what its cases share, and their results."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from zoo_checker.results.names import CaseId, text_id
+from zoo_checker.results.names import CaseId, TextId, text_id
 from zoo_checker.results.result import Result
 
 FORMAT = 1
@@ -152,11 +153,16 @@ class Run(RunHeader, frozen=True, kw_only=True):
     sources: tuple[Source, ...] = ()
     # Never in history: a shard is merged first.
     shard: Shard | None = None
-    results: tuple[Result, ...]
+    # Those of a large run are read anew each time.
+    results: Sequence[Result]
 
     @property
     def header(self) -> RunHeader:
         return RunHeader(**{name: getattr(self, name) for name in RunHeader.__struct_fields__})
+
+    @property
+    def text_ids(self) -> list[TextId]:
+        return list(dict.fromkeys(name for result in self.results for name in result.texts))
 
     def _essentials(self) -> dict[str, str]:
         return {**super()._essentials(), "selections": self.selection.digest or ""}

@@ -35,7 +35,7 @@ def list_builtin(suite: str, workdir: Path) -> Listing:
     cases = tuple(
         Case(
             id=f"{suite}/{name}",
-            path=folder / name / "model.onnx",
+            location=f"{folder}/{name}/model.onnx",
             size=entry["size"],
             tolerance=Tolerance(entry["rtol"], entry["atol"]),
             timeout=_TIMEOUTS[suite],

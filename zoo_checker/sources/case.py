@@ -35,7 +35,8 @@ class Exclusion:
 @dataclass(frozen=True, slots=True)
 class Case:
     id: CaseId
-    path: Path
+    # Not a Path, which takes more memory than all the rest.
+    location: str
     size: int = 0
     remote: RemoteArchive | None = None
     hub: HubFile | None = None
@@ -49,6 +50,10 @@ class Case:
     vetted: bool = False
     # For outputs that were inner values of a model: the rounding noise to allow, by name.
     noise: Mapping[str, float] | None = None
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
 
 
 @dataclass(frozen=True)

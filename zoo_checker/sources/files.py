@@ -66,7 +66,8 @@ def walk(root: Path) -> Iterator[Path]:
         # Passing over an unreadable folder would report its cases as removed.
         raise error
 
-    seen = {root.resolve()}
+    top = root.resolve()
+    seen = {str(top)}
     for folder, subfolders, files in os.walk(root, onerror=fail, followlinks=True):
         here = Path(folder)
         yield from (here / name for name in sorted(files) if not is_litter(name))
@@ -74,7 +75,7 @@ def walk(root: Path) -> Iterator[Path]:
         subfolders.clear()
         for name in visible:
             real = (here / name).resolve()
-            is_alias = (here / name).is_symlink() and real.is_relative_to(root.resolve())
-            if real not in seen and not is_alias:
-                seen.add(real)
+            is_alias = (here / name).is_symlink() and real.is_relative_to(top)
+            if str(real) not in seen and not is_alias:
+                seen.add(str(real))
                 subfolders.append(name)

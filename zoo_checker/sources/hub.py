@@ -29,7 +29,7 @@ def list_hub(spec: str) -> Listing:
     cases = {
         name: Case(
             id=f"hf/{repo}/{name[: -len('.onnx')]}",
-            path=Path(f"{SCHEME}{repo}/{name}"),
+            location=f"{SCHEME}{repo}/{name}",
             size=sum(sizes.get(name + suffix, 0) for suffix in WITH_USUAL_WEIGHTS),
             hub=HubFile(repo, revision, name),
         )

@@ -39,10 +39,10 @@ def _kinds() -> str:
 
 
 def folder_cases(folder: Path, folder_name: str, prefix: str) -> tuple[Case, ...]:
-    paths = [path for path in walk(folder) if is_model(path) or is_archive(path)]
-    if not paths:
-        raise SetupError(f"{folder} holds no model or archive ({_kinds()})")
-    return tuple(_case(path, folder, folder_name, prefix) for path in paths)
+    paths = (path for path in walk(folder) if is_model(path) or is_archive(path))
+    if cases := tuple(_case(path, folder, folder_name, prefix) for path in paths):
+        return cases
+    raise SetupError(f"{folder} holds no model or archive ({_kinds()})")
 
 
 def _case(path: Path, root: Path, root_name: str, prefix: str) -> Case:
@@ -52,4 +52,5 @@ def _case(path: Path, root: Path, root_name: str, prefix: str) -> Case:
     case_id = "/".join([prefix, *(parts or [root_name])])
     if not f"{case_id}{path}".isprintable():
         raise SetupError(f"rename {os.fsencode(path)!r}: its name is not printable text")
-    return Case(case_id, path, sum(size_of(Path(f"{path}{end}")) for end in WITH_USUAL_WEIGHTS))
+    size = sum(size_of(Path(f"{path}{end}")) for end in WITH_USUAL_WEIGHTS)
+    return Case(case_id, str(path), size)

@@ -3,9 +3,11 @@
 import difflib
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from zoo_checker.config.configuration import Configuration
@@ -66,7 +68,10 @@ def select(cases: Sequence[Case], wishes: Wishes, config: Configuration) -> Chos
         is_asked_for = wishes.override_exclusions or (is_int8 and config.include_int8)
         return None if is_asked_for else case.exclusion
 
-    chosen = tuple(replace(case, exclusion=exclusion(case)) for case in cases if case.id in wanted)
+    def settled(case: Case) -> Case:
+        return case if (why := exclusion(case)) == case.exclusion else replace(case, exclusion=why)
+
+    chosen = tuple(settled(case) for case in cases if case.id in wanted)
     return Chosen(chosen, frozenset(exact & wanted))
 
 
@@ -77,11 +82,15 @@ def shard_of(cases: Sequence[Case], index: int, count: int) -> list[Case]:
 
 class _Index:
     def __init__(self, cases: Sequence[Case]) -> None:
-        self.ids = {case.id for case in cases}
-        self._by_name: dict[str, set[CaseId]] = {}
-        for case in cases:
-            for name in (case.id, last_part(case.id)):
-                self._by_name.setdefault(name, set()).add(case.id)
+        self.ids = [case.id for case in cases]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[CaseId]]:
+        found = defaultdict(list)
+        for case in self.ids:
+            for name in (case, last_part(case)):
+                found[name].append(case)
+        return dict(found)
 
     def words(self, text: str, *, from_file: bool) -> list[str]:
         # A name may itself hold a space, a comma or a hash.
@@ -98,7 +107,7 @@ class _Index:
         forms = [name, name.removesuffix(Path(name).name) + stem(Path(name))]
         if name.startswith("onnx/node/") or "::" in name:
             forms.append(case_name(name))
-        return next((self._by_name[form] for form in forms if form in self._by_name), set())
+        return set(next((self._by_name[form] for form in forms if form in self._by_name), ()))
 
     def by_glob(self, glob: str) -> set[CaseId]:
         names = (name for name in self._by_name if fnmatchcase(name, glob))

@@ -89,7 +89,7 @@ def _case(path: Path, folder: Path, mirrors: tuple[str, ...]) -> Case:
     pointer = read_pointer(path) if path.is_file() else None
     return Case(
         id=f"zoo/{name}",
-        path=path,
+        location=str(path),
         size=pointer.size if pointer else size_of(path),
         remote=RemoteArchive(path.relative_to(folder).as_posix(), pointer, mirrors)
         if pointer

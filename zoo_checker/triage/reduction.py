@@ -144,7 +144,7 @@ class Reduction:
             return None
         assert self._whole.check.data
         tolerance = self._whole.check.data.model.tolerance or whole.case.tolerance
-        path, timeout = folder / MODEL_FILE, whole.case.timeout
+        path, timeout = str(folder / MODEL_FILE), whole.case.timeout
         case = Case(
             whole.case.id, path, tolerance=tolerance, timeout=timeout, vetted=True, noise=noise
         )

@@ -25,7 +25,7 @@ class Parcel:
             (folder / relative).write_bytes(content)
         for relative in self.broken_links:
             (folder / relative).symlink_to(".nowhere")
-        return replace(case, path=folder / case.path.name)
+        return replace(case, location=str(folder / case.path.name))
 
 
 def pack(case: Case) -> Parcel:
