@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from report.changes import Kind, compare_verdicts, outline
-from report.figures import Concern
 from report.history.standing import Entry, Standing
 from report.steps import Step, by_importance, steps_of
 from zoo_checker.results import CaseId, Result, Run, Status, TextId
@@ -45,9 +44,6 @@ class Diff:
     # This run's results that are not what its configuration expects.
     broken: list[Result] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
-
-    def worse_in(self, concern: Concern) -> list[CaseId]:
-        return sorted({s.case for s in self.steps if s.worse and s.figure.concern is concern})
 
     def of_kind(self, kind: Kind) -> list[Change]:
         return [change for change in self.changes if change.kind == kind]

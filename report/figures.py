@@ -118,9 +118,7 @@ class Sampler:
         self._kind = run.host.kind if run.host else None
         self._jobs = run.host.jobs if run.host else 0
         # A CPU's model is a flag like any other, but another GPU is another machine.
-        target = run.target
-        is_gpu = target and target.device and not target.device.startswith("local")
-        self._gpu = target.chip if target and is_gpu else None
+        self._gpu = run.target.chip if run.target and run.target.accelerator else None
 
     def extended(self, recent: Recent, result: Result) -> Recent:
         if self._kind is None or result.module_bytes is None:

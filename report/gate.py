@@ -7,6 +7,7 @@ from enum import StrEnum
 from report.changes import Kind
 from report.diff import Diff
 from report.figures import Concern
+from report.steps import cases_worse_in
 from zoo_checker.results import UNFINISHED, Reason, Run, Status
 
 
@@ -33,7 +34,7 @@ def gate(run: Run, diff: Diff, fail_on: FailOn, also: Sequence[Concern] = ()) ->
         return Decision(2, f"the latency of {unmeasured} could not be measured")
     decision = _by_verdicts(run, diff, fail_on)
     for concern in also if not decision.status else ():
-        if cases := diff.worse_in(concern):
+        if cases := cases_worse_in(concern, diff.steps):
             return Decision(1, f"{len(cases)} got worse in {concern}")
     return decision
 

@@ -9,7 +9,7 @@ from report.changes import Kind
 from report.diff import Change, Diff
 from report.figures import Concern
 from report.history.standing import Regression
-from report.steps import Step
+from report.steps import Step, cases_worse_in
 from report.wording import counted, severity
 from zoo_checker.results import CaseId, Result, TextId
 
@@ -63,7 +63,7 @@ class News:
         parts += [f"{counted(worse, 'failure')} worse"] if worse else []
         parts += [counted(fixed, "fix", "fixes")] if fixed else []
         for concern, words in _SETBACK_WORDS.items():
-            cases = {step.case for step in self.setbacks if step.figure.concern is concern}
+            cases = cases_worse_in(concern, self.setbacks)
             parts += [f"{counted(len(cases), 'case')} {words}"] if cases else []
         return ", ".join(parts).capitalize()
 

@@ -3,7 +3,7 @@
 from report.steps import Step
 
 _SCALES = {
-    "s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs")),
+    "s": ((3600, "h"), (60, "min"), (1, "s"), (1e-3, "ms"), (1e-6, "µs")),
     "B": ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "B")),
 }
 

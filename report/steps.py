@@ -5,13 +5,13 @@ it than the case's own noise explains. The level is the median since the last st
 reported once, and so is the way back.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import isnan
 from statistics import median, median_low
 
-from report.figures import FIGURES, Figure, Recent, Sample, samples_in, values_at
+from report.figures import FIGURES, Concern, Figure, Recent, Sample, samples_in, values_at
 from zoo_checker.results import CaseId
 
 _LEAST_TO_KNOW_NOISE = 3
@@ -47,6 +47,10 @@ def steps_of(case: CaseId, before: Recent, after: Recent) -> Iterator[Step]:
         earlier = [sample.values[position] for sample in _undisturbed(alike, new, figure)]
         if (level := _level_left_behind(earlier, value, figure)) is not None:
             yield Step(case, figure, level, value)
+
+
+def cases_worse_in(concern: Concern, steps: Iterable[Step]) -> set[CaseId]:
+    return {step.case for step in steps if step.worse and step.figure.concern is concern}
 
 
 def by_importance(steps: Sequence[Step]) -> list[Step]:

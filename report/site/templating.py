@@ -90,7 +90,7 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
     jinja.globals.update(shared, root=root)
     jinja.globals.update({function.__name__: rooted(function) for function in local_urls})
     jinja.globals.update({function.__name__: function for function in helpers})
-    jinja.filters.update(day=day, minute=minute, duration=duration, thousands="{:,}".format)
+    jinja.filters.update(day=day, minute=minute, thousands="{:,}".format)
     return jinja
 
 
@@ -121,14 +121,6 @@ def day(moment: datetime) -> str:
 
 def minute(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 1:
-        return f"{seconds * 1000:.0f} ms"
-    if seconds < 120:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
 def _showable(value: object) -> object:

@@ -123,7 +123,8 @@ def test_a_step_fails_a_job_only_on_request(key, values, by_default_performance_
     ("value", "unit", "words"),
     [
         (4.2e-4, "s", "420 µs"),
-        (1234.5, "s", "1,234 s"),
+        (1234.5, "s", "20.6 min"),
+        (1.2346e12, "B", "1,235 GB"),
         (1.55e8, "B", "155 MB"),
         (0.25, "%", "25%"),
     ],

@@ -147,7 +147,7 @@ class TaskMaker:
         request = self._request
         has_own = request.config.by_case.all_for(case.id)
         settings = request.config.settings(request.flags, case.id) if has_own else self._common
-        own_flags = request.config.own_flags(case.id)
+        own_flags = request.config.own_flags(case.id) if has_own else ()
         if settings.compile_only and self._setup.target.device:
             own_flags += ("-C",)
         if own_flags not in self._targets:

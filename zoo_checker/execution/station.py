@@ -18,7 +18,6 @@ from zoo_checker.processes.child import Limits
 from zoo_checker.processes.warm import WarmPool
 from zoo_checker.results import Reason, Status
 from zoo_checker.sources.transfers import Transfers
-from zoo_checker.toolchain.devices import driver_of, is_accelerator
 from zoo_checker.toolchain.locate import Tools
 from zoo_checker.toolchain.workbench import Workbench
 
@@ -64,9 +63,9 @@ class Station:
             bench = Workbench(
                 self._tools, self._pool, folder, limits, self.stop, workdir, shift.await_quiet
             )
-            if (device := task.target.device) and is_accelerator(device):
+            if driver := task.target.accelerator:
                 # Modules that ran side by side have crashed GPUs in IREE's own CI.
-                bench.device_lock = workdir / "devices" / driver_of(device)
+                bench.device_lock = workdir / "devices" / driver
             yield bench
 
     def close(self) -> None:

@@ -16,6 +16,8 @@ from zoo_checker.processes.output import CappedOutput
 from zoo_checker.processes.usage import Meter
 from zoo_checker.results import Cause
 
+# A shell's exit statuses for a program that it cannot start.
+NOT_EXECUTABLE, NOT_FOUND = 126, 127
 # Leads the group, and kills it when its pipe from us closes: so also after `kill -9` of the
 # runner, and also grandchildren, which PR_SET_PDEATHSIG would miss.
 _WATCHDOG = ("/bin/sh", "-c", "read _; kill -9 0")

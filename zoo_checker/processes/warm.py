@@ -11,7 +11,7 @@ from signal import SIGKILL
 from threading import Condition, Event
 
 from zoo_checker.errors import Stopped
-from zoo_checker.processes.child import Child, Exit, Limits
+from zoo_checker.processes.child import NOT_FOUND, Child, Exit, Limits
 from zoo_checker.results import Cause
 
 _SERVER = Path(__file__).with_name("warm_server.py")
@@ -21,8 +21,6 @@ _MAX_GROWTH_BYTES = 128 << 20
 # Threads share a process until their waiting has cost as much as starting another would.
 _START_SECONDS = 1.0
 _TICK_SECONDS = 0.1
-# As a shell says it.
-_NOT_STARTED = 127
 
 
 @dataclass(frozen=True)
@@ -123,7 +121,7 @@ class _Server:
                 return started
             if not started.ok or not self._child.alive:
                 said = f"{self._program.python} cannot start {self._program.entry_point}"
-                return Exit(_NOT_STARTED, f"{said}: {started.summary}", 0)
+                return Exit(NOT_FOUND, f"{said}: {started.summary}", 0)
             self._idle_bytes = self._size()
         # If the server has died, awaiting the reply tells how.
         with suppress(ConnectionError):

@@ -37,6 +37,12 @@ class Target(Struct, frozen=True, kw_only=True):
     compile_flags: tuple[str, ...] = ()
     run_flags: tuple[str, ...] = ()
 
+    @property
+    def accelerator(self) -> str | None:
+        """The driver of its device, unless that is the CPU."""
+        driver = (self.device or "local").partition(":")[0]
+        return None if driver.startswith("local") else driver
+
 
 IREE = "IREE"
 

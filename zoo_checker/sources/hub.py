@@ -3,6 +3,7 @@
 import logging
 import re
 import shutil
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
@@ -50,18 +51,13 @@ def list_hub(spec: str) -> Listing:
     return Listing(source, tuple(cases[name] for name in names))
 
 
-def download_from_hub(file: HubFile) -> Path:
-    """Into the Hub's cache."""
-    return _download(file, file.name)
-
-
 def with_its_weights(file: HubFile, model: Path, folder: Path) -> Path:
     weights = external_locations(load_proto(model), Path(file.name))
     if not weights:
         return model
     # Copied, as the cache holds links, and onnx refuses to read weights through a link.
     for name in (model.name, *weights):
-        cached = _download(file, str(PurePosixPath(file.name).parent / name))
+        cached = download_from_hub(replace(file, name=str(PurePosixPath(file.name).parent / name)))
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(cached, folder / name)
     return folder / model.name
@@ -98,15 +94,16 @@ def _files(repo: str, revision: str | None) -> tuple[str, dict[str, int], bool]:
     return cached.name, {str(f.relative_to(cached)): f.stat().st_size for f in walk(cached)}, False
 
 
-def _download(file: HubFile, name: str) -> Path:
+def download_from_hub(file: HubFile) -> Path:
+    """Into the Hub's cache."""
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     disable_progress_bars()
     try:
-        return Path(hf_hub_download(file.repo, name, revision=file.revision))
+        return Path(hf_hub_download(file.repo, file.name, revision=file.revision))
     except Exception as error:
-        message = f"cannot download {name} of {SCHEME}{file.repo}: {_why(error)}"
+        message = f"cannot download {file.name} of {SCHEME}{file.repo}: {_why(error)}"
         raise NotChecked(Reason.DOWNLOAD, message) from error
 
 

@@ -1,7 +1,6 @@
 """The compile stage. Where IREE's message does not name the cause, a second compilation does."""
 
 import re
-import shlex
 from dataclasses import replace
 
 from zoo_checker.errors import IreeFailure
@@ -55,8 +54,7 @@ def _with_threads(bench: Workbench, target: Target, mlir_file: str) -> Exit | Ir
         # Without threads it would only take longer still.
         if failure.cause is Cause.TIMEOUT:
             raise
-        bench.forget_last_command()
-        del bench.log[bench.log.index(f"$ {shlex.join(command)}") :], bench.seconds[bench.stage]
+        bench.start_stage_over()
         (bench.folder / MODULE_FILE).unlink(missing_ok=True)
         return failure
 

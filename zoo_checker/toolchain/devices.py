@@ -17,10 +17,6 @@ def driver_of(device: str) -> str:
     return device.partition(":")[0]
 
 
-def is_accelerator(device: str) -> bool:
-    return not driver_of(device).startswith("local")
-
-
 def list_devices(tools: Tools) -> list[str]:
     ended = run([*tools.executable(RUN), "--list_devices"], QUERY_LIMITS)
     if not ended.ok:

@@ -4,7 +4,7 @@ import re
 import signal
 
 from zoo_checker.errors import IreeFailure, NotChecked
-from zoo_checker.processes.child import Exit, Limits
+from zoo_checker.processes.child import NOT_EXECUTABLE, NOT_FOUND, Exit, Limits
 from zoo_checker.results import Cause, Reason
 from zoo_checker.toolchain.signatures import (
     Ingredients,
@@ -16,8 +16,6 @@ from zoo_checker.toolchain.signatures import (
 
 # No compiler sends these to itself: they come from an operator, a scheduler or the kernel.
 _OUTSIDE_SIGNALS = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGXCPU")
-# A shell script could not find or execute the tool behind it.
-_NOT_STARTED = (126, 127)
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large")
 _BAD_FLAGS = re.compile(
     r"Unknown command line argument|: for the -+\S+ option: |FLAGS ERROR"
@@ -91,6 +89,6 @@ def _our_problem(tool: str, ended: Exit) -> NotChecked | None:
         return NotChecked(Reason.TOOLCHAIN, f"{tool} rejects its flags: {first_error(output)}")
     if broken := _BROKEN_MACHINE.search(output):
         return NotChecked(Reason.TOOLCHAIN, f"{tool} cannot work here: {broken[0][:300]}")
-    if ended.code in _NOT_STARTED:
+    if ended.code in (NOT_EXECUTABLE, NOT_FOUND):
         return NotChecked(Reason.TOOLCHAIN, f"{tool} cannot start: {ended.summary[:300]}")
     return None

@@ -112,6 +112,11 @@ class Workbench:
         """It stays in the log, but is not needed to repeat the result."""
         self.commands.pop()
 
+    def start_stage_over(self) -> None:
+        """After its first command, of which no trace stays in the record."""
+        said = self.log.index(f"$ {shlex.join(self.commands.pop())}")
+        del self.log[said:], self.seconds[self.stage]
+
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)

@@ -16,7 +16,6 @@ from zoo_checker.execution.plan import libraries
 from zoo_checker.processes.child import Limits
 from zoo_checker.results import Cause, Stage, Toolchain
 from zoo_checker.toolchain.commands import MODULE_FILE, compile_command
-from zoo_checker.toolchain.devices import driver_of, is_accelerator
 from zoo_checker.toolchain.invoking import call_with_inputs
 from zoo_checker.toolchain.locate import COMPILE, is_one_shell_word
 from zoo_checker.toolchain.releases import NIGHTLY_LINKS
@@ -61,7 +60,6 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
     )
     if limits.memory:
         shutil.copyfile(_BUNDLED / "within_memory.py", folder / "within_memory.py")
-    device = examined.task.target.device
     script = Script(
         case=result.case,
         tool_folders=_tool_folders(examined),
@@ -70,7 +68,7 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
         importing=importing,
         compiling=compiling,
         calls=calls,
-        driver=driver_of(device) if device and is_accelerator(device) else None,
+        driver=examined.task.target.accelerator,
     )
     write_executable(folder / SCRIPT, script.text())
     if examined.check.bounds:
