@@ -11,9 +11,9 @@ def source_arguments(run: Run) -> dict[CaseId, tuple[str, ...]]:
 
 
 def repeat_command(run: RunHeader, source: Iterable[str], case: CaseId) -> str:
-    return shlex.join(["zoo-runner", *source, "-m", case, *run.arguments, "--no-record"])
+    flags = (*run.arguments, *(["--benchmark"] if run.benchmark else []))
+    return shlex.join(["zoo-runner", *source, "-m", case, *flags, "--no-record"])
 
 
 def reproduce_command(run: RunHeader, source: Iterable[str], case: CaseId) -> str:
-    flags = (word for word in run.arguments if word != "--benchmark")
-    return shlex.join(["zoo-runner", "reproduce", case, *source, *flags])
+    return shlex.join(["zoo-runner", "reproduce", case, *source, *run.arguments])

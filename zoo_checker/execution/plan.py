@@ -97,6 +97,7 @@ def make_plan(request: Request, setup: Setup) -> Plan:
         toolchain=setup.toolchain,
         target=setup.target,
         arguments=request.arguments(),
+        benchmark=request.benchmark,
         host=this_host(jobs),
         packages=libraries() | setup.other_importers,
         selection=Selection(

@@ -87,7 +87,6 @@ class Request:
         switches = [
             ("-C", settings.compile_only),
             ("--static", settings.static),
-            ("--benchmark", self.benchmark),
             ("--torch-to-linalg", settings.torch_to_linalg),
             ("--tosa-reference", settings.tosa_reference),
         ]

@@ -116,6 +116,8 @@ class RunHeader(Struct, frozen=True, kw_only=True):
     finished: Moment | None = None
     target: Target | None = None
     arguments: tuple[str, ...] = ()
+    # Apart from `arguments`, which also serve the commands that measure nothing.
+    benchmark: bool = False
     host: Host | None = None
     packages: dict[str, str] = {}
     # The ids of the shards that this run was merged from, by their numbers.
