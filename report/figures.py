@@ -9,6 +9,7 @@ from struct import Struct
 from typing import NamedTuple
 from zlib import crc32
 
+from report.setups import setup_words
 from zoo_checker.results import Result, RunHeader
 
 
@@ -32,16 +33,19 @@ class Figure:
     is_noisy: bool = True
     # Whether the other cases that run meanwhile, and the compiler's threads, change it.
     feels_load: bool = False
-    # For a time: which of PACE_KEYS says how fast the machine was meanwhile.
-    pace: int | None = None
+    # For a time: the key that says how fast the machine was meanwhile.
+    pace_key: str | None = None
     concern: Concern = Concern.PERFORMANCE
+
+    @property
+    def values_needed(self) -> int:
+        """Before a step can be told."""
+        return 3 if self.is_noisy else 1
 
     def are_apart(self, one: float, other: float) -> bool:
         low, high = sorted((one, other))
         return high >= max(self.floor, self.ratio * low + self.slack)
 
-
-PACE_KEYS = ("compile_pace", "latency_pace")
 
 # docs/performance.md has the measurements that these margins rest on.
 FIGURES = (
@@ -52,7 +56,7 @@ FIGURES = (
         ratio=1.5,
         slack=0.5,
         feels_load=True,
-        pace=0,
+        pace_key="compile_pace",
     ),
     Figure(
         key="compile_peak_memory",
@@ -63,7 +67,14 @@ FIGURES = (
         feels_load=True,
     ),
     Figure(key="module_bytes", title="module size", unit="B", ratio=1.1, slack=500, is_noisy=False),
-    Figure(key="latency_seconds", title="latency", unit="s", ratio=1.25, slack=2e-7, pace=1),
+    Figure(
+        key="latency_seconds",
+        title="latency",
+        unit="s",
+        ratio=1.25,
+        slack=2e-7,
+        pace_key="latency_pace",
+    ),
     Figure(
         key="tolerance_used",
         title="share of the tolerance used",
@@ -77,9 +88,10 @@ FIGURES = (
 
 
 _RECENT = 12
-_PACKED = Struct(f"qq{len(FIGURES)}d{len(PACE_KEYS)}f")
-_VALUES = Struct(f"16x{len(FIGURES)}d")
-_values_of = attrgetter(*(figure.key for figure in FIGURES), *PACE_KEYS)
+_KEYS = (*(f.key for f in FIGURES), *(f.pace_key for f in FIGURES if f.pace_key))
+_VALUES, _COMPILER = Struct(f"={len(FIGURES)}d"), Struct("I")
+_PACKED = Struct(f"{_VALUES.format}{len(_KEYS) - len(FIGURES)}fIq{_COMPILER.format}")
+_values_of = attrgetter(*_KEYS)
 
 # A case's last samples, oldest first. Packed, since a standing holds them for every case.
 Recent = bytes
@@ -88,15 +100,17 @@ Recent = bytes
 class Sample(NamedTuple):
     """One result's figures, and the conditions that they were measured in."""
 
+    # In the order of _KEYS. NaN for what was not measured.
+    values: Sequence[float]
     # A checksum of the kind of host and the case's digest.
     conditions: int
     # How many cases ran at once; 0 where the compiler had the spare cores.
     load: int
-    # In the order of FIGURES, and then of PACE_KEYS. NaN for what was not measured.
-    values: Sequence[float]
+    # A checksum of the compiler's build and its flags.
+    compiler: int
 
     def pace_for(self, figure: Figure) -> float:
-        return nan if figure.pace is None else self.values[len(FIGURES) + figure.pace]
+        return self.values[_KEYS.index(figure.pace_key)] if figure.pace_key else nan
 
     def is_comparable(self, other: "Sample", figure: Figure) -> bool:
         has_same_load = self.load == other.load or not figure.feels_load
@@ -104,7 +118,11 @@ class Sample(NamedTuple):
 
 
 def samples_in(recent: Recent) -> list[Sample]:
-    return [Sample(row[0], row[1], row[2:]) for row in _PACKED.iter_unpack(recent)]
+    return [Sample(row[: len(_KEYS)], *row[len(_KEYS) :]) for row in _PACKED.iter_unpack(recent)]
+
+
+def end_with_one_compiler(one: Recent, other: Recent) -> bool:
+    return one[-_COMPILER.size :] == other[-_COMPILER.size :]
 
 
 def values_at(recent: Recent, position: int) -> tuple[float, ...]:
@@ -117,6 +135,7 @@ class Sampler:
     def __init__(self, run: RunHeader) -> None:
         self._kind = run.host.kind if run.host else None
         self._jobs = run.host.jobs if run.host else 0
+        self._compiler = crc32(repr((run.toolchain.identity, setup_words(run))).encode())
         # A CPU's model is a flag like any other, but another GPU is another machine.
         self._gpu = run.target.chip if run.target and run.target.accelerator else None
 
@@ -125,5 +144,6 @@ class Sampler:
             return recent
         conditions = crc32(f"{result.host or self._kind} {self._gpu} {result.digest}".encode())
         values = [nan if value is None else value for value in _values_of(result)]
-        sample = _PACKED.pack(conditions, 0 if result.threaded else self._jobs, *values)
+        load = 0 if result.threaded else self._jobs
+        sample = _PACKED.pack(*values, conditions, load, self._compiler)
         return (recent + sample)[-_RECENT * _PACKED.size :]

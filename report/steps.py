@@ -2,7 +2,7 @@
 
 A value is a step if it is apart from the level, beyond every value of that level, and further from
 it than the case's own noise explains. The level is the median since the last step, so a step is
-reported once, and so is the way back.
+reported for one compiler only, and so is the way back.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,10 +11,18 @@ from itertools import pairwise
 from math import isnan
 from statistics import median, median_low
 
-from report.figures import FIGURES, Concern, Figure, Recent, Sample, samples_in, values_at
+from report.figures import (
+    FIGURES,
+    Concern,
+    Figure,
+    Recent,
+    Sample,
+    end_with_one_compiler,
+    samples_in,
+    values_at,
+)
 from zoo_checker.results import CaseId
 
-_LEAST_TO_KNOW_NOISE = 3
 _TIMES_THE_NOISE = 5
 _MOST_PACE_RATIO = 1.25
 # About half of the least step: a share of the value, and an amount.
@@ -35,16 +43,19 @@ class Step:
 
 def steps_of(case: CaseId, before: Recent, after: Recent) -> Iterator[Step]:
     """Those of the last sample of `after`."""
+    is_rerun = end_with_one_compiler(before, after)
     rows = zip(values_at(before, 0), values_at(before, -1), values_at(after, -1), strict=True)
     for position, (oldest, latest, value) in enumerate(rows):
         # Nearly all values are near both ends of the past, and a year of them must render quickly.
         share, slack = _NEAR[position]
-        if isnan(value) or abs(value - oldest) <= share * value + slack >= abs(value - latest):
+        is_near = abs(value - oldest) <= share * value + slack >= abs(value - latest)
+        if isnan(value) or (is_near and not is_rerun):
             continue
         figure, new = FIGURES[position], samples_in(after)[-1]
         past = [s for s in samples_in(before) if not isnan(s.values[position])]
         alike = [sample for sample in past if new.is_comparable(sample, figure)]
-        earlier = [sample.values[position] for sample in _undisturbed(alike, new, figure)]
+        calm = _undisturbed(alike, new, figure)
+        earlier = [sample.values[position] for sample in _before_reruns(calm, new, figure)]
         if (level := _level_left_behind(earlier, value, figure)) is not None:
             yield Step(case, figure, level, value)
 
@@ -77,8 +88,16 @@ def _undisturbed(earlier: list[Sample], new: Sample, figure: Figure) -> list[Sam
     return [] if is_disturbed(new) else [s for s in earlier if not is_disturbed(s)]
 
 
+def _before_reruns(earlier: list[Sample], new: Sample, figure: Figure) -> list[Sample]:
+    """So that a red job stays red when it is run again. All, if too few would be left."""
+    end = len(earlier)
+    while end and earlier[end - 1].compiler == new.compiler:
+        end -= 1
+    return earlier[:end] if end >= figure.values_needed else earlier
+
+
 def _level_left_behind(earlier: list[float], value: float, figure: Figure) -> float | None:
-    if len(earlier) < (_LEAST_TO_KNOW_NOISE if figure.is_noisy else 1):
+    if len(earlier) < figure.values_needed:
         return None
     # One that does not vary by chance has its last value for a level.
     stretch = _since_the_last_step(earlier, figure) if figure.is_noisy else earlier[-1:]

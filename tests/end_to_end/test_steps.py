@@ -32,6 +32,7 @@ def test_a_lower_optimization_level_under_the_same_name_is_found(cli, shared_wor
     assert json.loads((cli.folder / "diff.json").read_text())["steps"] == [
         {"case": f"ops/{GEMM}", "figure": "module_bytes", "before": sizes[0], "after": sizes[1]}
     ]
+    assert cli(*check, "--iree-opt-level=O0").status == 1
 
 
 def test_an_error_that_grows_tenfold_is_flagged_though_the_case_passes(cli):

@@ -60,6 +60,30 @@ def test_what_is_a_step(key, values, steps):
     assert steps_by_night(nights(key, values)) == steps
 
 
+@pytest.mark.parametrize(
+    ("key", "values", "builds", "steps"),
+    [
+        (CPU, [10, 11, 10, 20, 21, 20], [0, 1, 2, 3, 3, 4], {3: (10, 20), 4: (10, 21)}),
+        # The rerun shows that it was chance, and so nothing got better either.
+        (CPU, [10, 11, 10, 20, 10], [0, 1, 2, 3, 3], {3: (10, 20)}),
+        (CPU, [10, 11, 10, 20, 20], [0, 0, 0, 0, 0], {3: (10, 20)}),
+        ("module_bytes", [1e4, 2e4, 2e4, 2e4], [0, 1, 1, 2], {1: (1e4, 2e4), 2: (1e4, 2e4)}),
+        (
+            "module_bytes",
+            [2e4, 1e4, 2e4, 2e4],
+            [0, 1, 2, 2],
+            {1: (2e4, 1e4), 2: (1e4, 2e4), 3: (1e4, 2e4)},
+        ),
+    ],
+)
+def test_a_rerun_of_a_build_is_compared_with_what_came_before_it(key, values, builds, steps):
+    runs = [
+        replace(run, toolchain=night(build, {}).toolchain)
+        for run, build in zip(nights(key, values), builds, strict=True)
+    ]
+    assert steps_by_night(runs) == steps
+
+
 def gpu(chip):
     return Target(backend="rocm", chip=chip, device="hip")
 
