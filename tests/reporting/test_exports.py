@@ -11,7 +11,7 @@ from report.exports.junit import encode_junit
 from report.exports.markdown import encode_markdown
 from report.gate import FailOn, gate
 from report.history.comparison import against_newest
-from report.repeating import reproduce_command
+from report.repeating import repeat_command, reproduce_command
 from tests.support.histories import (
     COMPILED,
     CRASH,
@@ -108,5 +108,7 @@ def test_tables():
 
 
 def test_reproduce_is_not_handed_a_flag_that_only_check_has():
-    run = night(0, {}, arguments=("--static", "--benchmark"))
+    run = night(0, {}, arguments=("--static",), benchmark=True)
+    repeat = repeat_command(run, ["-s", "s"], "s/a")
+    assert repeat == "zoo-runner -s s -m s/a --static --benchmark --no-record"
     assert reproduce_command(run, ["-s", "s"], "s/a") == "zoo-runner reproduce s/a -s s --static"
