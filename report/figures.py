@@ -1,5 +1,6 @@
 """What is measured of a case, and how far each figure must move before that means anything."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -46,6 +47,13 @@ class Figure:
         low, high = sorted((one, other))
         return high >= max(self.floor, self.ratio * low + self.slack)
 
+    def is_near_all(self, value: float, others: Sequence[float]) -> bool:
+        """A quick way to rule out `are_apart`. A leading NaN makes it false."""
+        ratio, slack = self.ratio, self.slack
+        low, high = min(others), max(others)
+        is_of_no_interest = value < self.floor > high
+        return is_of_no_interest or (value < ratio * low + slack and high < ratio * value + slack)
+
 
 # docs/performance.md has the measurements that these margins rest on.
 FIGURES = (
@@ -89,8 +97,9 @@ FIGURES = (
 
 _RECENT = 12
 _KEYS = (*(f.key for f in FIGURES), *(f.pace_key for f in FIGURES if f.pace_key))
-_VALUES, _COMPILER = Struct(f"={len(FIGURES)}d"), Struct("I")
-_PACKED = Struct(f"{_VALUES.format}{len(_KEYS) - len(FIGURES)}fIq{_COMPILER.format}")
+_VALUES = Struct(f"={len(FIGURES)}d")
+# As long as a whole number of doubles, which `columns_of` relies on.
+_PACKED = Struct(f"{_VALUES.format}{len(_KEYS) - len(FIGURES)}fIqI")
 _values_of = attrgetter(*_KEYS)
 
 # A case's last samples, oldest first. Packed, since a standing holds them for every case.
@@ -121,12 +130,15 @@ def samples_in(recent: Recent) -> list[Sample]:
     return [Sample(row[: len(_KEYS)], *row[len(_KEYS) :]) for row in _PACKED.iter_unpack(recent)]
 
 
-def end_with_one_compiler(one: Recent, other: Recent) -> bool:
-    return one[-_COMPILER.size :] == other[-_COMPILER.size :]
+def columns_of(recent: Recent) -> list[list[float]]:
+    """Each figure's values, without the cost of making samples."""
+    doubles = array("d", recent)
+    stride = _PACKED.size // doubles.itemsize
+    return [doubles[position::stride].tolist() for position in range(len(FIGURES))]
 
 
-def values_at(recent: Recent, position: int) -> tuple[float, ...]:
-    return _VALUES.unpack_from(recent, position * _PACKED.size)
+def last_values(recent: Recent) -> tuple[float, ...]:
+    return _VALUES.unpack_from(recent, -_PACKED.size)
 
 
 class Sampler:

@@ -17,16 +17,14 @@ from report.figures import (
     Figure,
     Recent,
     Sample,
-    end_with_one_compiler,
+    columns_of,
+    last_values,
     samples_in,
-    values_at,
 )
 from zoo_checker.results import CaseId
 
 _TIMES_THE_NOISE = 5
 _MOST_PACE_RATIO = 1.25
-# About half of the least step: a share of the value, and an amount.
-_NEAR = [((1 - 1 / figure.ratio) * 0.6, (figure.slack + figure.floor) / 3) for figure in FIGURES]
 
 
 @dataclass(frozen=True)
@@ -43,15 +41,12 @@ class Step:
 
 def steps_of(case: CaseId, before: Recent, after: Recent) -> Iterator[Step]:
     """Those of the last sample of `after`."""
-    is_rerun = end_with_one_compiler(before, after)
-    rows = zip(values_at(before, 0), values_at(before, -1), values_at(after, -1), strict=True)
-    for position, (oldest, latest, value) in enumerate(rows):
-        # Nearly all values are near both ends of the past, and a year of them must render quickly.
-        share, slack = _NEAR[position]
-        is_near = abs(value - oldest) <= share * value + slack >= abs(value - latest)
-        if isnan(value) or (is_near and not is_rerun):
+    rows = zip(FIGURES, columns_of(before), last_values(after), strict=True)
+    for position, (figure, column, value) in enumerate(rows):
+        # Nearly all values are near their whole past, and a year of them must render quickly.
+        if isnan(value) or figure.is_near_all(value, column):
             continue
-        figure, new = FIGURES[position], samples_in(after)[-1]
+        new = samples_in(after)[-1]
         past = [s for s in samples_in(before) if not isnan(s.values[position])]
         alike = [sample for sample in past if new.is_comparable(sample, figure)]
         calm = _undisturbed(alike, new, figure)
