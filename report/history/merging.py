@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from report.errors import ReportError
 from zoo_checker.results import (
     UNFINISHED,
-    Host,
     Reason,
     Result,
     Run,
@@ -27,7 +26,7 @@ def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
     whole = _shard(first)
     absent = [str(index) for index in range(1, whole.count + 1) if index not in shards]
     message = f"its shard is missing (no result from {', '.join(absent) or 'any'} of {whole.count})"
-    found = {result.case: result for part in parts for result in _placed(part, first.host)}
+    found = {result.case: result for part in parts for result in _placed(part, first)}
     results = [
         found.get(case)
         or Result(case=case, status=Status.ERROR, reason=Reason.LOST, message=message)
@@ -50,12 +49,10 @@ def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
     )
 
 
-def _placed(part: Run, common: Host | None) -> Iterable[Result]:
+def _placed(part: Run, first: Run) -> Iterable[Result]:
     """Hosted runners differ from one shard to the next."""
-    if part.host is None or (common and common.kind == part.host.kind):
-        return part.results
-    kind = part.host.kind
-    return (replace(result, host=result.host or kind) for result in part.results)
+    label = part.host.label_within(first) if part.host else None
+    return (replace(result, host=result.host or label) for result in part.results)
 
 
 def _superseded(

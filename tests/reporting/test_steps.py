@@ -116,15 +116,30 @@ def test_hosts_that_take_turns_each_have_their_own_level():
     assert steps_by_night(runs) == {6: (10, 20)}
 
 
-def test_a_shard_from_another_kind_of_host_is_marked():
-    other, cases = replace(HOST, cpu="another"), ("s/a", "s/b", "s/c")
+def test_a_step_to_the_level_of_another_host_is_found():
+    runs = nights(CPU, [20, 10, 10, 10, 20, 20])
+    for slow in (0, 4):
+        runs[slow] = replace(runs[slow], host=replace(HOST, cpu="slow"))
+    assert steps_by_night(runs) == {5: (10, 20)}
+
+
+def test_a_shard_from_another_kind_of_host_or_with_another_load_is_marked():
+    other, cases = replace(HOST, cpu="another"), ("s/a", "s/b", "s/c", "s/d")
+    busier = replace(HOST, jobs=8)
     shards = {
         Path(case): night(
-            0, {case: PASS}, id=case[-1], host=host, shard=Shard(index=n, count=3, cases=cases)
+            0, {case: PASS}, id=case[-1], host=host, shard=Shard(index=n, count=4, cases=cases)
         )
-        for n, (case, host) in enumerate(zip(cases, (HOST, other, HOST), strict=True), start=1)
+        for n, (case, host) in enumerate(
+            zip(cases, (HOST, other, HOST, busier), strict=True), start=1
+        )
     }
-    assert [result.host for result in merge(shards, []).results] == [None, other.kind, None]
+    assert [result.host for result in merge(shards, []).results] == [
+        None,
+        other.kind,
+        None,
+        f"{HOST.kind}-j8",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,9 @@ def test_after_kill_9_resume_finishes_the_run_without_repeating_a_case(cli, two_
     (cli.folder / "mended").touch()
 
     assert "different flags, tolerances" in cli(*two_cases, "--atol", 1, "--resume").err
-    resumed = cli("--resume")
+    resumed = cli("--resume", "-j", 2)
+    assert resumed.results["finishes"]["host"].endswith("-j1")
+    assert "host" not in resumed.results["hangs"]
     assert [verdict(r) for r in resumed.run["results"]] == [
         "failed:compile:diagnostic",
         "passed:verify",

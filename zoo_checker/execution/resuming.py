@@ -12,6 +12,7 @@ from zoo_checker.execution.case_files import has_changed
 from zoo_checker.execution.journal import Heading, Journal, read_heading
 from zoo_checker.execution.plan import Plan
 from zoo_checker.execution.run_folder import InUse, RunFolder, run_folders
+from zoo_checker.execution.task import Outcome
 from zoo_checker.results import Run, run_id, without_credentials
 
 
@@ -43,9 +44,7 @@ def resumed_journal(plan: Plan, command: Sequence[str]) -> tuple[Run, Journal]:
             continue
         with suppress(InUse):
             journal = Journal(RunFolder(plan.request.workdir, folder.name, wait=False))
-            for case in plan.cases:
-                if case.id in journal.results and has_changed(case, since=earlier.started):
-                    del journal.results[case.id]
+            _carry_over(journal, earlier, plan)
             run = replace(
                 plan.run,
                 id=run_id(earlier.started, secrets.token_hex(3)),
@@ -57,6 +56,15 @@ def resumed_journal(plan: Plan, command: Sequence[str]) -> tuple[Run, Journal]:
         obstacles.append(f"run {earlier.id} is still going on")
     nothing = f"{plan.request.workdir} holds no unfinished run of {plan.run.config.name}"
     raise SetupError(f"--resume: {next(iter(obstacles), nothing)}")
+
+
+def _carry_over(journal: Journal, earlier: Run, plan: Plan) -> None:
+    label = earlier.host.label_within(plan.run) if earlier.host else None
+    for case in (case for case in plan.cases if case.id in journal.results):
+        if has_changed(case, since=earlier.started):
+            del journal.results[case.id]
+        elif label and not (result := journal.results[case.id]).host:
+            journal.add(Outcome(replace(result, host=label)))
 
 
 def _unfinished(workdir: Path) -> list[tuple[Path, Heading]]:

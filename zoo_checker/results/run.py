@@ -103,6 +103,12 @@ class Host(Struct, frozen=True, kw_only=True):
         """The same for machines whose measurements can be compared."""
         return text_id(f"{self.system} {self.machine} {self.cpu} {self.cores}")[:8]
 
+    def label_within(self, run: "RunHeader") -> str | None:
+        """For the results that it adds to a run whose own host may measure otherwise."""
+        if run.host is None or run.host.jobs == self.jobs:
+            return None if run.host and run.host.kind == self.kind else self.kind
+        return f"{self.kind}-j{self.jobs}"
+
 
 class RunHeader(Struct, frozen=True, kw_only=True):
     """The part of a run that stays small however many cases it has."""
