@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from report.changes import Kind, compare_verdicts, outline
 from report.history.standing import Entry, Standing
-from report.steps import Step, by_importance, steps_of
+from report.steps import Step, by_importance, steps_between
 from zoo_checker.results import CaseId, Result, Run, Status, TextId
 
 TOTAL = "total"
@@ -53,7 +53,6 @@ def diff(before: Standing, after: Standing, run: Run) -> Diff:
     """`after` is the standing as of `run`. `before` may be of any time, and of any series."""
     unjudged = {r.case: r for r in run.results if r.flaky or r.status is Status.ERROR}
     changes = []
-    steps: list[Step] = []
     still_open = {}
     entered, dropped = _empty_lists(), _empty_lists()
     for case in sorted(before.keys() | after.keys() | unjudged.keys()):
@@ -62,8 +61,6 @@ def diff(before: Standing, after: Standing, run: Run) -> Diff:
             changes.append(change)
         if new and new.open_regression:
             still_open[case] = new
-        if old and new and old.recent and new.recent and new.recent != old.recent:
-            steps += steps_of(case, old.recent, new.recent)
         if not (old and new and old.result.status is new.result.status):
             for name in _lists(new) - _lists(old):
                 entered[name].append(case)
@@ -76,7 +73,7 @@ def diff(before: Standing, after: Standing, run: Run) -> Diff:
         entered=entered,
         dropped=dropped,
         broken=sorted((r for r in run.results if r.breaks_expectation), key=attrgetter("case")),
-        steps=by_importance(steps),
+        steps=by_importance(steps_between(before, after)),
     )
 
 

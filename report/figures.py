@@ -1,6 +1,5 @@
 """What is measured of a case, and how far each figure must move before that means anything."""
 
-from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,6 +8,9 @@ from operator import attrgetter
 from struct import Struct
 from typing import NamedTuple
 from zlib import crc32
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from report.setups import setup_words
 from zoo_checker.results import Result, RunHeader
@@ -43,16 +45,10 @@ class Figure:
         """Before a step can be told."""
         return 3 if self.is_noisy else 1
 
-    def are_apart(self, one: float, other: float) -> bool:
-        low, high = sorted((one, other))
-        return high >= max(self.floor, self.ratio * low + self.slack)
-
-    def is_near_all(self, value: float, others: Sequence[float]) -> bool:
-        """A quick way to rule out `are_apart`. A leading NaN makes it false."""
-        ratio, slack = self.ratio, self.slack
-        low, high = min(others), max(others)
-        is_of_no_interest = value < self.floor > high
-        return is_of_no_interest or (value < ratio * low + slack and high < ratio * value + slack)
+    def are_apart(self, one: ArrayLike, other: ArrayLike) -> NDArray[np.bool_]:
+        """NaN is apart from nothing."""
+        low, high = np.minimum(one, other), np.maximum(one, other)
+        return np.greater_equal(high, np.maximum(self.floor, self.ratio * low + self.slack))
 
 
 # docs/performance.md has the measurements that these margins rest on.
@@ -97,9 +93,8 @@ FIGURES = (
 
 _RECENT = 12
 _KEYS = (*(f.key for f in FIGURES), *(f.pace_key for f in FIGURES if f.pace_key))
-_VALUES = Struct(f"={len(FIGURES)}d")
-# As long as a whole number of doubles, which `columns_of` relies on.
-_PACKED = Struct(f"{_VALUES.format}{len(_KEYS) - len(FIGURES)}fIqI")
+# As long as a whole number of doubles, which `values_table` relies on.
+_PACKED = Struct(f"={len(FIGURES)}d{len(_KEYS) - len(FIGURES)}fIqI")
 _values_of = attrgetter(*_KEYS)
 
 # A case's last samples, oldest first. Packed, since a standing holds them for every case.
@@ -118,6 +113,9 @@ class Sample(NamedTuple):
     # A checksum of the compiler's build and its flags.
     compiler: int
 
+    def value_of(self, figure: Figure) -> float:
+        return self.values[_KEYS.index(figure.key)]
+
     def pace_for(self, figure: Figure) -> float:
         return self.values[_KEYS.index(figure.pace_key)] if figure.pace_key else nan
 
@@ -130,15 +128,12 @@ def samples_in(recent: Recent) -> list[Sample]:
     return [Sample(row[: len(_KEYS)], *row[len(_KEYS) :]) for row in _PACKED.iter_unpack(recent)]
 
 
-def columns_of(recent: Recent) -> list[list[float]]:
-    """Each figure's values, without the cost of making samples."""
-    doubles = array("d", recent)
-    stride = _PACKED.size // doubles.itemsize
-    return [doubles[position::stride].tolist() for position in range(len(FIGURES))]
-
-
-def last_values(recent: Recent) -> tuple[float, ...]:
-    return _VALUES.unpack_from(recent, -_PACKED.size)
+def values_table(recents: Sequence[Recent]) -> NDArray[np.float64]:
+    """By figure, case and age, the newest last. NaN where there is no value."""
+    # A double of all ones is a NaN.
+    padded = b"".join([recent.rjust(_RECENT * _PACKED.size, b"\xff") for recent in recents])
+    table = np.frombuffer(padded).reshape(len(recents), _RECENT, -1)
+    return table[..., : len(FIGURES)].transpose(2, 0, 1)
 
 
 class Sampler:

@@ -5,26 +5,21 @@ it than the case's own noise explains. The level is the median since the last st
 reported for one compiler only, and so is the way back.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from math import isnan
 from statistics import median, median_low
 
-from report.figures import (
-    FIGURES,
-    Concern,
-    Figure,
-    Recent,
-    Sample,
-    columns_of,
-    last_values,
-    samples_in,
-)
+import numpy as np
+
+from report.figures import FIGURES, Concern, Figure, Recent, Sample, samples_in, values_table
+from report.history.standing import Standing
 from zoo_checker.results import CaseId
 
 _TIMES_THE_NOISE = 5
 _MOST_PACE_RATIO = 1.25
+_CASES_AT_ONCE = 250
 
 
 @dataclass(frozen=True)
@@ -39,33 +34,44 @@ class Step:
         return self.after > self.before
 
 
-def steps_of(case: CaseId, before: Recent, after: Recent) -> Iterator[Step]:
-    """Those of the last sample of `after`."""
-    rows = zip(FIGURES, columns_of(before), last_values(after), strict=True)
-    for position, (figure, column, value) in enumerate(rows):
-        # Nearly all values are near their whole past, and a year of them must render quickly.
-        if isnan(value) or figure.is_near_all(value, column):
-            continue
-        new = samples_in(after)[-1]
-        past = [s for s in samples_in(before) if not isnan(s.values[position])]
-        alike = [sample for sample in past if new.is_comparable(sample, figure)]
-        calm = _undisturbed(alike, new, figure)
-        earlier = [sample.values[position] for sample in _before_reruns(calm, new, figure)]
-        if (level := _level_left_behind(earlier, value, figure)) is not None:
-            yield Step(case, figure, level, value)
+def steps_between(before: Standing, after: Standing) -> Iterator[Step]:
+    """Those of each case's last sample in `after`."""
+    measured = (
+        (case, old.recent, new.recent)
+        for case, new in after.items()
+        if new.recent and (old := before.get(case)) and old.recent != new.recent
+    )
+    while batch := list(islice(measured, _CASES_AT_ONCE)):
+        cases, olds, news = zip(*batch, strict=True)
+        tables = zip(FIGURES, values_table(olds), values_table(news), strict=True)
+        for figure, past, present in tables:
+            # Nearly all values are near their whole past, and a year of them must render quickly.
+            for row in np.flatnonzero(figure.are_apart(past, present[:, -1:]).any(axis=1)):
+                if step := _step_of(cases[row], figure, olds[row], news[row]):
+                    yield step
 
 
 def cases_worse_in(concern: Concern, steps: Iterable[Step]) -> set[CaseId]:
     return {step.case for step in steps if step.worse and step.figure.concern is concern}
 
 
-def by_importance(steps: Sequence[Step]) -> list[Step]:
+def by_importance(steps: Iterable[Step]) -> list[Step]:
     """The worse before the better, and then the largest ratio first."""
 
     def smallness(step: Step) -> float:
         return min(step.before, step.after) / max(step.before, step.after)
 
     return sorted(steps, key=lambda step: (not step.worse, smallness(step), step.case))
+
+
+def _step_of(case: CaseId, figure: Figure, before: Recent, after: Recent) -> Step | None:
+    new = samples_in(after)[-1]
+    past = [sample for sample in samples_in(before) if not isnan(sample.value_of(figure))]
+    alike = [sample for sample in past if new.is_comparable(sample, figure)]
+    calm = _undisturbed(alike, new, figure)
+    earlier = [sample.value_of(figure) for sample in _before_reruns(calm, new, figure)]
+    level = _level_left_behind(earlier, new.value_of(figure), figure)
+    return None if level is None else Step(case, figure, level, new.value_of(figure))
 
 
 def _undisturbed(earlier: list[Sample], new: Sample, figure: Figure) -> list[Sample]:

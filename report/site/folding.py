@@ -13,7 +13,7 @@ from report.history.standing import Entry, Standing, advance
 from report.history.store import History, StoredRun
 from report.repeating import source_arguments
 from report.site.run_figures import funnel, stage_times
-from report.site.series import Move, RunView, Series
+from report.site.series import Move, RunView, Series, Tally
 from report.site.tracks import Track
 from zoo_checker.results import CaseId, Run, Shelf
 
@@ -37,6 +37,7 @@ def _fold_part(series: Series, runs: Iterable[Run]) -> None:
     baseline: Standing = {}
     tracks: dict[CaseId, Track] = defaultdict(Track)
     arguments: dict[CaseId, tuple[str, ...]] = {}
+    tally: Tally = Counter()
     has_earlier_build = False
     run = None
     for position, run in enumerate(runs):
@@ -47,12 +48,15 @@ def _fold_part(series: Series, runs: Iterable[Run]) -> None:
                 series.baseline, baseline = view.previous, standing
             has_earlier_build |= new_build
         after = advance(standing, run)
-        _add_to_view(view, run, standing, after)
-        for case in standing.keys() - after.keys():
+        view.diff = joined(view.diff, _without_long_lists(diff(standing, after, run)))
+        left = standing.keys() - after.keys()
+        for case in left:
             tracks[case].remove(position)
-            view.moves[case] = None
-        for result in run.results:
-            tracks[result.case].add(position, result)
+        # Only these few can have moved in the standing.
+        changed = [r.case for r in run.results if tracks[r.case].add(position, r)]
+        for case in left.union(changed):
+            _record_move(view, tally, case, standing.get(case), after.get(case))
+        view.tally += tally
         arguments.update(source_arguments(run))
         standing = after
     if run:
@@ -75,16 +79,15 @@ def _view_of(run: Run, series: Series) -> RunView:
     )
 
 
-def _add_to_view(view: RunView, run: Run, before: Standing, after: Standing) -> None:
-    view.diff = joined(view.diff, _without_long_lists(diff(before, after, run)))
-    view.tally.update(
-        (case.partition("/")[0], entry.result.status, entry.result.stage)
-        for case, entry in after.items()
-    )
-    for case, new in after.items():
-        old = before.get(case)
-        if not (old and gist(old.result) == gist(new.result)):
-            view.moves[case] = _move_to(new)
+def _record_move(
+    view: RunView, tally: Tally, case: CaseId, old: Entry | None, new: Entry | None
+) -> None:
+    if (old and gist(old.result)) == (new and gist(new.result)):
+        return
+    view.moves[case] = _move_to(new) if new else None
+    for entry, amount in ((old, -1), (new, 1)):
+        if entry:
+            tally[case.partition("/")[0], entry.result.status, entry.result.stage] += amount
 
 
 def _move_to(entry: Entry) -> Move:

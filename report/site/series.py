@@ -16,6 +16,9 @@ from report.site.tracks import Track
 from report.steps import Step
 from zoo_checker.results import CaseId, Result, RunHeader, Selection, Stage, Status
 
+# Cases by source, status and stage.
+Tally = Counter[tuple[str, Status, Stage | None]]
+
 
 class Move(NamedTuple):
     """An entry of a standing, in outline."""
@@ -35,8 +38,8 @@ class RunView:
     funnel: list[tuple[str, int]]
     times: list[StageTime]
     diff: Diff = field(default_factory=Diff)
-    # Of the standing after it: by source, status and stage.
-    tally: Counter[tuple[str, Status, Stage | None]] = field(default_factory=Counter)
+    # Of the standing after it.
+    tally: Tally = field(default_factory=Counter)
     # Entries that differ from the standing before it; None for a case that left.
     moves: dict[CaseId, Move | None] = field(default_factory=dict)
 

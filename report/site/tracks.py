@@ -42,20 +42,22 @@ class Track:
     # Row after row: a run, and a value or NaN for each of CHARTED.
     _measured: "array[float]" = field(default_factory=lambda: array("f"))
 
-    def add(self, run: int, result: Result) -> None:
+    def add(self, run: int, result: Result) -> bool:
+        """Returns whether it says something other than the last one."""
+        self.operators = result.operators or self.operators
+        if result.module_bytes is not None:
+            self._measured.extend([nan if v is None else v for v in (run, *_charted(result))])
         latest = self.stretches[-1] if self.stretches else None
         if latest and latest.result and gist(latest.result) == gist(result):
             latest.result, latest.last = result, run
             latest.runs += 1
-        else:
-            self.stretches.append(Stretch(result, run, run))
-            if result.is_failure:
-                self.passing_since, self.has_failed = None, True
-            elif result.is_verdict and self.passing_since is None:
-                self.passing_since = run
-        self.operators = result.operators or self.operators
-        if result.module_bytes is not None:
-            self._measured.extend([nan if v is None else v for v in (run, *_charted(result))])
+            return False
+        self.stretches.append(Stretch(result, run, run))
+        if result.is_failure:
+            self.passing_since, self.has_failed = None, True
+        elif result.is_verdict and self.passing_since is None:
+            self.passing_since = run
+        return True
 
     def line(self, key: str) -> tuple[list[int], list[float]]:
         """Runs and values. Of equal values in a row, only the first and the last."""
