@@ -130,7 +130,8 @@ def main(sources: list[str], every: int, jobs: int, rounds: int) -> None:
         if ending != stock_ending or recorded[case.result.case] != gist(case.result)
     ]
     passed = sum(case.result.status is Status.PASSED for case in cases)
-    least, own = statistics.median(floors), statistics.median(ours)
+    # Means, since the medians could come from rounds in which the machine's speed differed.
+    least, own = statistics.fmean(floors), statistics.fmean(ours)
     click.echo(f"{len(cases)} cases, of which {passed} pass; {jobs} jobs")
     click.echo(f"  stock commands {stock_seconds:7.1f} s  {stock_seconds / own:.2f}× Zoo Runner")
     click.echo(f"  floor          {least:7.1f} s")
