@@ -62,9 +62,8 @@ class Session:
                 for_the_quiet.append(outcome)
                 self.journal.add(unconfirmed(outcome, Reason.INTERRUPTED, "the run ended first"))
             elif self.journal.add(outcome):
-                self.kept_folders |= (
-                    {outcome.result.case: str(outcome.kept)} if outcome.kept else {}
-                )
+                if outcome.kept:
+                    self.kept_folders[outcome.result.case] = str(outcome.kept)
                 observer.finished(outcome.result)
 
         with (
