@@ -91,7 +91,7 @@ def test_runs_lead_to_funnel_times_and_lists(visit):
     ]
     rows.first.get_by_role("link").first.click()
     assert texts(page, ".funnel tr") == ["judged9", "imported9", "compiled4", "ran4", "correct3"]
-    assert texts(page, "tr:has(th:text-is('compile')) td") == ["3", "8.0 s", "2.7 s", "1.0 s"]
+    assert texts(page, "tr:has(th:text-is('compile')) td") == ["3", "8 s", "2.67 s", "1 s"]
     assert texts(page, ".columns summary") == ["1 entered", "4 dropped", "4 entered", "1 dropped"]
     page.get_by_role("link", name="Previous run").click()
     assert texts(page, ".columns > div:last-child li") == ["zoo/late", "zoo/retired"]
