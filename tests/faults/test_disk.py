@@ -9,6 +9,7 @@ from report.history.store import History
 from tests.support.cli import verdict
 from tests.support.models import X, passing_files, tar_bytes, unary, write_case, write_passing_case
 from tests.support.site_files import broken_links, contents
+from tests.support.stand_ins import stand_in_toolchain
 
 UNSHARE = ["unshare", "--map-root-user", "--mount"]
 # Moves the folder onto the small disk, with $2 pages to spare, and back afterwards.
@@ -38,9 +39,9 @@ def first_night(cli):
     return {case: verdict(result) for case, result in cli("-s", "m").results.items()}
 
 
-def with_little_room(cli, folder, pages):
+def with_little_room(cli, folder, pages, *arguments):
     under = [*UNSHARE, "sh", "-c", ON_A_SMALL_DISK, "sh", folder, str(pages)]
-    return cli.finish(cli.start("-s", "m", under=under))
+    return cli.finish(cli.start("-s", "m", *arguments, under=under))
 
 
 def test_a_full_work_folder_is_never_irees_fault(cli, first_night, dice):
@@ -58,6 +59,16 @@ def test_a_full_work_folder_is_never_irees_fault(cli, first_night, dice):
             assert not result["flaky"]
             errors += is_ours
     assert errors
+
+
+@pytest.mark.parametrize("ending", ["false", "true", "kill -BUS $$"])
+def test_a_tool_need_not_say_that_the_disk_is_full(cli, ending):
+    write_passing_case(cli.folder / "m" / "big", "big")
+    fault = f"cat /dev/zero > spill 2> /dev/null; {ending}"
+    tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"big": fault})
+    cli.workdir.mkdir(parents=True)
+    finished = with_little_room(cli, cli.workdir, 1000, "--iree", tools)
+    assert verdict(finished.results["big"]) == "error:compile:disk"
 
 
 def test_a_run_that_a_full_history_cannot_take_is_kept_elsewhere(cli, first_night):

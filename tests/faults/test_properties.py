@@ -39,7 +39,17 @@ def near_pairs(draw, dtypes):
     return np.asarray(expected ^ flips).view(dtype), expected.view(dtype)
 
 
-@given(near_pairs(FLOATS), st.sampled_from([0, 1e-3, 0.5]), st.sampled_from([0, 1e-4, 10]))
+@st.composite
+def float_pairs(draw):
+    """Random bits hardly ever make a NaN or an infinity."""
+    pair = [side.copy() for side in draw(near_pairs(FLOATS))]
+    for side in pair:
+        if side.size and draw(st.booleans()):
+            side.flat[0] = draw(st.sampled_from([np.nan, np.inf, -np.inf]))
+    return pair
+
+
+@given(float_pairs(), st.sampled_from([0, 1e-3, 0.5]), st.sampled_from([0, 1e-4, 10]))
 def test_floats_are_judged_as_numpy_does_and_the_advice_works(pair, rtol, atol):
     found = compared(*pair, Bounds(rtol, atol))
     with np.errstate(all="ignore"):
@@ -118,11 +128,9 @@ def test_only_a_sound_failure_after_a_pass_of_the_same_case_is_a_regression(runs
     assert regressed <= found.open.keys() & {result.case for result in runs[-1].results}
 
 
-@given(nights(), st.integers(1, 7), st.data())
-def test_shards_merged_in_any_order_are_the_one_run(runs, count, data):
-    *earlier, whole = runs
+def shards_of(whole, count):
     cases = tuple(result.case for result in whole.results)
-    shards = [
+    return [
         replace(
             whole,
             id=f"shard-{index}",
@@ -131,13 +139,27 @@ def test_shards_merged_in_any_order_are_the_one_run(runs, count, data):
         )
         for index in range(count)
     ]
-    one, other = (
-        merge({Path(shard.id): shard for shard in data.draw(st.permutations(shards))}, [])
-        for _ in "12"
-    )
-    assert one == other
+
+
+def merged(shards):
+    return merge({Path(shard.id): shard for shard in shards}, [])
+
+
+@given(nights(), st.integers(1, 7), st.data())
+def test_shards_merged_in_any_order_are_the_one_run(runs, count, data):
+    *earlier, whole = runs
+    one = merged(data.draw(st.permutations(shards_of(whole, count))))
     assert replace(one, id=whole.id, finished=None, merged_from={}) == whole
     before = standing_after(earlier)
     assert diff(before, advance(before, one), one).changes == (
         diff(before, advance(before, whole), whole).changes
     )
+
+
+@given(nights(), st.integers(2, 7), st.data())
+def test_order_plays_no_part_among_shards_of_different_hosts(runs, count, data):
+    shards = [
+        replace(shard, host=replace(histories.HOST, cpu=data.draw(NAMES)))
+        for shard in shards_of(runs[-1], count)
+    ]
+    assert merged(data.draw(st.permutations(shards))) == merged(shards)

@@ -41,8 +41,12 @@ def check(cli, *arguments):
 
 def test_each_fault_has_its_own_cause_and_the_run_goes_on(cli, dice):
     stages = {name: dice.choice(["compile", "run"]) for name in FAULTS}
-    faults = {"compile": {}, "run": {"garbage": "echo junk > set0_output_0.npy"}}
-    expected = {"garbage": "failed:run:diagnostic", "sound": "passed:verify"}
+    faults = {"compile": {"mute": "true"}, "run": {"garbage": "echo junk > set0_output_0.npy"}}
+    expected = {
+        "mute": "failed:compile:diagnostic",
+        "garbage": "failed:run:diagnostic",
+        "sound": "passed:verify",
+    }
     for name, (fault, outcome) in FAULTS.items():
         faults[stages[name]][name] = fault
         expected[name] = outcome.format(stages[name])
