@@ -1,6 +1,7 @@
 """The command group. Commands import their machinery late, so that --help answers at once."""
 
 import gc
+import io
 import sys
 import traceback
 
@@ -43,6 +44,9 @@ TROUBLE = 2
 
 def main() -> None:
     raise_on_signals()
+    # The locale's encoding may lack letters of a user's or a compiler's text.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Loading our libraries makes many objects and no garbage.
     gc.set_threshold(50_000)
     try:

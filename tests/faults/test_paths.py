@@ -67,3 +67,19 @@ def test_a_whole_night_in_such_folders(tmp_path, dice, env):
     assert subprocess.run(["sh", "-ec", stock], capture_output=True, check=False).returncode == 0
     (repeat,) = (line for line in again.out.splitlines() if "repeat: " in line)
     assert cli(*shlex.split(repeat)[2:], env=env).summary == again.summary
+
+
+def test_text_that_the_locale_cannot_print_is_escaped(cli):
+    write_passing_case(cli.folder / "m" / "sound")
+    write_passing_case(cli.folder / "m" / "refused", "refused")
+    tools = stand_in_toolchain(
+        cli.folder / "iree", compile_faults={"refused": "echo 'error: no tête'; false"}
+    )
+    config = as_saved(cli.folder / "night.toml", 'cases.sound.skip = "déjà vu"')
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    check = ["-s", "m", "--config", config, "--iree", tools]
+    assert r"d\xe9j\xe0 vu" in cli(*check, "-p", env=ascii_only).out
+    finished = cli(*check, "--markdown", "night.md", "--junit", "night.xml", env=ascii_only)
+    assert (finished.status, r"t\xeate" in finished.out) == (0, True)
+    assert "tête" in finished.results["refused"]["message"]
+    assert not broken_links(cli.site)
