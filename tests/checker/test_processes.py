@@ -94,7 +94,11 @@ def warm(tmp_path, monkeypatch):
     (tmp_path / "served.py").write_text(SERVED)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     pool, program = WarmPool(), Program(Path(sys.executable), "served:main")
-    yield lambda action, limits=AMPLE: pool.run(program, [action], tmp_path, limits, Event())
+
+    def serve(action, limits=AMPLE, guest=None):
+        return pool.run(program, [action], tmp_path, limits, Event(), guest)
+
+    yield serve
     pool.close()
 
 
@@ -141,6 +145,14 @@ def test_a_script_runs_warm_with_its_own_exit_status(tmp_path):
     pool.close()
     assert (first.code, second.code, second.output) == (3, 0, first.output)
     assert is_gone(first.output)
+
+
+def test_a_guest_runs_in_the_programs_process_and_leaves_it_serving(warm, tmp_path):
+    guest = tmp_path / "guest.py"
+    guest.write_text("import os, sys; print(os.getpid()); sys.exit(int(sys.argv[1]))")
+    before, visit, after = warm("work"), warm("3", guest=guest), warm("work")
+    assert (visit.code, after.code) == (3, 0)
+    assert before.output == visit.output == after.output
 
 
 def test_a_command_that_cannot_start_is_our_problem(tmp_path):

@@ -1,18 +1,20 @@
-"""Tensors to and from a helper program of ours, as input_N.pb and output_N.pb in a folder."""
+"""Tensors to and from a helper program of ours, as inputs.pickle and outputs.pickle in a folder.
 
+Not as onnx's tensors: onnx takes longer to load than most helpers take to work.
+"""
+
+import pickle
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from onnx import numpy_helper
 
 from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.model import Answer, Model
 from zoo_checker.processes.child import Exit
 from zoo_checker.results import Reason, SecondOpinion
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.stored import read_tensor
 from zoo_checker.verification.tensors import Tensor, is_exact, type_text
 
 Exchanged = tuple[Exit, tuple[Tensor, ...]]
@@ -21,23 +23,21 @@ Exchanged = tuple[Exit, tuple[Tensor, ...]]
 def exchange(
     script: Path,
     arguments: Sequence[str | Path],
-    inputs: Sequence[tuple[str, Tensor]],
+    inputs: Sequence[Tensor] | Mapping[str, Tensor],
     bench: Workbench,
     *,
     warm: bool = False,
 ) -> Exchanged:
     """The folder is the script's first argument. There are outputs only if it ended well."""
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
-        for position, (name, tensor) in enumerate(inputs):
-            proto = numpy_helper.from_array(tensor, name)
-            Path(folder, f"input_{position}.pb").write_bytes(proto.SerializeToString())
+        with Path(folder, "inputs.pickle").open("wb") as given:
+            pickle.dump(inputs, given)
         ended = bench.run_helper(script, folder, *arguments, warm=warm)
-        count = len(list(Path(folder).glob("output_*.pb"))) if ended.ok else 0
-        return ended, tuple(read_tensor(Path(folder, f"output_{n}.pb"))[1] for n in range(count))
-
-
-def named_inputs(model: Model, inputs: Sequence[Tensor]) -> list[tuple[str, Tensor]]:
-    return [(slot.name, x) for slot, x in zip(model.interface.inputs, inputs, strict=True)]
+        outputs = Path(folder, "outputs.pickle")
+        if not (ended.ok and outputs.exists()):
+            return ended, ()
+        with outputs.open("rb") as returned:
+            return ended, tuple(pickle.load(returned))
 
 
 def usable_as_reference(model: Model, who: str, exchanged: Exchanged) -> tuple[Tensor, ...]:

@@ -43,18 +43,26 @@ class WarmPool:
             self._crews.setdefault(program, _Crew([])).idle.append(_Server(program))
 
     def run(
-        self, program: Program, arguments: Sequence[str], cwd: Path, limits: Limits, stop: Event
+        self,
+        program: Program,
+        arguments: Sequence[str],
+        cwd: Path,
+        limits: Limits,
+        stop: Event,
+        guest: Path | None = None,
     ) -> Exit:
+        """`guest` is a script to run in the program's place, with the libraries that it loaded."""
+        request = [str(cwd), str(guest or ""), *arguments]
         server = self._borrow(program, stop)
         try:
             if server:
-                ended = server.request(arguments, cwd, limits, stop)
+                ended = server.serve(request, limits, stop)
                 # What earlier models left in the process is our doing, so a fresh one decides.
                 if server.requests == 1 or (ended.code >= 0 and ended.exceeded is not Cause.MEMORY):
                     return ended
                 server.close()
             server = _Server(program)
-            return server.request(arguments, cwd, limits, stop)
+            return server.serve(request, limits, stop)
         finally:
             self._hand_back(program, server)
 
@@ -112,7 +120,7 @@ class _Server:
             argv = [str(program.python), str(_SERVER), program.entry_point, str(theirs.fileno())]
             self._child = Child(argv, pass_fds=[theirs.fileno()])
 
-    def request(self, arguments: Sequence[str], cwd: Path, limits: Limits, stop: Event) -> Exit:
+    def serve(self, request: Sequence[str], limits: Limits, stop: Event) -> Exit:
         self.is_reusable = False
         self.requests += 1
         if self.requests == 1:
@@ -125,7 +133,7 @@ class _Server:
             self._idle_bytes = self._size()
         # If the server has died, awaiting the reply tells how.
         with suppress(ConnectionError):
-            self._channel.sendall(json.dumps([str(cwd), *arguments]).encode() + b"\n")
+            self._channel.sendall(json.dumps(request).encode() + b"\n")
         ended = self._await_reply(limits, stop)
         self.is_reusable = self._child.alive and self._size() - self._idle_bytes < _MAX_GROWTH_BYTES
         return ended

@@ -1,9 +1,10 @@
 """The far end of `WarmPool`. Runs in another Python, so it needs only the standard library.
 
-A request is a JSON line, [folder, argument, ...]. A reply is one byte, the exit status.
+A request is a JSON line, [folder, guest or "", argument, ...]. A reply is one byte: the status.
 """
 
 import faulthandler
+import gc
 import importlib
 import json
 import os
@@ -28,25 +29,33 @@ def exit_status(command: Callable[[], object]) -> int:
     return 0
 
 
+def as_main(script: str) -> Callable[[], object]:
+    return lambda: runpy.run_path(script, run_name="__main__")
+
+
 def loaded(entry_point: str) -> Callable[[], object]:
     if entry_point.endswith(".py"):
         # Under another name than __main__, a script only does its imports.
         runpy.run_path(entry_point)
-        return lambda: runpy.run_path(entry_point, run_name="__main__")
+        return as_main(entry_point)
     module, _, function = entry_point.partition(":")
     command: Callable[[], object] = getattr(importlib.import_module(module), function)
     return command
 
 
 def serve(entry_point: str, channel: socket.socket) -> None:
+    # Loading makes many objects and no garbage.
+    gc.disable()
     command = loaded(entry_point)
+    gc.freeze()
+    gc.enable()
     # After the import, which may install crash handlers of its own.
     faulthandler.enable()
     channel.sendall(bytes([0]))
     for line in channel.makefile("rb"):
-        folder, *sys.argv[1:] = json.loads(line)
+        folder, guest, *sys.argv[1:] = json.loads(line)
         os.chdir(folder)
-        channel.sendall(bytes([exit_status(command)]))
+        channel.sendall(bytes([exit_status(as_main(guest) if guest else command)]))
 
 
 if __name__ == "__main__":

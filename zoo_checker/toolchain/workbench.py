@@ -14,7 +14,7 @@ from zoo_checker.processes.child import Exit, Limits, run
 from zoo_checker.processes.warm import Program, WarmPool
 from zoo_checker.results import Cause, Reason, Stage
 from zoo_checker.toolchain.failures import read_failure
-from zoo_checker.toolchain.locate import IMPORT, Tools
+from zoo_checker.toolchain.locate import IMPORT, INSTALLED_IMPORTER, Tools
 from zoo_checker.toolchain.signatures import Ingredients
 
 logger = logging.getLogger(__name__)
@@ -99,6 +99,13 @@ class Workbench:
             return self.pool.run(program, words, self.folder, self.limits, self.stop)
         argv: list[str | Path] = [sys.executable, "-P", script, *arguments]
         return run(argv, self.limits, cwd=self.folder, stop=self.stop)
+
+    def run_onnx_helper(self, script: Path, *arguments: str | Path) -> Exit:
+        """One that does only what the importer does too, and so can borrow its loaded onnx."""
+        if self.tools.warm_importer != INSTALLED_IMPORTER:
+            return self.run_helper(script, *arguments, warm=True)
+        words = list(map(str, arguments))
+        return self.pool.run(INSTALLED_IMPORTER, words, self.folder, self.limits, self.stop, script)
 
     def look_closer(self, command: Sequence[str]) -> str:
         """Runs a tool for its output alone, outside the record and the stage's time."""

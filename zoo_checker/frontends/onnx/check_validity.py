@@ -1,7 +1,6 @@
-"""`check_validity.py MODEL` exits with status 3 if the model contradicts itself.
+"""`check_validity.py MODEL` exits with status 3 if onnx's strict shape inference rejects it.
 
-That takes both onnx's strict shape inference and onnxruntime: the first alone is too strict for
-many real models, and the second alone lacks operators. A program of its own, as either can crash.
+A program of its own, as that can crash.
 """
 
 import sys
@@ -10,22 +9,9 @@ import onnx
 
 INVALID = 3
 
-
-def contradiction(model: str) -> str | None:
-    try:
-        onnx.checker.check_model(model, full_check=True)
-    except onnx.shape_inference.InferenceError as error:
-        # Imported late: most models are valid, and it takes a moment.
-        import onnxruntime
-
-        try:
-            onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-        except Exception:  # noqa: BLE001 - onnxruntime's errors share no base class
-            return " ".join(str(error).split())
-    return None
-
-
 if __name__ == "__main__":
-    if found := contradiction(sys.argv[1]):
-        print(found)
+    try:
+        onnx.checker.check_model(sys.argv[1], full_check=True)
+    except onnx.shape_inference.InferenceError as error:
+        print(" ".join(str(error).split()))
         sys.exit(INVALID)

@@ -3,30 +3,36 @@
 Only then, since each look costs an onnxruntime session.
 """
 
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.model import Matches, Model
-from zoo_checker.frontends.onnx.importing import OPSET
-from zoo_checker.frontends.onnx.reference import run_onnxruntime
+from zoo_checker.frontends.onnx.importing import OPSET, UPGRADER
+from zoo_checker.frontends.onnx.reference import (
+    REJECTS_INPUTS,
+    onnxruntime_rejects,
+    run_onnxruntime,
+)
 from zoo_checker.results import Reason
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import DataSet
 
 _VALIDITY_CHECK = Path(__file__).with_name("check_validity.py")
-# The status by which either helper program says that it found the fault it looks for.
-_FOUND = 3
+_INVALID = 3
 
 
 def doubt_the_model(model: Model, bench: Workbench) -> None:
-    ended = bench.run_helper(_VALIDITY_CHECK, model.path, warm=True)
-    if ended.code == _FOUND:
+    """onnx alone is too strict for many real models, and onnxruntime alone lacks operators."""
+    ended = bench.run_onnx_helper(_VALIDITY_CHECK, model.path)
+    if ended.code == _INVALID and onnxruntime_rejects(model, bench):
         raise NotChecked(Reason.MODEL, f"{model.path} contradicts itself: {ended.summary[:400]}")
 
 
 def doubt_the_inputs(model: Model, data: DataSet, bench: Workbench) -> None:
     ended, _ = run_onnxruntime(model, data.inputs, bench)
-    if ended.code == _FOUND:
+    if ended.code == REJECTS_INPUTS:
         raise NotChecked(
             Reason.DATA,
             f"onnxruntime too rejects the inputs in {data.name} of {model.path}: "
@@ -36,7 +42,11 @@ def doubt_the_inputs(model: Model, data: DataSet, bench: Workbench) -> None:
 
 def doubt_the_upgrade(model: Model, data: DataSet, matches: Matches, bench: Workbench) -> None:
     """onnx's converter does not always keep a model's meaning, as for Resize in opset 10."""
-    _, upgraded = run_onnxruntime(model, data.inputs, bench, OPSET)
+    with TemporaryDirectory(dir=bench.folder) as folder:
+        copy = replace(model, path=Path(folder, "upgraded.onnx"))
+        if not bench.run_onnx_helper(UPGRADER, model.path, str(OPSET), copy.path).ok:
+            return
+        _, upgraded = run_onnxruntime(copy, data.inputs, bench)
     if upgraded and not matches(upgraded, data.outputs):
         _, original = run_onnxruntime(model, data.inputs, bench)
         if original and matches(original, data.outputs):

@@ -32,7 +32,7 @@ _PARAMETERS_FILE = "model_params.irpa"
 _LARGE_FLAG = "--large-model"
 # In elements: the importer's own threshold.
 _LEAST_PARAMETER = 100
-_UPGRADER = Path(__file__).with_name("upgrade_opset.py")
+UPGRADER = Path(__file__).with_name("upgrade_opset.py")
 
 
 def parameter_flags(model: Graph, settings: Settings) -> tuple[str, ...]:
@@ -52,7 +52,7 @@ def import_model(
         _place_weights(model, bench.folder)
     if upgrade and model.size >= PROTOBUF_LIMIT_BYTES:
         upgrade = False
-        if not bench.run_helper(_UPGRADER, MODEL_FILE, str(OPSET)).ok:
+        if not bench.run_onnx_helper(UPGRADER, MODEL_FILE, str(OPSET)).ok:
             bench.note(cannot_upgrade)
 
     ended = bench.attempt([*command, UPGRADE_FLAG, str(OPSET)] if upgrade else command)

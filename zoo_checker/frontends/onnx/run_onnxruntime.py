@@ -1,45 +1,42 @@
-"""`run_onnxruntime.py FOLDER MODEL [OPSET]` reads input_N.pb in FOLDER and writes output_N.pb.
+"""`run_onnxruntime.py FOLDER MODEL` reads inputs.pickle in FOLDER and writes outputs.pickle.
 
-With OPSET, the model is upgraded first. Status 3 means that it loaded, but not with these inputs.
+Status 3 means that the model loaded, but not with these inputs; 4, that it did not load.
 A program of its own, because onnxruntime too can crash or hang.
 """
 
+import pickle
 import sys
 from pathlib import Path
 
-import onnx
 import onnxruntime
-from onnx import numpy_helper, version_converter
 
 FAILED = 1
 REJECTS_INPUTS = 3
+REJECTS_MODEL = 4
 
 
-def load(model: str, opset: int | None) -> onnxruntime.InferenceSession:
+def load(model: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # The reference is each operator as written, not as fused.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
-    source: str | bytes = model
-    if opset:
-        source = version_converter.convert_version(onnx.load(model), opset).SerializeToString()
-    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def main(folder: str, model: str, opset: str = "") -> int:
-    inputs = map(onnx.load_tensor, Path(folder).glob("input_*.pb"))
-    feed = {tensor.name: numpy_helper.to_array(tensor) for tensor in inputs}
+def main(folder: Path, model: str) -> int:
+    feed = pickle.loads((folder / "inputs.pickle").read_bytes())
     session = None
     try:
-        session = load(model, int(opset) if opset else None)
+        session = load(model)
         outputs = session.run(None, feed)
     except Exception as error:  # noqa: BLE001 - onnxruntime's errors share no base class
         print(" ".join(str(error).split()))
-        return REJECTS_INPUTS if session and "INVALID_ARGUMENT" in str(error) else FAILED
-    for position, output in enumerate(outputs):
-        onnx.save_tensor(numpy_helper.from_array(output), Path(folder, f"output_{position}.pb"))
+        if not session:
+            return REJECTS_MODEL
+        return REJECTS_INPUTS if "INVALID_ARGUMENT" in str(error) else FAILED
+    (folder / "outputs.pickle").write_bytes(pickle.dumps(outputs))
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2]))

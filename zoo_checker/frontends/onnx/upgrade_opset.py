@@ -1,6 +1,7 @@
-"""`upgrade_opset.py MODEL OPSET` upgrades the model in place, leaving its weights where they are.
+"""`upgrade_opset.py MODEL OPSET [COPY]` upgrades the model, or writes a copy with its weights.
 
-IREE's importer loads them first, and so cannot upgrade a model of over 2 GiB.
+Without COPY the weights stay where they are. IREE's importer loads them first, and so cannot
+upgrade a model of over 2 GiB.
 """
 
 import sys
@@ -9,10 +10,14 @@ from pathlib import Path
 import onnx
 from onnx import version_converter
 
-if __name__ == "__main__":
-    path = Path(sys.argv[1])
-    model = onnx.load(path, load_external_data=False)
-    upgraded = version_converter.convert_version(model, int(sys.argv[2])).SerializeToString()
+
+def main(path: str, opset: str, copy: str = "") -> None:
+    model = onnx.load(path, load_external_data=bool(copy))
+    upgraded = version_converter.convert_version(model, int(opset)).SerializeToString()
     # It may be a link to the user's file.
-    path.unlink()
-    path.write_bytes(upgraded)
+    Path(copy or path).unlink(missing_ok=True)
+    Path(copy or path).write_bytes(upgraded)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

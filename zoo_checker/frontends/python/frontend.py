@@ -108,10 +108,10 @@ def _postprocess(
     opening: Opening, outputs: Sequence[Tensor], bench: Workbench
 ) -> tuple[Tensor, ...]:
     work = (opening.path, str(opening.entry), "postprocess")
-    ended, processed = exchange(_RUNNER, work, [("", tensor) for tensor in outputs], bench)
-    if not ended.ok or any(tensor.dtype.kind in "OSU" for tensor in processed):
-        why = "it must return numbers" if ended.ok else _exception(ended)
-        raise NotChecked(Reason.DATA, f"the postprocess of {opening.entry} failed: {why[:400]}")
+    ended, processed = exchange(_RUNNER, work, outputs, bench)
+    if not ended.ok:
+        why = _exception(ended)[:400]
+        raise NotChecked(Reason.DATA, f"the postprocess of {opening.entry} failed: {why}")
     return processed
 
 

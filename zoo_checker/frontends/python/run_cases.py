@@ -2,24 +2,26 @@
 
 run_cases.py FOLDER FILE                         cases.json, the names and tags
 run_cases.py FOLDER FILE NAME build MODE DTYPE   the model, its data set, and case.json
-run_cases.py FOLDER FILE NAME postprocess        output_N.pb, from input_N.pb
+run_cases.py FOLDER FILE NAME postprocess        outputs.pickle, from inputs.pickle
 """
 
 import importlib.util
 import inspect
 import json
 import os
+import pickle
 import random
 import re
 import sys
 import tempfile
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
 # In a checkout that is not installed, nothing else would find our packages.
 sys.path.append(str(Path(__file__).parents[3]))
@@ -83,6 +85,15 @@ def build(folder: Path, case: PythonCase, mode: str, dtype: str) -> None:
     (folder / "case.json").write_text(json.dumps(about), encoding="utf-8")
 
 
+def postprocess(folder: Path, function: Callable[..., Any]) -> None:
+    given = (array.copy() for array in pickle.loads((folder / "inputs.pickle").read_bytes()))
+    arrays = list(map(np.asarray, several(function(*given))))
+    kinds = {helper.np_dtype_to_tensor_dtype(array.dtype) for array in arrays}
+    if onnx.TensorProto.STRING in kinds:
+        sys.exit("it must return numbers")
+    (folder / "outputs.pickle").write_bytes(pickle.dumps(arrays))
+
+
 def main(folder: Path, file: str, name: str = "", work: str = "", *options: str) -> None:
     os.chdir(Path(file).parent)
     # It may be relative to the folder that we just left.
@@ -104,9 +115,7 @@ def main(folder: Path, file: str, name: str = "", work: str = "", *options: str)
     if work == "build":
         build(folder, case, *options)
     elif case.postprocess:
-        files = (folder / f"input_{n}.pb" for n in range(len(list(folder.glob("input_*.pb")))))
-        arrays = [numpy_helper.to_array(onnx.load_tensor(file)).copy() for file in files]
-        save(folder, "output", several(case.postprocess(*arrays)))
+        postprocess(folder, case.postprocess)
 
 
 if __name__ == "__main__":

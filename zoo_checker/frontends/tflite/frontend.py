@@ -15,7 +15,6 @@ from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.frontends.exchange import (
     Exchanged,
     exchange,
-    named_inputs,
     opinion_of,
     usable_as_reference,
 )
@@ -64,7 +63,7 @@ class TfliteModel(Model):
         return opinion
 
     def _litert(self, inputs: Sequence[Tensor], bench: Workbench) -> Exchanged:
-        return exchange(_LITERT, [self.path], named_inputs(self, inputs), bench)
+        return exchange(_LITERT, [self.path], inputs, bench)
 
     def _convert(self, bench: Workbench, form: str, product: str) -> None:
         ended = bench.attempt([_CONVERTER, _MODEL_FILE, form, "-o", product])

@@ -1,17 +1,16 @@
-"""`run_litert.py FOLDER MODEL` reads input_N.pb in FOLDER and writes output_N.pb.
+"""`run_litert.py FOLDER MODEL` reads inputs.pickle in FOLDER and writes outputs.pickle.
 
 With a third argument it writes model.json there instead: the model's tensors and operators.
 Status 3 means that it loaded, but not with these inputs. A program of its own, as it can crash.
 """
 
 import json
+import pickle
 import sys
 from pathlib import Path
 
-import onnx
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from onnx import numpy_helper
 
 REJECTS_INPUTS = 3
 
@@ -50,10 +49,7 @@ def run(folder: Path, path: str) -> int:
     # The reference kernels define the arithmetic; the fast ones round otherwise on each CPU.
     interpreter = Interpreter(path, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
     indices = [detail["index"] for detail in interpreter.get_input_details()]
-    files = (folder / f"input_{n}.pb" for n in range(len(indices)))
-    inputs = dict(
-        zip(indices, map(numpy_helper.to_array, map(onnx.load_tensor, files)), strict=True)
-    )
+    inputs = dict(zip(indices, pickle.loads((folder / "inputs.pickle").read_bytes()), strict=True))
     for index, tensor in inputs.items():
         interpreter.resize_tensor_input(index, tensor.shape)
     try:
@@ -64,9 +60,8 @@ def run(folder: Path, path: str) -> int:
     except (RuntimeError, ValueError) as error:
         print(" ".join(str(error).split()))
         return 1 if "unresolved custom op" in str(error) else REJECTS_INPUTS
-    for position, detail in enumerate(interpreter.get_output_details()):
-        output = numpy_helper.from_array(interpreter.get_tensor(detail["index"]))
-        onnx.save_tensor(output, folder / f"output_{position}.pb")
+    outputs = [interpreter.get_tensor(one["index"]) for one in interpreter.get_output_details()]
+    (folder / "outputs.pickle").write_bytes(pickle.dumps(outputs))
     return 0
 
 
