@@ -21,7 +21,8 @@ NOT_EXECUTABLE, NOT_FOUND = 126, 127
 # Leads the group, and kills it when its pipe from us closes: so also after `kill -9` of the
 # runner, and also grandchildren, which PR_SET_PDEATHSIG would miss.
 _WATCHDOG = ("/bin/sh", "-c", "read _; kill -9 0")
-_TICK_SECONDS = 0.04
+# Each look at a child costs it time, so they get rarer as it runs.
+_FIRST_TICK_SECONDS, _LONGEST_TICK_SECONDS, _TICKS_PER_AGE = 0.04, 0.1, 3
 _FIRST_NAP_SECONDS = 0.0005
 _LONGEST_GAP_SECONDS = 1.0
 _CHUNK_BYTES = 1 << 16
@@ -152,17 +153,18 @@ class Child:
                     return Cause.TIMEOUT
                 if self.meter.exceeds(limits.memory, now):
                     return Cause.MEMORY
+                tick = min(max(_FIRST_TICK_SECONDS, now / _TICKS_PER_AGE), _LONGEST_TICK_SECONDS)
                 if not selector.get_map():
                     # Its output is closed, so it is most likely about to end.
                     time.sleep(nap)
-                    nap = min(2 * nap, _TICK_SECONDS)
-                elif self._pump(selector, output):
+                    nap = min(2 * nap, tick)
+                elif self._pump(selector, output, tick):
                     break
         return None
 
-    def _pump(self, selector: selectors.BaseSelector, output: CappedOutput) -> bool:
+    def _pump(self, selector: selectors.BaseSelector, output: CappedOutput, tick: float) -> bool:
         """Waits briefly for something to happen. True when a reply has come."""
-        for key, _ in selector.select(_TICK_SECONDS):
+        for key, _ in selector.select(tick):
             if key.fileobj is not self._pipe:
                 return True
             if not self._read(output):

@@ -29,6 +29,12 @@ class Meter:
     def pace(self) -> int | None:
         return round(fmean(self._paces)) if self._paces else None
 
+    def cpu_seconds_so_far(self) -> float:
+        with suppress(psutil.Error):
+            times = self._process.cpu_times()
+            return times.user + times.system
+        return 0
+
     def resident_bytes(self, *, whole_tree: bool) -> int:
         """Finding the tree means reading every process of the machine."""
         total = 0

@@ -18,7 +18,8 @@ _SERVER = Path(__file__).with_name("warm_server.py")
 _START_LIMITS = Limits(seconds=300)
 # Python keeps what a large model made it allocate, which would count against later cases.
 _MAX_GROWTH_BYTES = 128 << 20
-# Threads share a process until their waiting has cost as much as starting another would.
+# Threads share a process until their waiting has cost as much as starting another would: this,
+# or what the last start took.
 _START_SECONDS = 1.0
 _TICK_SECONDS = 0.1
 
@@ -80,7 +81,7 @@ class WarmPool:
             while crew.busy and not crew.idle:
                 if stop.is_set():
                     raise Stopped
-                if crew.waited >= _START_SECONDS:
+                if crew.waited >= max(_START_SECONDS, crew.start_seconds):
                     crew.waited = 0
                     break
                 since = time.monotonic()
@@ -92,11 +93,12 @@ class WarmPool:
     def _hand_back(self, program: Program, server: "_Server | None") -> None:
         if server and not server.is_reusable:
             server.close()
-            server = None
         with self._changed:
             crew = self._crews[program]
             crew.busy -= 1
-            crew.idle += [server] if server else []
+            if server:
+                crew.start_seconds = server.start_seconds
+                crew.idle += [server] if server.is_reusable else []
             self._changed.notify_all()
 
 
@@ -107,12 +109,14 @@ class _Crew:
     idle: list["_Server"]
     busy: int = 0
     waited: float = 0
+    start_seconds: float = 0
 
 
 class _Server:
     def __init__(self, program: Program) -> None:
         self.requests = 0
         self.is_reusable = False
+        self.start_seconds = 0.0
         self._program = program
         self._idle_bytes = 0
         self._channel, theirs = socket.socketpair()
@@ -131,6 +135,7 @@ class _Server:
                 said = f"{self._program.python} cannot start {self._program.entry_point}"
                 return Exit(NOT_FOUND, f"{said}: {started.summary}", 0)
             self._idle_bytes = self._size()
+            self.start_seconds = self._child.meter.cpu_seconds_so_far()
         # If the server has died, awaiting the reply tells how.
         with suppress(ConnectionError):
             self._channel.sendall(json.dumps(request).encode() + b"\n")

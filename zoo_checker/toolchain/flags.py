@@ -49,12 +49,14 @@ def conversion_warnings(flags: Sequence[str], interface: Interface) -> list[str]
     warnings = []
     for flag, type_name in _TYPE_CONVERSIONS.items():
         values = values_of(flags, flag)
+        if not values or values[-1].lower() in ("false", "0"):
+            continue
         touched = [
             repr(slot.name)
             for slot in interface.slots
             if slot.dtype is not None and slot.dtype.name in (type_name, f"u{type_name}")
         ]
-        if values and values[-1].lower() not in ("false", "0") and touched:
+        if touched:
             warnings.append(
                 f"--{flag} touches the {type_name} of {', '.join(touched)}: the module may "
                 "misread those bytes, so a mismatch can come from the flag"
