@@ -153,7 +153,8 @@ def _check(session: Session, reporter: Reporter, deadline: float | None) -> Inte
         verdict_on = verdicts_before(
             reporter.history, run, joins_history=reporter.outputs.joins_history
         )
-        with reporter.preparing(), RunProgress(len(session.tasks)) as progress:
+        cases = len(session.tasks)
+        with reporter.preparing(cases), RunProgress(cases) as progress:
             session.check_all(verdict_on, progress, deadline)
     except Interrupted as interruption:
         logger.warning("Interrupted; keeping the results so far")

@@ -23,6 +23,9 @@ from zoo_cli.outputs import Outputs
 
 logger = logging.getLogger(__name__)
 
+# In a longer run the second gained is nothing, and the libraries would add to its memory.
+_MOST_CASES_TO_PREPARE_FOR = 1000
+
 
 class Reporter:
     def __init__(self, outputs: Outputs) -> None:
@@ -35,10 +38,10 @@ class Reporter:
         self._site_is_due = False
 
     @contextmanager
-    def preparing(self) -> Iterator[None]:
+    def preparing(self, cases: int) -> Iterator[None]:
         """Readies the site's libraries and templates meanwhile. Rendering reports any fault."""
         with ThreadPoolExecutor(1) as aside:
-            if self.outputs.record:
+            if self.outputs.record and cases <= _MOST_CASES_TO_PREPARE_FOR:
                 aside.submit(_load_the_renderer)
             yield
 

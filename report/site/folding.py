@@ -23,7 +23,8 @@ def fold_series(name: str, history: History, stored_runs: list[StoredRun]) -> Se
     series = Series(name, standing=Shelf(), tracks=Shelf()) if others else Series(name)
 
     def viewed_whole(run: Run) -> Run:
-        series.runs.append(_view_of(run, series))
+        view = _view_of(run, series)
+        series.runs.append(replace(view, moves=Shelf()) if others else view)
         return first.of(run)
 
     _fold_part(series, map(viewed_whole, history.load(stored_runs)))

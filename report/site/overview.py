@@ -104,16 +104,19 @@ def _notices(series: Series) -> list[str]:
         )
     if series.baseline and (change := setup_change(series.baseline, latest.header)):
         notices.append(f"{change}. IREE is not all that changed.")
-    builds = {
-        case: entry.verdict_run.toolchain.identity
-        for case, entry in series.standing.items()
-        if entry.verdict_run and entry.result.is_verdict
-    }
-    older = {case for case, build in builds.items() if build != latest.header.toolchain.identity}
+    return notices + _coverage(series)
+
+
+def _coverage(series: Series) -> list[str]:
+    build, judged, older = series.latest.header.toolchain.identity, 0, []
+    for case, entry in series.standing.items():
+        if entry.verdict_run and entry.result.is_verdict:
+            judged += 1
+            older += [case] if entry.verdict_run.toolchain.identity != build else []
     # The sentence already counts the unchecked ones.
-    if older - {change.case for change in series.news.of_kind(Kind.UNCHECKED)}:
-        notices.append(
-            f"This build has a verdict on {len(builds) - len(older):,} of "
-            f"{counted(len(builds), 'case')}; the others stand as an earlier build left them."
-        )
-    return notices
+    if {change.case for change in series.news.of_kind(Kind.UNCHECKED)}.issuperset(older):
+        return []
+    return [
+        f"This build has a verdict on {judged - len(older):,} of {counted(judged, 'case')}; "
+        "the others stand as an earlier build left them."
+    ]

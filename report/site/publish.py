@@ -41,15 +41,20 @@ class Publisher:
         if may_replace:
             self._may_replace.add(name)
 
-    def write_named_by_content(self, name: str, content: bytes) -> str:
+    def write_named_by_content(self, name: str, content: Content) -> str:
         """Returns the final name. No cache can then pair a page with another rendering's data."""
-        path = PurePosixPath(name)
-        final = str(path.with_stem(f"{path.stem}-{hashlib.sha256(content).hexdigest()[:10]}"))
+        self.write(name, content)
+        self._staged.remove(name)
+        staged, path = self._staging / name, PurePosixPath(name)
+        with staged.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        final = str(path.with_stem(f"{path.stem}-{digest[:10]}"))
         published = self._folder / final
-        if published.is_file() and published.stat().st_size == len(content):
+        if published.is_file() and published.stat().st_size == staged.stat().st_size:
             self._unchanged.add(final)
         else:
-            self.write(final, content)
+            staged.replace(self._staging / final)
+            self._staged.add(final)
         return final
 
     def commit(self) -> None:

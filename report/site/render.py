@@ -3,7 +3,7 @@
 import fcntl
 import gc
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from importlib.resources import files
 from itertools import islice
@@ -117,17 +117,16 @@ class _Site:
         self._publisher.write(name, _rendered(jinja, template, **values))
 
     def _write_data(self) -> dict[str, str]:
-        # Made one at a time, to spare memory.
-        makers: dict[str, Callable[[], object]] = {
-            "runs": lambda: script_data.run_index(self._series),
-            "trends": lambda: [trend_figures(series) for series in self._series],
-            "table": lambda: script_data.case_table(self._series, self._cases),
-            "standings": lambda: script_data.standings(self._series, self._cases),
+        data = {
+            "runs": script_data.run_index(self._series),
+            "trends": map(trend_figures, self._series),
+            "table": script_data.case_table(self._series, self._cases),
+            "standings": script_data.standings(self._series, self._cases),
         }
         write = self._publisher.write_named_by_content
         return {
-            name: write(f"data/{name}.js", script_data.as_script(name, make()))
-            for name, make in makers.items()
+            name: write(f"data/{name}.js", script_data.as_script(name, value))
+            for name, value in data.items()
         }
 
     def _write_logs(self) -> set[str]:

@@ -1,6 +1,7 @@
 """The figures of one run: its funnel, and where its time went."""
 
 import statistics
+from array import array
 from collections import Counter
 from dataclasses import dataclass
 
@@ -38,7 +39,7 @@ def funnel(run: Run) -> list[tuple[str, int]]:
 
 
 def stage_times(run: Run) -> list[StageTime]:
-    by_stage: dict[Stage, list[float]] = {stage: [] for stage in Stage}
+    by_stage = {stage: array("d") for stage in Stage}
     for result in run.results:
         for stage, seconds in result.seconds.items():
             by_stage[stage].append(seconds)

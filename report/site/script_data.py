@@ -1,33 +1,44 @@
 """Data for the pages that work in the browser. As scripts, since `file://` forbids fetching."""
 
 import json
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from report.changes import Kind, gist, outline
 from report.setups import setup_words
-from report.site.series import Move, Series
+from report.site.series import Move, RunView, Series
 from report.site.urls import case_url, repository_url, run_url, slug
 from report.wording import build_name, outcome, severity
 from zoo_checker.results import CaseId, Result, Status
 
 
-def as_script(name: str, data: object) -> bytes:
+def as_script(name: str, data: object) -> Iterator[bytes]:
     # JSON.parse of a string is much faster than the same data as a literal.
-    literal = json.dumps(msgspec.json.encode(data).decode()).encode()
-    return b"(window.zooData ??= {}).%b = JSON.parse(%b);\n" % (name.encode(), literal)
+    yield b'(window.zooData ??= {}).%b = JSON.parse("' % name.encode()
+    yield from (json.dumps(piece.decode())[1:-1].encode() for piece in _json_pieces(data))
+    yield b'");\n'
 
 
-def _encoded(rows: Iterable[object]) -> msgspec.Raw:
-    """A row for each case would take five times the memory as lists and dicts."""
-    array, encoder = bytearray(), msgspec.json.Encoder()
-    for row in rows:
-        array += b"," if array else b"["
-        encoder.encode_into(row, array, -1)
-    array += b"]" if array else b"[]"
-    return msgspec.Raw(array)
+def _json_pieces(data: object) -> Iterator[bytes]:
+    """An iterator is an array whose rows are made only now, since there may be one a case."""
+    if isinstance(data, dict):
+        yield b"{"
+        for position, (key, value) in enumerate(data.items()):
+            yield b"%b%b:" % (b"," if position else b"", msgspec.json.encode(key))
+            yield from _json_pieces(value)
+        yield b"}"
+    elif isinstance(data, Iterator):
+        yield b"["
+        for position, row in enumerate(data):
+            yield b"," if position else b""
+            yield from _json_pieces(row)
+        yield b"]"
+    else:
+        yield msgspec.json.encode(data)
 
 
 def run_index(all_series: Sequence[Series]) -> list[dict[str, Any]]:
@@ -58,7 +69,7 @@ def run_index(all_series: Sequence[Series]) -> list[dict[str, Any]]:
 def case_table(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str, Any]:
     results = _ResultTable()
     return {
-        "rows": _encoded(filter(None, (_case_row(case, all_series, results) for case in cases))),
+        "rows": filter(None, (_case_row(case, all_series, results) for case in cases)),
         "results": results.rows,
     }
 
@@ -81,40 +92,39 @@ def _case_row(case: CaseId, all_series: Sequence[Series], results: "_ResultTable
 
 
 def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str, Any]:
-    """For each run, only how it moved the standing; the page replays these up to any run."""
-    numbers = {case: number for number, case in enumerate(cases)}
-    results = _ResultTable()
-    setups: dict[tuple[str, ...], int] = {}
+    """For each run, only how it moved the standing; the page replays these up to any run.
+
+    `cases` are sorted.
+    """
+    results, number_of = _ResultTable(), partial(bisect_left, cases)
+    headers = (run.header for series in all_series for run in series.runs)
+    setups = list(dict.fromkeys(tuple(setup_words(header)) for header in headers))
 
     def moved(case: CaseId, move: Move | None) -> list[object]:
         to = (*map(results.number, (move.result, move.verdict)), move.digest) if move else ()
-        return [numbers[case], *to]
+        return [number_of(case), *to]
 
-    replays = [
-        [
-            {
-                "moves": _encoded(moved(case, run.moves[case]) for case in sorted(run.moves)),
-                "unjudged": [
-                    [numbers[change.case], results.number(change.after)]
-                    for change in run.diff.changes
-                    if change.kind in (Kind.UNCHECKED, Kind.FLAKY)
-                ],
-                "setup": setups.setdefault(tuple(setup_words(run.header)), len(setups)),
-            }
-            for run in series.runs
-        ]
-        for series in all_series
-    ]
+    def replay(run: RunView) -> dict[str, object]:
+        return {
+            "moves": (moved(case, run.moves[case]) for case in sorted(run.moves)),
+            "unjudged": (
+                [number_of(change.case), results.number(change.after)]
+                for change in run.diff.changes
+                if change.kind in (Kind.UNCHECKED, Kind.FLAKY)
+            ),
+            "setup": setups.index(tuple(setup_words(run.header))),
+        }
+
     return {
-        "cases": _encoded([case, case_url(case)] for case in cases),
+        "cases": ([case, case_url(case)] for case in cases),
+        "setups": setups,
+        "series": (map(replay, series.runs) for series in all_series),
         "results": results.rows,
-        "setups": list(setups),
-        "series": replays,
     }
 
 
 class _ResultTable:
-    """Numbers results, so that alike ones are written once."""
+    """Numbers results, so that alike ones are written once: after all that refers to them."""
 
     def __init__(self) -> None:
         self._numbers: dict[tuple[object, ...], int] = {}

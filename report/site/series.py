@@ -41,7 +41,7 @@ class RunView:
     # Of the standing after it.
     tally: Tally = field(default_factory=Counter)
     # Entries that differ from the standing before it; None for a case that left.
-    moves: dict[CaseId, Move | None] = field(default_factory=dict)
+    moves: MutableMapping[CaseId, Move | None] = field(default_factory=dict)
 
     @property
     def standing_counts(self) -> Counter[Status]:
