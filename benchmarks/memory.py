@@ -14,7 +14,7 @@ from pathlib import Path
 import click
 import psutil
 
-from benchmarks.running import Runner
+from benchmarks.running import Runner, conditions
 from zoo_checker.toolchain.locate import COMPILE, RUN, locate_tools
 
 _STAND_IN = """#!/bin/sh
@@ -58,6 +58,7 @@ def peak_bytes(runner: Runner, *arguments: object) -> int:
 @click.argument("sizes", nargs=-1, type=int, required=True)
 @click.option("--nights", default=2, help="A later one has a standing to hold as well.")
 def main(sizes: tuple[int, ...], nights: int) -> None:
+    click.echo(conditions())
     with tempfile.TemporaryDirectory() as scratch:
         case, tools = set_up(Runner(Path(scratch)))
         first: list[int] = []

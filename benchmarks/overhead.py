@@ -16,7 +16,7 @@ from pathlib import Path
 import click
 from joblib import Parallel, cpu_count, delayed
 
-from benchmarks.running import Runner, absolute
+from benchmarks.running import Runner, absolute, conditions
 from zoo_checker.execution.plan import make_plan
 from zoo_checker.execution.request import Request, set_up
 from zoo_checker.results import Cause, Result, Stage, Status
@@ -103,7 +103,9 @@ def prepared(lab: Lab, request: Request, every: int, jobs: int) -> list[Examined
 @click.option("-s", "--source", "sources", multiple=True, default=["ops"], callback=absolute)
 @click.option("--every", default=1, help="Take each Nth case.")
 @click.option("-j", "--jobs", default=cpu_count())
-@click.option("--rounds", default=3, help="Of the floor and Zoo Runner, in turn.")
+@click.option(
+    "--rounds", default=4, type=click.IntRange(1), help="Of the floor and Zoo Runner, in turn."
+)
 def main(sources: list[str], every: int, jobs: int, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         runner = Runner(Path(scratch))
@@ -117,11 +119,13 @@ def main(sources: list[str], every: int, jobs: int, rounds: int) -> None:
             runner.seconds(*check, "-p")
 
             floors, ours = [], []
-            for _ in range(rounds):
+            for number in range(rounds):
+                # Midway, so that a drift in the machine's speed favours neither.
+                if number == rounds // 2:
+                    stock_seconds, stock_endings = play(cases, stock, jobs)
                 floors.append(play(cases, floor, jobs)[0])
                 ours.append(runner.seconds(*check))
                 click.echo(f"floor {floors[-1]:.1f} s, Zoo Runner {ours[-1]:.1f} s", err=True)
-            stock_seconds, stock_endings = play(cases, stock, jobs)
 
         recorded = {result.case: gist(result) for result in runner.last_run().results}
     differing = [
@@ -132,6 +136,7 @@ def main(sources: list[str], every: int, jobs: int, rounds: int) -> None:
     passed = sum(case.result.status is Status.PASSED for case in cases)
     # Means, since the medians could come from rounds in which the machine's speed differed.
     least, own = statistics.fmean(floors), statistics.fmean(ours)
+    click.echo(conditions())
     click.echo(f"{len(cases)} cases, of which {passed} pass; {jobs} jobs")
     click.echo(f"  stock commands {stock_seconds:7.1f} s  {stock_seconds / own:.2f}× Zoo Runner")
     click.echo(f"  floor          {least:7.1f} s")

@@ -6,12 +6,14 @@ import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import click
 
 from report.history.comparison import find_run
 from report.history.store import History
+from zoo_checker.execution.host import this_host
 from zoo_checker.results import Run
 
 _COMMAND = Path(__file__).parents[1] / "zoo_runner.py"
@@ -60,6 +62,12 @@ class Runner:
     @property
     def _log(self) -> Path:
         return self.folder / "output.txt"
+
+
+def conditions() -> str:
+    """To be quoted with the figures."""
+    host, packages = this_host(jobs=1), ("iree-base-compiler", "onnx", "ml_dtypes")
+    return f"{host.cores} × {host.cpu}; " + ", ".join(f"{p} {version(p)}" for p in packages)
 
 
 def absolute(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:

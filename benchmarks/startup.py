@@ -9,22 +9,22 @@ from pathlib import Path
 
 import click
 
-from benchmarks.running import Runner
+from benchmarks.running import Runner, conditions
 from zoo_checker.results import Stage
+from zoo_checker.toolchain.locate import IMPORT, locate_tools
 
 
-def bare_python() -> float:
+def seconds_of(*argv: str) -> float:
     started = time.monotonic()
-    subprocess.run([sys.executable, "-c", ""], check=True)
+    subprocess.run(argv, check=True, capture_output=True)
     return time.monotonic() - started
 
 
-def added_to_irees_own(runner: Runner, *arguments: object) -> tuple[float, float]:
-    """The importer's start is not counted as IREE's: only the work that each tool then does."""
+def whole_and_irees_work(runner: Runner, *arguments: object) -> tuple[float, float]:
+    """The work is that of the three tools, without the importer's start."""
     whole = runner.seconds(*arguments)
     (result,) = runner.last_run().results
-    own = sum(result.seconds[stage] for stage in (Stage.IMPORT, Stage.COMPILE, Stage.RUN))
-    return whole - own, own
+    return whole, sum(result.seconds[stage] for stage in (Stage.IMPORT, Stage.COMPILE, Stage.RUN))
 
 
 @click.command(help=__doc__)
@@ -36,15 +36,19 @@ def main(zoo: str, model: str, rounds: int) -> None:
         runner = Runner(Path(scratch))
         rows = [
             (
-                bare_python(),
+                seconds_of(sys.executable, "-c", ""),
                 runner.seconds("--help"),
-                *added_to_irees_own(runner, "--zoo", zoo, "-m", model),
+                seconds_of(*locate_tools(None).executable(IMPORT), "--help"),
+                *whole_and_irees_work(runner, "--zoo", zoo, "-m", model),
             )
             for _ in range(rounds)
         ]
-    python, answering, added, own = map(statistics.median, zip(*rows, strict=True))
+    python, answering, start, whole, work = map(statistics.median, zip(*rows, strict=True))
+    click.echo(conditions())
     click.echo(f"--help: {answering:.2f} s, {answering / python:.1f}× a Python that does nothing")
-    click.echo(f"{model}: {added:.2f} s on top of IREE's {own:.2f} s, so {1 + added / own:.2f}×")
+    click.echo(f"{model}: {whole:.2f} s")
+    for what, own in (("with its importer's start", start + work), ("at work alone", work)):
+        click.echo(f"  {whole - own:.2f} s on top of IREE's {own:.2f} s {what}: {whole / own:.2f}×")
 
 
 if __name__ == "__main__":
