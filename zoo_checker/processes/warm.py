@@ -86,7 +86,8 @@ class WarmPool:
                     break
                 since = time.monotonic()
                 self._changed.wait(_TICK_SECONDS)
-                crew.waited += time.monotonic() - since
+                # Any longer, and we were suspended.
+                crew.waited += min(time.monotonic() - since, _TICK_SECONDS)
             crew.busy += 1
             return crew.idle.pop() if crew.idle else None
 
