@@ -44,6 +44,11 @@ def is_our_problem(ended: Exit) -> bool:
     return _our_problem("", ended) is not None
 
 
+def found_the_disk_full(ended: Exit) -> bool:
+    is_said = not ended.ok and _DISK_FULL.search(ended.output)
+    return bool(is_said) or signal_name(ended.code) == "SIGXFSZ"
+
+
 def signal_name(code: int) -> str | None:
     # A shell script around a tool reports its signal as 128 + N.
     number = -code if code < 0 else code - 128
@@ -80,7 +85,7 @@ def read_failure(
 
 def _our_problem(tool: str, ended: Exit) -> NotChecked | None:
     output, signalled = ended.output, signal_name(ended.code)
-    if signalled == "SIGXFSZ" or _DISK_FULL.search(output):
+    if found_the_disk_full(ended):
         return NotChecked(Reason.DISK, f"{tool} could not write its output: no space left")
     if signalled in _OUTSIDE_SIGNALS:
         hint = ", perhaps by the kernel for want of memory" if signalled == "SIGKILL" else ""

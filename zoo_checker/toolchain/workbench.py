@@ -13,7 +13,7 @@ from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.processes.child import Exit, Limits, run
 from zoo_checker.processes.warm import Program, WarmPool
 from zoo_checker.results import Cause, Reason, Stage
-from zoo_checker.toolchain.failures import read_failure
+from zoo_checker.toolchain.failures import found_the_disk_full, read_failure
 from zoo_checker.toolchain.locate import IMPORT, INSTALLED_IMPORTER, Tools
 from zoo_checker.toolchain.signatures import Ingredients
 
@@ -95,17 +95,15 @@ class Workbench:
         `warm` is for one that many cases need, and that leaves nothing behind in its process.
         """
         if warm:
-            program, words = Program(Path(sys.executable), str(script)), list(map(str, arguments))
-            return self.pool.run(program, words, self.folder, self.limits, self.stop)
+            return self._run_warm(Program(Path(sys.executable), str(script)), arguments)
         argv: list[str | Path] = [sys.executable, "-P", script, *arguments]
-        return run(argv, self.limits, cwd=self.folder, stop=self.stop)
+        return self._with_room(run(argv, self.limits, cwd=self.folder, stop=self.stop))
 
     def run_onnx_helper(self, script: Path, *arguments: str | Path) -> Exit:
         """One that does only what the importer does too, and so can borrow its loaded onnx."""
         if self.tools.warm_importer != INSTALLED_IMPORTER:
             return self.run_helper(script, *arguments, warm=True)
-        words = list(map(str, arguments))
-        return self.pool.run(INSTALLED_IMPORTER, words, self.folder, self.limits, self.stop, script)
+        return self._run_warm(INSTALLED_IMPORTER, arguments, guest=script)
 
     def look_closer(self, command: Sequence[str]) -> str:
         """Runs a tool for its output alone, outside the record and the stage's time."""
@@ -130,3 +128,16 @@ class Workbench:
 
     def add_seconds(self, seconds: float) -> None:
         self.seconds[self.stage] = self.seconds.get(self.stage, 0) + seconds
+
+    def _run_warm(
+        self, program: Program, arguments: Sequence[str | Path], guest: Path | None = None
+    ) -> Exit:
+        words = list(map(str, arguments))
+        ended = self.pool.run(program, words, self.folder, self.limits, self.stop, guest)
+        return self._with_room(ended)
+
+    def _with_room(self, ended: Exit) -> Exit:
+        """Else a helper that could not write would seem to have found no other culprit."""
+        if found_the_disk_full(ended):
+            raise NotChecked(Reason.DISK, f"no space left on the disk of {self.folder}")
+        return ended
