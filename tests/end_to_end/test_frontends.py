@@ -95,6 +95,10 @@ def all_nan():
 def fewer():
     return unary(), [X], [-2 * X]
 
+@case(postprocess=lambda y: "a label")
+def words():
+    return unary(), [X], [-X]
+
 @case
 def raises():
     raise KeyError("oops")
@@ -106,7 +110,7 @@ def hangs():
 PYTHON_VERDICTS = {
     **dict.fromkeys(("generated", "loose", "same_best"), "passed:verify"),
     **dict.fromkeys(("wrong", "other_best", "fewer"), "failed:verify:mismatch"),
-    "all_nan": "error:verify:data",
+    **dict.fromkeys(("all_nan", "words"), "error:verify:data"),
     **dict.fromkeys(("raises", "hangs"), "error:fetch:model"),
 }
 

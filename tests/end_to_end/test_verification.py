@@ -58,6 +58,7 @@ def write_data_cases(folder):
     write_case(folder / "wrong-shape", unary(shape=("n", 3)), ([X], [-X[:1]]))
     write_case(folder / "inputs-only", unary(), ([X], []))
     write_case(folder / "no-data", unary(shape=("batch", None, "length")))
+    write_case(folder / "no-data-scalar", unary(shape=()))
     write_case(folder / "bad-data-and-operator", unary("Swish", opsets=[("", 24)]), ([X[0]], [X]))
     write_case(folder / "no-reference", unary("Identity", element=TensorProto.BFLOAT16))
     nodes = [helper.make_node("Bernoulli", ["x"], ["coin"]), helper.make_node("Neg", ["x"], ["y"])]
@@ -144,6 +145,7 @@ def checked(module_cli):
         ("later-set-ill-formed", PASSED, "test_data_set_1/input_0.pb holds float32[3]"),
         ("no-sound-set", "error:run:data", "test_data_set_0/output_0.pb holds float32[3]"),
         ("bad-data-and-operator", "failed:compile:diagnostic", "cannot lower onnx.Swish"),
+        ("no-data-scalar", PASSED, None),
         ("no-reference", "error:run:reference", "onnxruntime cannot run it"),
         ("random", PASSED, "compared by shape and type only"),
         ("random-and-wrong", WRONG, "output 'y'"),
@@ -217,5 +219,5 @@ def test_the_printed_commands_repeat_the_result(checked, module_cli):
 def test_errors_and_first_failures_do_not_fail_a_nightly(checked):
     assert (checked.status, checked.summary) == (
         0,
-        "Total:30 Skipped:0 Passed:12 Failed:7 Errors:11",
+        "Total:31 Skipped:0 Passed:13 Failed:7 Errors:11",
     )

@@ -9,6 +9,7 @@ import pickle
 import sys
 from pathlib import Path
 
+import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
@@ -60,7 +61,8 @@ def run(folder: Path, path: str) -> int:
     except (RuntimeError, ValueError) as error:
         print(" ".join(str(error).split()))
         return 1 if "unresolved custom op" in str(error) else REJECTS_INPUTS
-    outputs = [interpreter.get_tensor(one["index"]) for one in interpreter.get_output_details()]
+    details = interpreter.get_output_details()
+    outputs = [np.asarray(interpreter.get_tensor(detail["index"])) for detail in details]
     (folder / "outputs.pickle").write_bytes(pickle.dumps(outputs))
     return 0
 
