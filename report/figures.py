@@ -76,7 +76,7 @@ FIGURES = (
         title="latency",
         unit="s",
         ratio=1.25,
-        slack=2e-7,
+        slack=1e-6,
         pace_key="latency_pace",
     ),
     Figure(

@@ -69,9 +69,19 @@ def _step_of(case: CaseId, figure: Figure, before: Recent, after: Recent) -> Ste
     past = [sample for sample in samples_in(before) if not isnan(sample.value_of(figure))]
     alike = [sample for sample in past if new.is_comparable(sample, figure)]
     calm = _undisturbed(alike, new, figure)
-    earlier = [sample.value_of(figure) for sample in _before_reruns(calm, new, figure)]
-    level = _level_left_behind(earlier, new.value_of(figure), figure)
-    return None if level is None else Step(case, figure, level, new.value_of(figure))
+    earlier, value = _before_reruns(calm, new, figure), new.value_of(figure)
+    level = _level_left_behind([sample.value_of(figure) for sample in earlier], value, figure)
+    if level is None or _pace_explains(earlier, new, level, figure):
+        return None
+    return Step(case, figure, level, value)
+
+
+def _pace_explains(earlier: list[Sample], new: Sample, level: float, figure: Figure) -> bool:
+    """Whether the value is near the level once the machine's share of the change is taken out."""
+    paces = [pace for sample in earlier if not isnan(pace := sample.pace_for(figure))]
+    if not paces or isnan(new.pace_for(figure)):
+        return False
+    return not figure.are_apart(level, new.value_of(figure) * median(paces) / new.pace_for(figure))
 
 
 def _undisturbed(earlier: list[Sample], new: Sample, figure: Figure) -> list[Sample]:

@@ -47,6 +47,9 @@ def steps_by_night(runs):
         (CPU, [10, 11, 10, CRASH, ERROR, 20], {5: (10, 20)}),
         ("compile_peak_memory", [1e9, 1e9, 1e9, 1.1e9, 1.3e9], {4: (1e9, 1.3e9)}),
         ("latency_seconds", [1e-3, None, 1e-3, 1e-3, None, 1.3e-3], {5: (1e-3, 1.3e-3)}),
+        # An unchanged compiler did this, at an unchanged pace.
+        ("latency_seconds", [2.4e-6, 2.3e-6, 2.4e-6, 3.7e-6], {}),
+        ("latency_seconds", [3.8e-6, 3.8e-6, 3.8e-6, 7e-6], {3: (3.8e-6, 7e-6)}),
         ("module_bytes", [10_000, 12_000, 12_000, 12_500], {1: (10_000, 12_000)}),
         ("tolerance_used", [0.002, 0.019, 0.2, 0.2], {2: (0.019, 0.2)}),
         ("tolerance_used", [0.003, 0.03], {1: (0.003, 0.03)}),
@@ -180,6 +183,10 @@ def test_quantities(value, unit, words):
         # It hides a real step only until it has gone.
         ([(4, 80), (4, 90), (4, 85), (8, 150), (8, 85), (8, 85)], {4: (4, 8)}),
         ([(7, 150), (7, 150), (7, 150), (4, 85), (4, 85), (7, 150)], {}),
+        # Too slight a neighbour to void the time, yet the reason for most of the change.
+        ([(4, 80), (4, 80), (4, 80), (5.5, 98)], {}),
+        ([(5.5, 98), (5.5, 98), (5.5, 98), (4, 80)], {}),
+        ([(4, 80), (4, 80), (4, 80), (7, 98)], {3: (4, 7)}),
         ([(4, None), (4, None), (4, None), (8, None)], {3: (4, 8)}),
     ],
 )

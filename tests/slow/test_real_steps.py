@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from tests.support.models import X, unary, write_case
-from tests.support.stand_ins import stand_in_toolchain
+from tests.support.stand_ins import stand_in_toolchain, write_script
 
 GEMM = "test_gemm_linear_vector_no_bias_expanded"
 
@@ -47,3 +47,14 @@ def test_an_error_that_grows_tenfold_is_flagged_though_the_case_passes(cli):
     assert 0.49 < finished.results["a"]["tolerance_used"] < 0.51
     assert "m/a: share of the tolerance used" in finished.out
     assert "1 case less accurate" in (cli.site / "index.html").read_text()
+
+
+def test_latency_is_the_mean_of_the_fastest_try(cli):
+    write_case(cli.folder / "m" / "a", unary("Exp"), ([X], [np.exp(X)]))
+    for number, times in enumerate([(2, 8, 8), (3, 4, 8)]):
+        timings = [{"run_type": "iteration", "real_time": t, "time_unit": "ms"} for t in times]
+        (cli.folder / f"try{number}.json").write_text(json.dumps({"benchmarks": timings}))
+    tools = stand_in_toolchain(cli.folder / "iree")
+    next_try = f'mv "$(ls {cli.folder}/try*.json | head -1)" benchmark.json'
+    write_script(tools / "iree-benchmark-module", next_try)
+    assert cli("-s", "m", "--iree", tools, "--benchmark").results["a"]["latency_seconds"] == 5e-3

@@ -1,6 +1,7 @@
 """How long a compiled function takes, by iree-benchmark-module."""
 
 import shutil
+from statistics import fmean
 from typing import NamedTuple
 
 import msgspec
@@ -13,7 +14,7 @@ from zoo_checker.toolchain.workbench import Workbench
 _REPORT = "benchmark.json"
 _FLAGS = ("--benchmark_repetitions=5", "--benchmark_min_time=0.04s", f"--benchmark_out={_REPORT}")
 _SUSPICIOUS_RATIO = 1.1
-_MOST_TRIES = 3
+_MOST_TRIES = 5
 _SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
@@ -43,7 +44,7 @@ def measure_latency(bench: Workbench, last_time: float | None) -> Latency | None
     """Of the first call that the bench has made. Trouble only leaves a note."""
     bench.await_quiet()
     measured: list[Latency] = []
-    # The fastest counts, since whatever disturbs a measurement only ever slows it.
+    # The fastest try counts, since whatever disturbs a measurement only ever slows it.
     while len(measured) < _MOST_TRIES and (latency := _measured_once(bench)):
         measured.append(latency)
         usual = last_time or (measured[0].seconds if measured[1:] else 0)
@@ -67,7 +68,8 @@ def _measured_once(bench: Workbench) -> Latency | None:
     if not timings:
         bench.note(f"no latency, as {BENCHMARK} failed: {why}")
         return None
-    return Latency(float(f"{min(timings):.4g}"), ended.pace)
+    # A mean, as the pace is: the fastest repetition may have met a calm that the pace missed.
+    return Latency(float(f"{fmean(timings):.4g}"), ended.pace)
 
 
 def _timings(content: bytes) -> list[float]:
