@@ -75,7 +75,8 @@ def check(context: click.Context, /, **given: Any) -> int:
     command = [word for word in sys.argv[1 + (sys.argv[1:2] == ["check"]) :] if word != "--resume"]
     if given["resume"] and not any(given[key] for key in _CHOOSING_A_RUN):
         command = [*last_command(workdir_of(given)), *command]
-        given = check.make_context(context.info_name, [*command, "--resume"]).params
+        words = options.without_short_equals(check, [*command, "--resume"])
+        given = check.make_context(context.info_name, words).params
     _refuse_contradictions(given)
 
     start_logging(given["log_level"], given["log_to_file"])

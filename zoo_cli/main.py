@@ -17,6 +17,7 @@ from zoo_cli.diff import diff
 from zoo_cli.import_history import import_history
 from zoo_cli.interrupts import Interrupted, raise_on_signals
 from zoo_cli.merge import merge
+from zoo_cli.options import without_short_equals
 from zoo_cli.prune import prune
 from zoo_cli.reduce import reduce
 from zoo_cli.report import report
@@ -76,6 +77,7 @@ def _dispatch(arguments: list[str]) -> int:
     """Without a command's name, the command is `check`."""
     named = bool(arguments) and arguments[0] in COMMANDS
     name, rest = (arguments[0], arguments[1:]) if named else ("check", arguments)
+    rest = without_short_equals(COMMANDS[name], rest)
     program = sys.argv[0].rpartition("/")[2] + (f" {name}" if named else "")
     # Not Command.main(), which turns a closed pipe into status 1.
     try:

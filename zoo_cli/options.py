@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -70,3 +70,34 @@ log_file = click.option(
 )
 logs = together(log_level, log_file)
 site = together(site_folder, first_page_alias)
+
+
+def without_short_equals(command: click.Command, arguments: Sequence[str]) -> list[str]:
+    """Rewrites `-x=value` as `--long=value`: click would keep the `=` in the value."""
+    options = [option for option in command.params if isinstance(option, click.Option)]
+    valued = {name: option for option in options if not option.is_flag for name in option.opts}
+    words: list[str] = []
+    is_value = False
+    for position, word in enumerate(arguments):
+        if word == "--" and not is_value:
+            return [*words, *arguments[position:]]
+        switches, name, rest = _split_short(word, valued)
+        if is_value or name not in valued:
+            words.append(word)
+            is_value = False
+        elif rest.startswith("="):
+            # By its long name, which takes any value, even where the value is optional.
+            words += [*switches, f"{max(valued[name].opts, key=len)}{rest}"]
+        else:
+            words.append(word)
+            is_value = not rest and not isinstance(valued[name].flag_value, str)
+    return words
+
+
+def _split_short(word: str, valued: Container[str]) -> tuple[list[str], str, str]:
+    """Splits `-kj=2` into `["-k"]`, `"-j"` and `"=2"`. A long option stays whole."""
+    letters = re.match(r"-([A-Za-z]+)", word)
+    for position, letter in enumerate(letters[1] if letters else "", start=1):
+        if f"-{letter}" in valued:
+            return [word[:position]] if position > 1 else [], f"-{letter}", word[position + 1 :]
+    return [], word, ""
