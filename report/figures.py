@@ -144,7 +144,8 @@ class Sampler:
         self._jobs = run.host.jobs if run.host else 0
         self._compiler = crc32(repr((run.toolchain.identity, setup_words(run))).encode())
         # A CPU's model is a flag like any other, but another GPU is another machine.
-        self._gpu = run.target.chip if run.target and run.target.accelerator else None
+        target = run.target
+        self._gpu = (target.device_chip or target.chip) if target and target.accelerator else None
 
     def extended(self, recent: Recent, result: Result) -> Recent:
         if self._kind is None or result.module_bytes is None:

@@ -136,7 +136,8 @@ def build_name(toolchain: Toolchain) -> str:
 def target_name(run: RunHeader) -> str:
     if run.target is None:
         return COMPILED_NOT_RUN if run.compile_only else run.config.name
-    backend = f"{run.target.backend} ({run.target.chip})" if run.target.chip else run.target.backend
+    chip = " in place of ".join(filter(None, (run.target.chip, run.target.device_chip)))
+    backend = f"{run.target.backend} ({chip})" if chip else run.target.backend
     return (
         f"{backend} on {run.target.device}"
         if run.target.device

@@ -98,20 +98,35 @@ def test_flags_are_completed_into_ones_that_compile(tmp_path, flags, expected):
 
 @pytest.mark.parametrize(
     ("backend", "device", "chip"),
-    [("rocm", None, "gfx90a"), ("rocm", "hip://1", "gfx1100"), ("cuda", None, "sm_90")],
+    [("rocm", None, "gfx90a"), ("rocm", "hip://1", "gfx1100"), ("cuda", None, "sm_86")],
 )
 def test_the_chip_that_is_present_is_compiled_for(tmp_path, backend, device, chip):
     hip = r"# --device=hip://A\n- gpu-arch-name: gfx90a:xnack-\n# --device=hip://B\n"
     queries = {
         "--list_devices": r"printf 'hip://A\nhip://B\ncuda://C\n'",
         "--dump_devices=hip": f"printf '{hip}- gpu-arch-name: gfx1100'",
-        "--dump_devices=cuda": "echo '- gpu-compute-capability: 9.0'",
+        "--dump_devices=cuda": "echo '- gpu-compute-capability: 8.6'",
     }
     tools = locate_tools(stand_in_toolchain(tmp_path, queries=queries))
     flags = (f"--iree-hal-target-backends={backend}",)
     target = resolve_target(tools, Settings(compile_args=flags, device=device))
     assert f"--iree-{backend}-target={chip}" in target.compile_flags
     assert target.device == (device or {"rocm": "hip"}.get(backend, backend))
+
+
+def test_an_amd_chip_that_the_compiler_lacks_is_named_with_a_way_on(tmp_path):
+    queries = {
+        "--list_devices": "echo hip://A",
+        "--dump_devices=hip": "echo gpu-arch-name: gfx9999",
+    }
+    tools = locate_tools(stand_in_toolchain(tmp_path, queries=queries))
+    with pytest.raises(SetupError, match=r"cannot compile for gfx9999.*--iree VERSION.*add -C"):
+        resolve_target(tools, Settings(compile_args=(ROCM,)))
+    target = resolve_target(tools, Settings(compile_args=(ROCM,), compile_only=True))
+    assert (target.chip, target.device_chip, target.device) == ("gfx942", "gfx9999", None)
+
+    write_script(tmp_path / "iree-compile", "false")
+    assert resolve_target(tools, Settings(compile_args=(ROCM,))).chip == "gfx9999"
 
 
 def test_an_older_release_gets_its_own_spelling_of_the_chip_flag(tmp_path):

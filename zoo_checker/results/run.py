@@ -33,6 +33,8 @@ class Target(Struct, frozen=True, kw_only=True):
 
     backend: str
     chip: str | None = None
+    # The device's own chip, where the compiler does not know it and `chip` stands in.
+    device_chip: str | None = None
     device: str | None = None
     compile_flags: tuple[str, ...] = ()
     run_flags: tuple[str, ...] = ()

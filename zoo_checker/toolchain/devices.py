@@ -3,10 +3,13 @@
 import re
 
 from zoo_checker.errors import SetupError
-from zoo_checker.processes.child import run
+from zoo_checker.processes.child import Exit, run
 from zoo_checker.toolchain.identify import QUERY_LIMITS
 from zoo_checker.toolchain.locate import RUN, Tools
+from zoo_checker.toolchain.signatures import first_error
 
+_DEVICE = re.compile(r"^[\w-]+://\S*", re.MULTILINE)
+_DRIVER = re.compile(r"^ *([\w-]+): ", re.MULTILINE)
 _CHIP_PATTERNS = {
     "hip": (r"gpu-arch-name: (gfx\w+)", r"\1"),
     "cuda": (r"gpu-compute-capability: (\d+)\.(\d+)", r"sm_\1\2"),
@@ -18,16 +21,33 @@ def driver_of(device: str) -> str:
 
 
 def list_devices(tools: Tools) -> list[str]:
-    ended = run([*tools.executable(RUN), "--list_devices"], QUERY_LIMITS)
-    if not ended.ok:
-        raise SetupError(f"{tools.runtime} --list_devices failed: {ended.summary}")
-    return re.findall(r"^[\w-]+://\S*", ended.output, re.MULTILINE)
+    """The devices of every driver that works. A broken driver has none."""
+    together = _ask(tools, "--list_devices")
+    if together.ok:
+        return _DEVICE.findall(together.output)
+    # One driver that cannot start, such as CUDA's on a login node, fails the whole listing.
+    drivers = _DRIVER.findall(_ask(tools, "--list_drivers").output)
+    answers = (_ask(tools, f"--list_devices={driver}") for driver in drivers)
+    if found := [device for one in answers if one.ok for device in _DEVICE.findall(one.output)]:
+        return found
+    raise SetupError(f"{tools.runtime} --list_devices failed: {together.summary}")
 
 
 def require_device(tools: Tools, device: str) -> None:
     present = list_devices(tools)
     if driver_of(device) not in map(driver_of, present):
-        raise SetupError(f"there is no device {device}; this machine has {', '.join(present)}")
+        raise SetupError(
+            f"there is no device {device}; this machine has {', '.join(present)}"
+            f"{driver_trouble(tools, driver_of(device))}"
+        )
+
+
+def driver_trouble(tools: Tools, driver: str) -> str:
+    """Why a driver that is installed does not start, in brackets; else nothing."""
+    ended = _ask(tools, f"--list_devices={driver}")
+    error = first_error(ended.output)
+    is_installed = not ended.ok and not error.startswith(("UNAVAILABLE", "NOT_FOUND"))
+    return f" (the {driver} driver fails: {error or ended.summary})" if is_installed else ""
 
 
 def chip_of(tools: Tools, device: str) -> str | None:
@@ -35,7 +55,7 @@ def chip_of(tools: Tools, device: str) -> str | None:
     driver, _, which = device.partition("://")
     if driver not in _CHIP_PATTERNS:
         return None
-    dump = run([*tools.executable(RUN), f"--dump_devices={driver}"], QUERY_LIMITS).output
+    dump = _ask(tools, f"--dump_devices={driver}").output
     sections = dump.split("# --device=")[1:] or [dump]
     if which.isdecimal():
         sections = sections[int(which) :]
@@ -44,3 +64,7 @@ def chip_of(tools: Tools, device: str) -> str | None:
     pattern, spelling = _CHIP_PATTERNS[driver]
     found = re.search(pattern, sections[0]) if sections else None
     return found.expand(spelling) if found else None
+
+
+def _ask(tools: Tools, flag: str) -> Exit:
+    return run([*tools.executable(RUN), flag], QUERY_LIMITS)

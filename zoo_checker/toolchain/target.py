@@ -9,8 +9,15 @@ from zoo_checker.config.settings import Settings
 from zoo_checker.errors import SetupError
 from zoo_checker.processes.child import run
 from zoo_checker.results import Target
+from zoo_checker.toolchain.chips import chip_for_card
 from zoo_checker.toolchain.commands import NO_THREADS
-from zoo_checker.toolchain.devices import chip_of, driver_of, list_devices, require_device
+from zoo_checker.toolchain.devices import (
+    chip_of,
+    driver_of,
+    driver_trouble,
+    list_devices,
+    require_device,
+)
 from zoo_checker.toolchain.flags import values_of, with_absolute_paths
 from zoo_checker.toolchain.identify import QUERY_LIMITS
 from zoo_checker.toolchain.locate import Tools
@@ -62,15 +69,14 @@ def resolve_target(tools: Tools, settings: Settings) -> Target:
     flags += completion
 
     chip = next((v for flag in backend.chip_flags for v in values_of(flags, flag)[-1:]), None)
+    card = None
     if chip is None and backend.default_chip:
-        present = chip_of(tools, device) if device else None
-        chip = present or backend.default_chip
-        flags.append(f"--{_chip_flag(tools, backend)}={chip}")
+        flag, chip = _chip_flag(tools, backend), backend.default_chip
+        if device and (card := chip_of(tools, device)):
+            chip = chip_for_card(tools, name, flag, card, chip, compile_only=settings.compile_only)
+        flags.append(f"--{flag}={chip}")
         if name != _CPU:
-            why = (
-                "the chip of this machine's device" if present else "as no chip was named or found"
-            )
-            logger.info("Compiling for %s, %s", chip, why)
+            logger.info("Compiling for %s, %s", chip, _why_this_chip(chip, card))
     flags += [default for key, default in _DEFAULTS.items() if not values_of(flags, key)]
 
     run_flags = with_absolute_paths(settings.run_args)
@@ -79,10 +85,19 @@ def resolve_target(tools: Tools, settings: Settings) -> Target:
     return Target(
         backend=name,
         chip=chip,
+        device_chip=card if card != chip else None,
         device=None if settings.compile_only else device,
         compile_flags=tuple(flags),
         run_flags=tuple(run_flags),
     )
+
+
+def _why_this_chip(chip: str, card: str | None) -> str:
+    if card is None:
+        return "as no chip was named or found"
+    if card == chip:
+        return "the chip of this machine's device"
+    return f"as this IREE does not know {card}, the chip of this machine's device"
 
 
 def _backend_named_by(flags: Sequence[str]) -> tuple[str, str | None, list[str]]:
@@ -122,7 +137,11 @@ def _device(tools: Tools, settings: Settings, driver: str) -> str | None:
     if driver in map(driver_of, list_devices(tools)):
         return driver
     if not settings.compile_only:
-        logger.warning("This machine has no %s device: cases will be compiled, not run", driver)
+        logger.warning(
+            "This machine has no %s device%s: cases will be compiled, not run",
+            driver,
+            driver_trouble(tools, driver),
+        )
     return None
 
 

@@ -98,7 +98,9 @@ class Script:
             f'[ -s {MODULE_FILE} ] || fail "there is no {MODULE_FILE}"',
         ]
         if self.calls and self.driver:
-            listed = f"iree-run-module --list_devices | grep -q {shlex.quote(f'^{self.driver}:')}"
+            # This driver alone, since another that is broken would fail the whole listing.
+            asking = shlex.join(["iree-run-module", f"--list_devices={self.driver}"])
+            listed = f"{asking} | grep -q {shlex.quote(f'^{self.driver}:')}"
             lines += [
                 "",
                 "need iree-run-module",
