@@ -7,6 +7,8 @@
 | passed | failed | same            | regressed     |
 | failed | passed | same            | fixed         |
 | failed | failed | same            | changed       |
+
+Beside a failure to import or compile, the case is the same if its model is, whatever its data.
 """
 
 import math
@@ -15,15 +17,16 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from zoo_checker.results import Cause, Result, Status
+from zoo_checker.results import Cause, Result, Stage, Status
 
+_BEFORE_DATA = (Stage.IMPORT, Stage.COMPILE)
 _failure = attrgetter("stage", "cause", "signal", "signature")
 # All of a result that a comparison or its wording depends on.
 _SAYING = (
     *("status", "stage", "cause", "signal", "signature", "reason", "flaky", "verified"),
     *("reference", "timeout", "memory_limit", "expected", "issue"),
 )
-gist = attrgetter(*_SAYING, "digest")
+gist = attrgetter(*_SAYING, "digest", "model_digest", "also_passed")
 _OUTLINE = (*_SAYING, "reference_suspect")
 _outlined = attrgetter(*_OUTLINE)
 
@@ -56,11 +59,23 @@ def compare_verdicts(before: Result, after: Result) -> Kind | None:
         after.status is Status.PASSED or _failure(before) == _failure(after)
     ):
         return None
-    if before.digest != after.digest or _decided_by_limit(before, after):
+    if not are_comparable(before, after) or _decided_by_limit(before, after):
         return Kind.SUITE_CHANGED
     if before.status is Status.PASSED:
         return Kind.REGRESSED
     return Kind.FIXED if after.status is Status.PASSED else Kind.CHANGED
+
+
+def are_comparable(one: Result, other: Result) -> bool:
+    """Whether the two checked the same thing, as far as it mattered to how they ended."""
+    if one.digest == other.digest:
+        return True
+    needed_no_data = any(r.is_failure and r.stage in _BEFORE_DATA for r in (one, other))
+    return needed_no_data and have_one_model(one, other)
+
+
+def have_one_model(one: Result, other: Result) -> bool:
+    return one.model_digest is not None and one.model_digest == other.model_digest
 
 
 def _decided_by_limit(before: Result, after: Result) -> bool:

@@ -101,6 +101,7 @@ def _classify(
     if new.result.status is Status.SKIPPED:
         return None
     log = new.result.log
+    old = old and old.baseline_for(new.result)
     if old is None or old.verdict is None:
         return Change(case, Kind.NEW, old.result if old else None, outline(new.result), log)
     difference = compare_verdicts(old.verdict, new.result)

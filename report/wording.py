@@ -16,6 +16,7 @@ from zoo_checker.results import (
     Status,
     Toolchain,
     Verified,
+    ZooFile,
 )
 
 COMPILED_NOT_RUN = "compiled, not run"
@@ -29,6 +30,10 @@ _REFERENCES = {
     Reference.ONNXRUNTIME: "onnxruntime",
     Reference.PYTORCH: "PyTorch",
     Reference.LITERT: "LiteRT",
+}
+_ZOO_FILES = {
+    ZooFile.ARCHIVE: "from the zoo's archive, with its stored data",
+    ZooFile.MODEL: "from the zoo's bare model, as no archive of it was to be had",
 }
 _SECOND_OPINIONS = {
     SecondOpinion.REFERENCE: "agrees with the stored outputs",
@@ -64,6 +69,11 @@ def outcome(result: Result | None) -> str:
         return "passed, by shape and type only"
     who = _REFERENCES.get(result.reference) if result.reference else None
     return f"passed against {who}" if who else "passed"
+
+
+def basis_words(result: Result) -> list[str]:
+    """What the case was checked from, where its name does not say."""
+    return [_ZOO_FILES[result.zoo_file]] if result.zoo_file else []
 
 
 def _failure_words(stage: str | None, cause: Cause | None) -> str:

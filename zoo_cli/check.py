@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # With none of these, --resume takes the whole command from the journal.
 _CHOOSING_A_RUN = (
     *("source", "config", "zoo", "model", "tag", "tests_file", "skip_file", "rerun", "shard"),
-    *("compile_args", "run_args", "device", "name"),
+    *("compile_args", "run_args", "device", "name", "rotate"),
 )
 
 

@@ -13,7 +13,7 @@ from report.history.comparison import verdicts_before
 from report.history.store import History
 from report.wording import build_name, counted, target_name
 from zoo_checker.execution.plan import Plan, choose_cases, make_plan, own_share
-from zoo_checker.execution.request import Request, set_up
+from zoo_checker.execution.request import Request, Setup, set_up
 from zoo_checker.execution.resuming import new_journal, resumed_journal
 from zoo_checker.execution.run_folder import RESCUED_HISTORY, RunFolder, sweep
 from zoo_checker.execution.session import Session
@@ -22,6 +22,7 @@ from zoo_checker.results import Lazy, Run
 from zoo_checker.toolchain.locate import COMPILE, IMPORT, RUN
 from zoo_cli.console import show
 from zoo_cli.expectations import require_updatable, update_expectations
+from zoo_cli.from_history import with_its_turn
 from zoo_cli.interrupts import Interrupted, noting_signals
 from zoo_cli.outputs import Outputs
 from zoo_cli.progress import RunProgress
@@ -49,9 +50,8 @@ class Course:
 def print_paths(requests: Sequence[Request], course: Course, outputs: Outputs) -> int:
     for whole in requests:
         request: Request | None = whole
-        if course.rerun:
-            series = set_up(whole).series.name
-            request = narrowed_to_last_run(whole, course.rerun, History(outputs.history), series)
+        if course.rerun or whole.rotation:
+            request = _narrowed(whole, set_up(whole), course, History(outputs.history))
         cases = own_share(request, choose_cases(request)[1]) if request else ()
         width = max((len(case.id) for case in cases), default=0)
         show([f"{whole.settings.name}:"] if requests[1:] else [])
@@ -131,13 +131,16 @@ def _plans(requests: Sequence[Request], course: Course, history: History) -> Ite
         if course.update_expectations:
             require_updatable(request.config)
         setup = set_up(request)
-        chosen: Request | None = request
-        if course.rerun:
-            chosen = narrowed_to_last_run(
-                request, course.rerun, history, setup.series.name, resuming=course.resume
-            )
-        if chosen:
+        if chosen := _narrowed(request, setup, course, history):
             yield make_plan(chosen, setup)
+
+
+def _narrowed(request: Request, setup: Setup, course: Course, history: History) -> Request | None:
+    """Applies what history has to say about the selection. None if that leaves nothing."""
+    if course.rerun:
+        series = setup.series.name
+        return narrowed_to_last_run(request, course.rerun, history, series, resuming=course.resume)
+    return with_its_turn(request, setup, history)
 
 
 def _check(session: Session, reporter: Reporter, deadline: float | None) -> Interrupted | None:

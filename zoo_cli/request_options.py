@@ -20,7 +20,8 @@ sources = together(
         "--source",
         multiple=True,
         metavar="[PREFIX=]SOURCE",
-        help="zoo (the default), ops, light, smoke, a file, a folder, a git URL or hf:OWNER/NAME.",
+        help="zoo (the default), zoo-all, ops, light, smoke, a file, a folder, a git URL or "
+        "hf:OWNER/NAME.",
     ),
     click.option(
         "--config",
@@ -34,10 +35,10 @@ sources = together(
         type=values.web_address,
         multiple=True,
         metavar="URL",
-        help="Download the zoo's archives from here. Repeatable; tried in order.",
+        help="Download the zoo's files from here. Repeatable; tried in order.",
     ),
     click.option("-f", "--force-clean", is_flag=True, help="Clone repositories afresh."),
-    click.option("-k", "--keep-models", is_flag=True, help="Keep downloaded archives."),
+    click.option("-k", "--keep-models", is_flag=True, help="Keep downloaded files."),
 )
 selection = together(
     click.option(
@@ -57,7 +58,13 @@ selection = together(
         "--skip-file", type=INPUT_FILE, multiple=True, help="Skip the cases listed there."
     ),
     click.option(
-        "--override-exclusions", is_flag=True, help="Check deprecated and int8 models too."
+        "--override-exclusions", is_flag=True, help="Check deprecated, int8 and qdq models too."
+    ),
+    click.option(
+        "--rotate",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Check the 1/N of the cases that has waited longest, and all open regressions.",
     ),
 )
 settings = together(
@@ -130,7 +137,8 @@ toolchain = together(
         "--iree",
         type=version_or_folder,
         metavar="VERSION_OR_DIR",
-        help="A release of IREE such as 3.13.0, or a build or virtual environment.",
+        help="A release of IREE such as 3.13.0, a build or virtual environment, or `recorded` for "
+        "the newest build in history.",
     ),
     click.option(
         "--iree-source", type=FOLDER, metavar="DIR", help="IREE's checkout, for author and message."

@@ -6,13 +6,16 @@ from typing import Any
 import click
 from platformdirs import user_cache_path
 
+from report.history.store import History
 from zoo_checker.config.configuration import Configuration
 from zoo_checker.config.files import load_configuration
 from zoo_checker.execution.request import Request
 from zoo_checker.execution.task import Span
 from zoo_checker.results import Stage
+from zoo_checker.sources.rotation import Rotation
 from zoo_checker.sources.selection import Wishes
 from zoo_checker.sources.zoo import Zoo
+from zoo_cli.from_history import with_recorded_build
 from zoo_cli.output_options import failing_rule
 from zoo_cli.request_options import keeps_artifacts
 
@@ -61,7 +64,7 @@ def requests_from(given: dict[str, Any]) -> list[Request]:
         raise click.UsageError(f"two configurations would both be called {twice}")
     # Not by default: someone who checks one model is waiting for it.
     any_failure_fails = failing_rule(given) in ("failure", *([None] if given.get("model") else []))
-    return [
+    requests = [
         Request(
             workdir=workdir_of(given),
             sources=given["source"],
@@ -74,6 +77,7 @@ def requests_from(given: dict[str, Any]) -> list[Request]:
                 override_exclusions=given.get("override_exclusions", False),
             ),
             shard=given.get("shard"),
+            rotation=_rotation(given.get("rotate") or config.rotate),
             force_clean=given["force_clean"],
             keep_models=given["keep_models"],
             iree=given.get("iree"),
@@ -90,3 +94,9 @@ def requests_from(given: dict[str, Any]) -> list[Request]:
         )
         for config in configs
     ]
+    history = History(given["historydir"])
+    return [with_recorded_build(request, history) for request in requests]
+
+
+def _rotation(turns: int | None) -> Rotation | None:
+    return Rotation(turns) if turns and turns > 1 else None

@@ -11,6 +11,7 @@ from report.history.standing import Standing
 from report.history.turns import Turn
 from report.site.urls import commit_range_url
 from report.wording import (
+    basis_words,
     build_name,
     excerpt,
     mismatch_figures,
@@ -47,6 +48,7 @@ class Issue:
         yield f"{literal(result.case)}: {outcome(result)}."
         forms = Forms(self.standing)
         facts = [*self.remarks, forms.words(result), second_opinion_words(result), *result.notes]
+        facts += basis_words(result)
         if result.mismatch and result.mismatch.worst:
             facts += mismatch_figures(result.mismatch)
         facts += [f"tracked in {result.issue}"] if result.issue else []
@@ -57,7 +59,7 @@ class Issue:
             yield "## What happens"
             yield _fenced(excerpt("\n".join(lines), _LOG_HEAD, _LOG_TAIL))
         yield "## Steps to reproduce"
-        yield "In the attached folder, `./run.sh` does this, and exits with 1 if it fails:"
+        yield "In the attached folder, `sh run.sh` does this, and exits with 1 if it fails:"
         yield _fenced("\n".join(map(shlex.join, self.commands)), "sh")
         yield "## Versions"
         yield _fenced(self.versions)

@@ -11,13 +11,14 @@ from report.history.formats import ReadText
 from report.repeating import repeat_command, source_arguments
 from report.wording import (
     attempts_words,
+    basis_words,
     counted,
     mismatch_figures,
     outcome,
     second_opinion_words,
     severity,
 )
-from zoo_checker.results import UNFINISHED, CaseId, Lazy, Result, Status
+from zoo_checker.results import UNFINISHED, CaseId, Lazy, Result, Status, ZooFile
 
 # Up to this many, each case is shown in full. Past it, one of each group stands for the others.
 _FEW = 25
@@ -49,7 +50,9 @@ def run_lines(comparison: Comparison, repeating: Repeating) -> Iterator[str]:
     for result in passed:
         if len(passed) <= _FEW or result.notes:
             yield f"{result.case}: {outcome(result)}"
+            yield from (f"  {fact}" for fact in basis_words(result))
             yield from (f"  note: {note}" for note in result.notes)
+    yield from _zoo_file_lines(results)
     yield from _skip_lines(those(lambda result: result.status is Status.SKIPPED))
     expected = those(lambda result: result.fails_as_expected)
     if len(expected) <= _FEW:
@@ -66,6 +69,13 @@ def run_lines(comparison: Comparison, repeating: Repeating) -> Iterator[str]:
         yield from (f"{result.case}: {outcome(result)}: {result.message}" for result in told)
     if unfinished := sum(result.reason in UNFINISHED for result in errors):
         yield f"Incomplete run: {counted(unfinished, 'case')} unchecked."
+
+
+def _zoo_file_lines(results: Sequence[Result]) -> Iterator[str]:
+    files = Counter(result.zoo_file for result in results if result.zoo_file)
+    if files.total() > _FEW:
+        archives, models = files[ZooFile.ARCHIVE], files[ZooFile.MODEL]
+        yield f"From the zoo: {counted(archives, 'archive')} and {counted(models, 'bare model')}."
 
 
 def _skip_lines(skipped: Sequence[Result]) -> Iterator[str]:
@@ -99,6 +109,7 @@ def _failure_lines(
             if result.mismatch and result.mismatch.worst:
                 yield from (f"    {line}" for line in mismatch_figures(result.mismatch))
                 yield from (f"    {element}" for element in result.mismatch.worst)
+            yield from (f"    {fact}" for fact in basis_words(result))
             notes = filter(None, (second_opinion_words(result), *result.notes))
             yield from (f"    note: {note}" for note in notes)
             if result.attempts:

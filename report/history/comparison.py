@@ -9,7 +9,7 @@ from report.errors import ReportError
 from report.history.formats import read_run
 from report.history.standing import Standing, entries_after
 from report.history.store import History, StoredRun
-from zoo_checker.results import CaseId, Result, Run, RunHeader, Shelf
+from zoo_checker.results import CaseId, Result, Run, RunHeader, Shelf, Status
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,15 @@ def verdicts_before(
 ) -> Callable[[CaseId], Result | None]:
     """What the run's results will be compared with."""
     standing = history.standing((_earlier if joins_history else _others)(history, run))
-    return lambda case: standing[case].verdict if case in standing else None
+
+    def verdict_on(case: CaseId) -> Result | None:
+        if (entry := standing.get(case)) is None:
+            return None
+        # Which data the case will have is not known yet, and a pass asks for most confirmation.
+        verdicts = (one.verdict for one in (entry, *entry.alternatives) if one.verdict)
+        return next((v for v in verdicts if v.status is Status.PASSED), entry.verdict)
+
+    return verdict_on
 
 
 def last_started(history: History, series: str, *, only_complete: bool) -> Run:

@@ -27,10 +27,14 @@ def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
     absent = [str(index) for index in range(1, whole.count + 1) if index not in shards]
     message = f"its shard is missing (no result from {', '.join(absent) or 'any'} of {whole.count})"
     found = {result.case: result for part in parts for result in _placed(part, first)}
+    cases = set(whole.cases)
+    if first.selection.rotate:
+        # Each shard chose its own share, and may have seen another history than the first.
+        cases = {*found, *(cases if absent else ())}
     results = [
         found.get(case)
         or Result(case=case, status=Status.ERROR, reason=Reason.LOST, message=message)
-        for case in whole.cases
+        for case in sorted(cases)
     ]
     ids = {index: shards[index].id for index in sorted(shards)}
     started = min(part.started for part in parts)

@@ -76,7 +76,7 @@ def _with_what_they_need(history: History, runs: list[StoredRun], wanted: set[in
     if len(wanted) == len(runs):
         return wanted
     latest = history.standing(runs)
-    pinned = _ends_of_open_regressions(latest)
+    pinned = _ends_of_open_regressions(latest) | _with_verdicts_set_aside(latest)
     kept = wanted | {n for n, stored in enumerate(runs) if stored.header.id in pinned}
     # For these a gap in history could make up a regression.
     calm = {
@@ -110,6 +110,11 @@ def _ends_of_open_regressions(standing: Standing) -> set[str]:
     return {run.id for found in regressions for run in (found.last_good, found.first_bad)}
 
 
+def _with_verdicts_set_aside(standing: Standing) -> set[str]:
+    entries = (other for entry in standing.values() for other in entry.set_aside)
+    return {entry.verdict_run.id for entry in entries if entry.verdict_run}
+
+
 def _digest(standing: Standing, calm: set[CaseId]) -> int:
     return hash(
         frozenset(
@@ -118,6 +123,7 @@ def _digest(standing: Standing, calm: set[CaseId]) -> int:
                 entry.origin,
                 gist(entry.result),
                 entry.verdict and gist(entry.verdict),
+                frozenset(gist(other.result) for other in entry.set_aside),
                 case in calm and entry.regression is not None,
             )
             for case, entry in standing.items()

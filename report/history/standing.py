@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from report.changes import Kind, compare_verdicts
+from report.changes import Kind, are_comparable, compare_verdicts, have_one_model
 from report.figures import Recent, Sampler
-from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
+from zoo_checker.results import CaseId, Reference, Result, Run, RunHeader, Status
 
 # A source's prefix and origin.
 Origin = tuple[str, str]
+_MOST_SET_ASIDE = 3
 
 
 class Regression(Struct, frozen=True, gc=False):
@@ -31,6 +32,20 @@ class Entry(Struct, frozen=True, gc=False):
     alarm_run: RunHeader | None = None
     # They outlast failures, so that a fix is compared with what came before.
     recent: Recent = b""
+    # The latest verdicts on the same model with other data, the newest first. A zoo model has
+    # its stored data on one night, and generated data on another.
+    set_aside: tuple["Entry", ...] = ()
+
+    @property
+    def alternatives(self) -> tuple["Entry", ...]:
+        """None for an open regression, which would raise its alarm again with the other data."""
+        return () if self.regression else self.set_aside
+
+    def baseline_for(self, result: Result) -> "Entry":
+        """The entry whose verdict `result` is to be compared with."""
+        if self.verdict is None or are_comparable(self.verdict, result):
+            return self
+        return next((e for e in self.alternatives if e.result.digest == result.digest), self)
 
     @property
     def open_regression(self) -> Regression | None:
@@ -66,8 +81,9 @@ def entries_after(standing: Standing, run: Run) -> Iterator[tuple[CaseId, Entry]
         earlier, origin = standing.get(case), origins.get(case)
         if result.is_verdict:
             recent = sampler.extended(earlier.recent if earlier else b"", result)
-            alarms = _alarms_after(earlier, result, header)
-            yield case, Entry(result, origin, result, header, *alarms, recent)
+            alarms = _alarms_after(earlier and earlier.baseline_for(result), result, header)
+            set_aside = _set_aside(earlier, result, header)
+            yield case, Entry(result, origin, result, header, *alarms, recent, set_aside)
         elif result.status is Status.SKIPPED:
             yield case, _with_skip(earlier, result, origin)
         else:
@@ -76,6 +92,22 @@ def entries_after(standing: Standing, run: Run) -> Iterator[tuple[CaseId, Entry]
     for case in untouched:
         if case in origins or standing[case].origin not in listed:
             yield case, standing[case]
+
+
+def _set_aside(earlier: Entry | None, result: Result, run: RunHeader) -> tuple[Entry, ...]:
+    entries = list(earlier.set_aside) if earlier else []
+    if earlier and earlier.verdict and earlier.verdict.digest != result.digest:
+        entries.insert(0, replace(earlier, result=earlier.verdict, recent=b"", set_aside=()))
+    if result.also_passed:
+        twin = replace(
+            result, digest=result.also_passed, also_passed=None, reference=Reference.ONNXRUNTIME
+        )
+        entries.insert(0, Entry(twin, None, twin, run))
+    newest: dict[str | None, Entry] = {}
+    for entry in entries:
+        if entry.result.digest != result.digest and have_one_model(entry.result, result):
+            newest.setdefault(entry.result.digest, entry)
+    return tuple(newest.values())[:_MOST_SET_ASIDE]
 
 
 def _with_skip(earlier: Entry | None, skip: Result, origin: Origin | None) -> Entry:

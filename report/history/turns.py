@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from report.changes import Kind, compare_verdicts
+from msgspec.structs import replace
+
+from report.changes import Kind, are_comparable, compare_verdicts, have_one_model
 from report.history.store import History
 from zoo_checker.results import CaseId, Result, RunHeader, Status
 
@@ -22,6 +24,11 @@ def last_turn(history: History, series: str, case: CaseId) -> Turn | None:
         result = next((r for r in run.results if r.case == case and r.is_verdict), None)
         if result is None:
             continue
+        if later and have_one_model(result, later[0]) and not are_comparable(result, later[0]):
+            # A night with other data for the same model.
+            if result.also_passed != later[0].digest:
+                continue
+            result = replace(result, digest=result.also_passed)
         if later and later[0].status is not result.status:
             if compare_verdicts(result, later[0]) is Kind.SUITE_CHANGED:
                 return None

@@ -24,6 +24,9 @@ def fold_series(name: str, history: History, stored_runs: list[StoredRun]) -> Se
 
     def viewed_whole(run: Run) -> Run:
         view = _view_of(run, series)
+        for source in run.sources:
+            if run.selection.rotate or (source.prefix, source.origin) in series.rotated:
+                series.rotated[source.prefix, source.origin] = source.listing
         series.runs.append(replace(view, moves=Shelf()) if others else view)
         return first.of(run)
 
@@ -94,7 +97,11 @@ def _record_move(
 def _move_to(entry: Entry) -> Move:
     if entry.verdict is None:
         return Move(outline(entry.result))
-    return Move(outline(entry.result), outline(entry.verdict), entry.verdict.digest)
+    verdict = entry.verdict
+    others = tuple((outline(other.result), other.result.digest) for other in entry.alternatives)
+    return Move(
+        outline(entry.result), outline(verdict), verdict.digest, verdict.model_digest, others
+    )
 
 
 def _without_long_lists(changes: Diff) -> Diff:

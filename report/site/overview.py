@@ -7,6 +7,7 @@ from datetime import timedelta
 from report.changes import Kind
 from report.news import News, count_rows, news_of
 from report.setups import setup_change
+from report.site.coverage import Coverage, coverage
 from report.site.series import Series
 from report.wording import counted
 from zoo_checker.results import RunHeader, Status
@@ -25,6 +26,7 @@ class Overview:
     notices: list[str]
     last_ran: RunHeader
     is_stale: bool
+    coverage: Coverage | None = None
 
 
 def overviews(all_series: Sequence[Series]) -> list[Overview]:
@@ -54,6 +56,7 @@ def _overview(series: Series, newest: RunHeader) -> Overview:
         notices=notices,
         last_ran=last_ran,
         is_stale=behind > STALE_AFTER,
+        coverage=coverage(series, last_ran.started),
     )
 
 

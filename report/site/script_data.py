@@ -101,8 +101,11 @@ def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str
     setups = list(dict.fromkeys(tuple(setup_words(header)) for header in headers))
 
     def moved(case: CaseId, move: Move | None) -> list[object]:
-        to = (*map(results.number, (move.result, move.verdict)), move.digest) if move else ()
-        return [number_of(case), *to]
+        if move is None:
+            return [number_of(case)]
+        row = [number_of(case), *map(results.number, (move.result, move.verdict)), move.digest]
+        others = [[results.number(verdict), digest] for verdict, digest in move.alternatives]
+        return [*row, move.model_digest, *([others] if others else [])]
 
     def replay(run: RunView) -> dict[str, object]:
         return {

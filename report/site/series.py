@@ -9,7 +9,7 @@ from typing import NamedTuple
 from report.changes import Kind
 from report.diff import TOTAL, Diff
 from report.forms import Forms
-from report.history.standing import Entry
+from report.history.standing import Entry, Origin
 from report.setups import setup_change
 from report.site.run_figures import StageTime
 from report.site.tracks import Track
@@ -26,6 +26,9 @@ class Move(NamedTuple):
     result: Result
     verdict: Result | None = None
     digest: str | None = None
+    model_digest: str | None = None
+    # Verdicts with other data, each with its digest.
+    alternatives: tuple[tuple[Result, str | None], ...] = ()
 
 
 @dataclass
@@ -80,6 +83,8 @@ class Series:
     runs: list[RunView] = field(default_factory=list)
     standing: MutableMapping[CaseId, Entry] = field(default_factory=dict)
     tracks: MutableMapping[CaseId, Track] = field(default_factory=dict)
+    # The latest listing of each source that a run has taken in turns.
+    rotated: dict[Origin, tuple[CaseId, ...]] = field(default_factory=dict)
     # The last run of the previous compiler build, so that a rerun does not bury the night's news.
     # While there is only one build, the previous run.
     baseline: RunHeader | None = None

@@ -73,6 +73,7 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         urls.commit_url,
         urls.slug,
         wording.attempts_words,
+        wording.basis_words,
         wording.build_name,
         wording.counted,
         wording.expectation_words,

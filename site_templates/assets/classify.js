@@ -8,9 +8,11 @@ zoo.classify = (() => {
   function standingAsOf(data, { series, position }) {
     const standing = new Map();
     for (const run of data.series[series].slice(0, position + 1)) {
-      for (const [number, result, verdict, digest] of run.moves) {
+      for (const [number, result, verdict, digest, model, others = []] of run.moves) {
+        const alternatives = others.map(([other, digest]) => ({ verdict: data.results[other], digest, model }));
+        const entry = { result: data.results[result], verdict: data.results[verdict], digest, model, alternatives };
         if (result === undefined) standing.delete(number);
-        else standing.set(number, { result: data.results[result], verdict: data.results[verdict], digest });
+        else standing.set(number, entry);
       }
     }
     return standing;
@@ -30,6 +32,12 @@ zoo.classify = (() => {
     return after.status === "passed" ? "fixed" : "changed";
   }
 
+  function areComparable(one, other) {
+    const neededNoData = ({ verdict }) => verdict.status === "failed" && ["import", "compile"].includes(verdict.stage);
+    const haveOneModel = Boolean(one.model) && one.model === other.model;
+    return one.digest === other.digest || (haveOneModel && [one, other].some(neededNoData));
+  }
+
   function changeOf(old, now, unjudged) {
     if (unjudged) {
       const kind = unjudged.status === "error" ? "unchecked" : "flaky";
@@ -38,7 +46,8 @@ zoo.classify = (() => {
     if (!now) return old && { kind: "removed", before: old.result };
     if (now.result.status === "skipped") return null;
     if (!old?.verdict) return { kind: "new", before: old?.result, after: now.result };
-    const kind = compareVerdicts(old.verdict, now.result, old.digest !== now.digest);
+    if (!areComparable(old, now)) old = old.alternatives.find(({ digest }) => digest === now.digest) ?? old;
+    const kind = compareVerdicts(old.verdict, now.result, !areComparable(old, now));
     const worse =
       kind === "changed" &&
       old.verdict.cause === "diagnostic" &&

@@ -1,12 +1,14 @@
 import hashlib
 import os
 import ssl
+from contextlib import suppress
+from functools import partial
 from threading import Event
 
 import pytest
 import trustme
 
-from tests.support.servers import mirror
+from tests.support.servers import mirror, socks_proxy
 from zoo_checker.errors import NotChecked
 from zoo_checker.lfs import Pointer
 from zoo_checker.results import Reason
@@ -101,3 +103,79 @@ def test_cases_with_the_same_archive_do_not_remove_each_others(tmp_path):
         paths = [transfers.path_of(case) for case in (one, other)]
     transfers.release(one)
     assert [path.exists() for path in paths] == [False, True]
+
+
+class Pauses(list):
+    """In place of the event that a downloader waits on."""
+
+    def wait(self, seconds):
+        self.append(seconds)
+
+    def is_set(self):
+        return False
+
+
+@pytest.mark.parametrize(
+    ("headers", "pause"),
+    [
+        ({"RateLimit": '"resolvers";r=0;t=20'}, 20),
+        ({"RateLimit": '"api";r=7;t=99, "resolvers";r=0;t=280'}, 280),
+        ({"RateLimit": '"resolvers";r=0;t=99999'}, 310),
+        ({"Retry-After": "3"}, 3),
+    ],
+)
+def test_a_mirror_is_given_the_pause_that_it_asks_for(tmp_path, headers, pause):
+    pauses = Pauses()
+    with mirror(FILES, [(429, headers)]) as server:
+        remote = RemoteArchive(PATH, POINTER, (server.url,))
+        Downloader(pauses, first_pause=0).download(remote, tmp_path / "m")
+    assert (pauses, (tmp_path / "m").read_bytes()) == ([pause], CONTENT)
+
+
+def test_the_hubs_token_goes_to_the_hub_alone(download, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_secret")
+    with mirror(FILES) as storage, mirror({}) as other:
+        redirect = (302, {"Location": f"{storage.url}/{PATH}"})
+        with mirror({}, [redirect]) as hub:
+            monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", hub.url)
+            assert download(other.url, hub.url) == CONTENT
+    seen = [server.authorizations for server in (hub, storage, other)]
+    assert seen == [["Bearer hf_secret"], [None], [None]]
+
+
+@pytest.fixture
+def proxied(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    return partial(monkeypatch.setenv, "ALL_PROXY")
+
+
+def test_a_socks_proxy_is_used(download, proxied):
+    with mirror(FILES) as server, socks_proxy(server.server_address) as proxy:
+        proxied(proxy.url)
+        assert download(server.url) == CONTENT
+    assert proxy.connections == 1
+
+
+@pytest.mark.parametrize("scheme", ["socks4", "socks5"])
+def test_an_unusable_proxy_is_a_failed_download(download, proxied, scheme):
+    with socks_proxy(None) as proxy:
+        proxied(proxy.url.replace("socks5", scheme))
+        with pytest.raises(NotChecked, match="check ALL_PROXY") as error:
+            download("http://127.0.0.1")
+    assert error.value.reason is Reason.DOWNLOAD
+
+
+@pytest.mark.parametrize("status", [403, 404, 503])
+def test_a_mirror_without_archives_costs_a_few_requests_and_may_come_back(tmp_path, status):
+    downloader, delivered = Downloader(Event(), first_pause=0), []
+    with mirror({PATH: status}) as server:
+        remote = RemoteArchive(PATH, POINTER, (server.url,))
+        for number in range(200):
+            if number == 100:
+                wasted, server.files = len(server.requests), FILES
+            with suppress(NotChecked):
+                downloader.download(remote, tmp_path / "m", has_fallback=True)
+                delivered.append(number)
+    assert wasted <= 11
+    assert delivered[-50:] == list(range(150, 200))

@@ -16,7 +16,11 @@ def test_minilm_online_and_then_offline(cli):
     home = {"HF_HOME": str(cli.folder / "hub")}
     offline = home | {"HF_HUB_OFFLINE": "1"}
     assert "is not in the cache" in cli("-s", MINILM, env=offline).err
+    # Until import, to be quick. Only what -k asks for stays in the cache.
+    cli("-s", f"{MINILM}:model.onnx", "--until", "import", "-k", env=home)
     online = cli("-s", MINILM, "--dim", "sequence_length=32", env=home)
+    assert [file.name for file in (cli.folder / "hub").rglob("*.onnx")] == ["model.onnx"]
+    assert not list(cli.workdir.glob("runs/*"))
     (source,) = online.run["sources"]
     whole, quantized = online.run["results"]
     assert (whole["case"], len(source["revision"])) == ("hf/Xenova/all-MiniLM-L6-v2/onnx/model", 40)

@@ -21,9 +21,14 @@ CASES = [f"c{number}" for number in range(40)]
 
 def generated_series(name, chance):
     def varied():
+        result, digest = chance.choice(RESULTS), chance.choice("aaaabc")
         return replace(
-            chance.choice(RESULTS),
-            digest=chance.choice("aaaab"),
+            result,
+            digest=digest,
+            model_digest=chance.choice(["m", "m", None]) if digest != "c" else "other",
+            also_passed=chance.choice(["b", None])
+            if (result, digest) == (made.PASS, "a")
+            else None,
             timeout=chance.choice([60, 60, 5, None]),
             memory_limit=chance.choice([None, None, 2**30, 2**31]),
             operators=tuple(chance.sample(["Add", "Foo", "Bar"], 1 + (chance.random() < 0.2))),

@@ -1,21 +1,28 @@
 """A mirror and a git repository on this machine."""
 
 import hashlib
+import socket
 import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.requests.append((self.path, self.headers["Range"]))
+        server.authorizations.append(self.headers["Authorization"])
         fault = server.faults.pop(0) if server.faults else None
         content = server.files.get(self.path.lstrip("/"))
         if fault == "stall":
             server.closing.wait(25)
             server.stalls_ended += 1
+        elif isinstance(fault, tuple):
+            self._head(fault[0], **fault[1])
+        elif isinstance(content, int):
+            self._head(content)
         elif self.path.startswith("/moved/"):
             self._head(302, Location=self.path.removeprefix("/moved"))
         elif fault == "wrong" and content:
@@ -48,9 +55,13 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def mirror(files, faults=(), tls=None):
-    """Each request takes the next fault: a status, "cut", "stall", "wrong" or "ignore-range"."""
+    """Each request takes the next fault: a status, "cut", "stall", "wrong" or "ignore-range".
+
+    A fault may also be a status with its headers, and a file may be a status.
+    """
     server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
     server.files, server.faults, server.requests = files, list(faults), []
+    server.authorizations = []
     server.closing, server.stalls_ended = threading.Event(), 0
     server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
     if tls:
@@ -62,6 +73,35 @@ def mirror(files, faults=(), tls=None):
         server.closing.set()
         server.shutdown()
         server.server_close()
+
+
+class _SocksHandler(StreamRequestHandler):
+    def handle(self):
+        self.server.connections += 1
+        self.rfile.read(self.rfile.read(2)[1])
+        if not self.server.target:
+            return
+        self.wfile.write(b"\5\0")
+        # The request to connect to an IPv4 address and a port.
+        self.rfile.read(10)
+        self.wfile.write(b"\5\0\0\1" + bytes(6))
+        with socket.create_connection(self.server.target) as target:
+            target.sendall(self.rfile.read1())
+            while chunk := target.recv(1 << 16):
+                self.wfile.write(chunk)
+
+
+@contextmanager
+def socks_proxy(target):
+    """Passes one request of each connection on to `target`. With none, it hangs up."""
+    with ThreadingTCPServer(("127.0.0.1", 0), _SocksHandler) as server:
+        server.target, server.connections = target, 0
+        server.url = f"socks5://127.0.0.1:{server.server_address[1]}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 def pointer_to(content):

@@ -25,6 +25,7 @@ class Configuration:
     include_int8: bool = False
     retries: int | None = None
     benchmark: bool = False
+    rotate: int | None = None
     general: Layer = field(default_factory=dict)
     by_case: ByName[Layer] = field(default_factory=ByName)
     # Why a case is skipped; None takes it out of a glob.

@@ -23,7 +23,7 @@ _OUTCOMES_KEY = "tests_and_expected_outcomes"
 _COMPILE_KEY, _RUN_KEY = "expected_compile_failures", "expected_run_failures"
 _OPS_FOLDER = "onnx/node/generated"
 _DEFAULT, _SKIP = "default", "skip"
-_ZOO_PATH = re.compile(r"validated/([^/]+)/([^/]+)/(.+)\.tar\.gz")
+_ZOO_PATH = re.compile(r"validated/([^/]+)/([^/]+)/(.+)\.(?:tar\.gz|onnx)")
 
 
 def _failure_at(*stages: Stage) -> Expectation:

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ def read_toml(text: str, path: Path) -> Configuration:
         include_int8=said.pop("include_int8", False),
         retries=said.pop("retries", None),
         benchmark=said.pop("benchmark", False),
+        rotate=said.pop("rotate", None),
         strict=said.pop("strict", bool(expectations)),
         issues=said.pop("issues", {}),
         general={"name": path.stem, **said},
@@ -118,9 +120,9 @@ def _flags(value: object) -> tuple[str, ...]:
     return _texts(values.words(value) if isinstance(value, str) else value)
 
 
-def _count(value: object) -> int:
-    if type(value) is not int or value < 0:
-        raise ValueError(f"should be a whole number of 0 or more, not {value!r}")
+def _count(value: object, least: int = 0) -> int:
+    if type(value) is not int or value < least:
+        raise ValueError(f"should be a whole number of {least} or more, not {value!r}")
     return value
 
 
@@ -163,6 +165,7 @@ _FILE_KEYS: dict[str, Reader] = {
     "include_int8": _switch,
     "retries": _count,
     "benchmark": _switch,
+    "rotate": partial(_count, least=1),
     "strict": _switch,
     "issues": lambda value: {name: _link(link) for name, link in _any_table(value).items()},
     "cases": _any_table,

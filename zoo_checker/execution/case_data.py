@@ -3,8 +3,9 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
@@ -43,13 +44,15 @@ class CaseData:
     def reference(self) -> Reference | None:
         return self.model.stored_by if self.outputs_are_stored else self.model.reference
 
+    def model_digest(self, own_flags: Sequence[str]) -> str:
+        """Covers all but IREE that importing and compiling depend on."""
+        return _hashed([self.model.identity or self._model_files, self.static_shapes, *own_flags])
+
     def digest(self, bounds: Sequence[Bounds], own_flags: Sequence[str]) -> str:
         """Changes when anything but IREE changes that could change the verdict."""
-        files = [self.model.path, *self.model.companions]
-        files += [file for stored in self.stored for file in stored.files]
+        data_files = (file for stored in self.stored for file in stored.files)
         parts = [
-            self.model.identity
-            or [sha256_of(file) for file in files if file.is_file() and os.access(file, os.R_OK)],
+            self.model.identity or [*self._model_files, *_sha256s(data_files)],
             None if self.stored else RECIPE,
             version(_PACKAGES[self.reference]) if self.reference in _PACKAGES else None,
             sorted(self.dimensions.items()),
@@ -58,7 +61,11 @@ class CaseData:
             *own_flags,
             *filter(None, [self.model.postprocess_source]),
         ]
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+        return _hashed(parts)
+
+    @cached_property
+    def _model_files(self) -> list[str]:
+        return _sha256s([self.model.path, *self.model.companions])
 
     def data_sets(self, bench: Workbench, *, with_outputs: bool = True) -> Iterator[DataSet]:
         """At least one, each with its expected outputs, and one at a time to spare memory."""
@@ -94,6 +101,14 @@ class CaseData:
         if data.outputs:
             return data
         return replace(data, outputs=self.model.reference_outputs(data.inputs, bench))
+
+
+def _sha256s(files: Iterable[Path]) -> list[str]:
+    return [sha256_of(file) for file in files if file.is_file() and os.access(file, os.R_OK)]
+
+
+def _hashed(parts: Sequence[object]) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)

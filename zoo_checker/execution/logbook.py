@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from zoo_checker.execution.task import Outcome, Task
-from zoo_checker.results import Result, Status, text_id
+from zoo_checker.results import Result, Status, ZooFile, text_id
 from zoo_checker.toolchain.workbench import Workbench
 
 # The folder on the workbench into which an archive is unpacked.
@@ -14,8 +14,10 @@ UNPACKED = "archive"
 
 
 def outcome_of(result: Result, task: Task, bench: Workbench) -> Outcome:
+    is_bare = result.zoo_file is ZooFile.MODEL or task.case.hub is not None
+
     def worded(text: str) -> str:
-        return _as_the_user_knows_it(text, task, bench.folder)
+        return _as_the_user_knows_it(text, task, bench.folder, is_bare)
 
     message = result.message
     result = replace(
@@ -37,11 +39,12 @@ def outcome_of(result: Result, task: Task, bench: Workbench) -> Outcome:
     return Outcome(replace(result, log=text_id(log), commands=text_id(commands)), (log, commands))
 
 
-def _as_the_user_knows_it(text: str, task: Task, folder: Path) -> str:
+def _as_the_user_knows_it(text: str, task: Task, folder: Path, is_bare: bool) -> str:
     """Names an unpacked file by its archive, since the scratch folder will be gone."""
     case = task.case
     archive = Path(case.remote.path) if case.remote else case.path
-    named = text.replace(f"{folder / UNPACKED}/", f"{archive}: ")
+    origin = f"{archive.parent}/" if is_bare else f"{archive}: "
+    named = text.replace(f"{folder / UNPACKED}/", origin)
     if task.sent_from:
         named = named.replace(str(case.path.parent), str(task.sent_from.parent))
     return named.encode(errors="backslashreplace").decode()

@@ -1,13 +1,15 @@
 """One case through fetch, import, compile, run and verify. Whatever happens, it gets a result."""
 
+import dataclasses
 import errno
 import logging
 import shutil
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -16,7 +18,7 @@ from zoo_checker.execution.case_data import CaseData, plan_data
 from zoo_checker.execution.logbook import UNPACKED, outcome_of
 from zoo_checker.execution.task import Outcome, Span, Task
 from zoo_checker.execution.verdict import Verdict
-from zoo_checker.frontends.model import Answer, Opening
+from zoo_checker.frontends.model import Answer, Model, Opening
 from zoo_checker.frontends.registry import frontend_for
 from zoo_checker.results import (
     Cause,
@@ -25,6 +27,7 @@ from zoo_checker.results import (
     SecondOpinion,
     Stage,
     Status,
+    ZooFile,
 )
 from zoo_checker.sources.fetch import fetch
 from zoo_checker.sources.transfers import Transfers
@@ -100,6 +103,18 @@ class CaseCheck:
 
         if self._target.device and self._span.reaches(Stage.RUN):
             self._run_and_verify(data, verdict)
+            if self._case.remote and self._case.fallback and data.stored and not self._task.span:
+                self._check_as_if_bare(model)
+
+    def _check_as_if_bare(self, model: Model) -> None:
+        """Runs generated inputs too, as the baseline for a night when no mirror has the archive."""
+        task = dataclasses.replace(self._task, benchmark=False)
+        bare = CaseCheck(task, self._transfers, self._bench.off_the_record())
+        with suppress(IreeFailure, NotChecked):
+            data, verdict = bare._plan(model, ())
+            if bare._result.model_digest == self._result.model_digest:
+                bare._run_and_verify(data, verdict)
+                self._learn(also_passed=bare._result.digest)
 
     def _is_due(self, stage: Stage, product: str, mlir_file: str) -> bool:
         if not self._span.reaches(stage):
@@ -126,6 +141,8 @@ class CaseCheck:
         shutil.rmtree(bench.folder / (UNPACKED if self._task.span else ""), ignore_errors=True)
         bench.folder.mkdir(parents=True, exist_ok=True)
         fetched = fetch(self._case, self._transfers, bench.folder / UNPACKED)
+        if self._case.from_zoo:
+            self._learn(zoo_file=ZooFile.ARCHIVE if fetched.is_from_archive else ZooFile.MODEL)
         frontend = frontend_for(fetched.model)
         assert frontend
         model = frontend.open(
@@ -133,7 +150,15 @@ class CaseCheck:
                 fetched.model, self._case.entry, self._settings, bench, bool(fetched.data_folders)
             )
         )
-        data = plan_data(model, fetched.data_folders, self._settings)
+        planned = self._plan(model, fetched.data_folders)
+        for warning in conversion_warnings(self._target.compile_flags, model.interface):
+            logger.warning("%s: %s", self._case.id, warning)
+            bench.note(warning)
+        bench.add_seconds(time.monotonic() - started)
+        return planned
+
+    def _plan(self, model: Model, data_folders: Sequence[Path]) -> tuple[CaseData, Verdict]:
+        bench, data = self._bench, plan_data(model, data_folders, self._settings)
         own, users = model.tolerance or self._case.tolerance, self._settings.tolerance
         bounds_of = partial(bounds_for, case=own, user=users)
         noise, outputs = self._case.noise or {}, model.interface.outputs
@@ -142,13 +167,10 @@ class CaseCheck:
         bench.ingredients = model.ingredients
         self._learn(
             digest=data.digest(bounds, self._task.own_flags),
+            model_digest=data.model_digest(self._task.own_flags),
             operators=model.ingredients.operators,
             dimensions=data.dimensions,
         )
-        for warning in conversion_warnings(self._target.compile_flags, model.interface):
-            logger.warning("%s: %s", self._case.id, warning)
-            bench.note(warning)
-        bench.add_seconds(time.monotonic() - started)
         process = model.postprocess
         if process:
             bench.note("the outputs are compared after the case's post-processing")

@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from pathlib import Path
 import joblib
 
 from zoo_checker.config.configuration import PASSES
+from zoo_checker.config.patterns import last_part
 from zoo_checker.config.settings import Settings
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.host import this_host
@@ -28,7 +30,9 @@ from zoo_checker.results import (
 )
 from zoo_checker.sources.case import Case, Listing
 from zoo_checker.sources.catalog import list_sources
-from zoo_checker.sources.selection import Chosen, select, shard_of
+from zoo_checker.sources.files import stem
+from zoo_checker.sources.selection import Chosen, UnknownName, matching, select, shard_of
+from zoo_checker.sources.zoo import WHOLE_ZOO
 from zoo_checker.toolchain.commands import NO_THREADS
 from zoo_checker.toolchain.flags import values_of
 from zoo_checker.toolchain.latency import require_benchmark_tool
@@ -62,7 +66,7 @@ def libraries() -> dict[str, str]:
 
 def choose_cases(request: Request) -> tuple[list[Listing], Chosen]:
     config, specs = request.config, _sources(request)
-    if (request.zoo.location or request.zoo.mirrors) and "zoo" not in specs:
+    if (request.zoo.location or request.zoo.mirrors) and not {"zoo", WHOLE_ZOO}.intersection(specs):
         logger.warning("--zoo and --mirror change nothing, since the zoo is not among the sources")
     listings = list_sources(
         specs,
@@ -76,11 +80,42 @@ def choose_cases(request: Request) -> tuple[list[Listing], Chosen]:
         examples = ", ".join(unmatched[:3])
         logger.warning("%s: %d name(s) match no case: %s", config.path, len(unmatched), examples)
     cases = [case for listing in listings for case in listing.cases]
-    return listings, select(cases, request.wishes, config)
+    try:
+        return listings, select(cases, request.wishes, config)
+    except UnknownName as unknown:
+        _point_to_a_wider_source(unknown.name, listings)
+        raise
+
+
+def _point_to_a_wider_source(name: str, listings: Sequence[Listing]) -> None:
+    for wider in (listing.wider() for listing in listings if listing.wider):
+        # Outside validated/, a model's file is named like the start of its folder.
+        alike = matching(wider.cases, name) or matching(wider.cases, f"{stem(Path(name))}_*")
+        if alike:
+            typed = name if matching(wider.cases, name) else last_part(min(alike))
+            raise SetupError(
+                f"{name!r} is not among the zoo's validated models. To check it, type: "
+                f"{shlex.join([*wider.source.arguments[:2], '-m', typed])}"
+            )
 
 
 def own_share(request: Request, chosen: Chosen) -> Sequence[Case]:
-    return shard_of(chosen.cases, *request.shard) if request.shard else chosen.cases
+    return _share(request, chosen, *(request.shard or (1, 1)))
+
+
+def _share(request: Request, chosen: Chosen, index: int, count: int) -> Sequence[Case]:
+    # Dealt first and rotated after, so that shards never overlap, whatever history each sees.
+    cases = shard_of(chosen.cases, index, count) if request.shard else chosen.cases
+    return request.rotation.share_of(cases, chosen.named_exactly) if request.rotation else cases
+
+
+def _shard(request: Request, chosen: Chosen) -> Shard | None:
+    if request.shard is None:
+        return None
+    index, count = request.shard
+    shares = (_share(request, chosen, n + 1, count) for n in range(min(count, len(chosen.cases))))
+    whole = sorted(case.id for share in shares for case in share)
+    return Shard(index=index, count=count, cases=tuple(whole))
 
 
 def make_plan(request: Request, setup: Setup) -> Plan:
@@ -88,7 +123,6 @@ def make_plan(request: Request, setup: Setup) -> Plan:
     if request.benchmarks and setup.target.device:
         require_benchmark_tool(setup.tools)
     listings, chosen = choose_cases(request)
-    whole = tuple(sorted(case.id for case in chosen.cases))
     run = Run(
         format=FORMAT,
         id=run_id(started, secrets.token_hex(3)),
@@ -105,9 +139,10 @@ def make_plan(request: Request, setup: Setup) -> Plan:
             models=tuple(request.wishes.models),
             named_exactly=tuple(sorted(chosen.named_exactly)),
             digest=chosen.digest,
+            rotate=request.rotation.turns if request.rotation else None,
         ),
         sources=tuple(listing.source for listing in listings),
-        shard=request.shard and Shard(index=request.shard[0], count=request.shard[1], cases=whole),
+        shard=_shard(request, chosen),
         results=(),
     )
     cases = own_share(request, chosen)

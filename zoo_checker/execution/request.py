@@ -13,6 +13,7 @@ from zoo_checker.config.settings import Layer, Settings, settings_from
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.task import Span
 from zoo_checker.results import Config, Stage, Target, Toolchain
+from zoo_checker.sources.rotation import Rotation
 from zoo_checker.sources.selection import Wishes
 from zoo_checker.sources.zoo import Zoo
 from zoo_checker.toolchain.identify import identify
@@ -33,6 +34,7 @@ class Request:
     zoo: Zoo = Zoo()
     wishes: Wishes = Wishes()
     shard: tuple[int, int] | None = None
+    rotation: Rotation | None = None
     force_clean: bool = False
     keep_models: bool = False
     # A version or a folder.

@@ -9,6 +9,7 @@ from zoo_checker.results.kinds import (
     Stage,
     Status,
     Verified,
+    ZooFile,
 )
 from zoo_checker.results.names import CaseId, TextId, run_id, text_id, without_credentials
 from zoo_checker.results.result import Expectation, Mismatch, Result, WrongElement
@@ -57,6 +58,7 @@ __all__ = [
     "Toolchain",
     "Verified",
     "WrongElement",
+    "ZooFile",
     "run_id",
     "text_id",
     "without_credentials",

@@ -71,6 +71,13 @@ class Reference(StrEnum):
     LITERT = "litert"
 
 
+class ZooFile(StrEnum):
+    """Which of the zoo's files a case was checked from."""
+
+    ARCHIVE = "archive"
+    MODEL = "model"
+
+
 class SecondOpinion(StrEnum):
     """With whom the reference runtime agrees, where IREE differs from stored outputs."""
 

@@ -12,6 +12,7 @@ from zoo_checker.results.kinds import (
     Stage,
     Status,
     Verified,
+    ZooFile,
 )
 from zoo_checker.results.names import CaseId, TextId
 
@@ -73,6 +74,11 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     message: str | None = None
     notes: tuple[str, ...] = ()
     digest: str | None = None
+    # The part of the digest that importing and compiling depend on: no data, no tolerances.
+    model_digest: str | None = None
+    # The digest that the case has without its stored data, if it passed that way as well.
+    also_passed: str | None = None
+    zoo_file: ZooFile | None = None
     operators: tuple[str, ...] = ()
     reference: Reference | None = None
     data_sets: int | None = None

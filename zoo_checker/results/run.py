@@ -82,6 +82,8 @@ class Selection(Struct, frozen=True, kw_only=True):
     named_exactly: tuple[CaseId, ...] = ()
     # Of the cases that all this came to, in every shard.
     digest: str | None = None
+    # The run checked only its share of them: one of this many.
+    rotate: int | None = None
 
 
 class Shard(Struct, frozen=True, kw_only=True):
@@ -181,4 +183,8 @@ class Run(RunHeader, frozen=True, kw_only=True):
         return list(dict.fromkeys(name for result in self.results for name in result.texts))
 
     def _essentials(self) -> dict[str, str]:
-        return {**super()._essentials(), "selections": self.selection.digest or ""}
+        return {
+            **super()._essentials(),
+            "selections": self.selection.digest or "",
+            "values of --rotate": str(self.selection.rotate or "none"),
+        }

@@ -1,6 +1,6 @@
 """A case before it is checked: plain data that says where its files are."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,8 @@ MODEL_TIMEOUT = 1800.0
 
 @dataclass(frozen=True)
 class RemoteArchive:
+    """A file of the zoo that a mirror must supply: an archive or a bare model."""
+
     path: str
     pointer: Pointer
     mirrors: tuple[str, ...]
@@ -50,6 +52,9 @@ class Case:
     vetted: bool = False
     # For outputs that were inner values of a model: the rounding noise to allow, by name.
     noise: Mapping[str, float] | None = None
+    from_zoo: bool = False
+    # The bare model beside a zoo archive, for when no mirror has the archive.
+    fallback: "Case | None" = None
 
     @property
     def path(self) -> Path:
@@ -62,3 +67,5 @@ class Listing:
 
     source: Source
     cases: tuple[Case, ...]
+    # Lists the cases that only a wider source has, to say where a name is to be found.
+    wider: Callable[[], "Listing"] | None = None

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from zoo_checker.errors import SetupError
@@ -14,10 +15,10 @@ from zoo_checker.sources.hub import SCHEME, list_hub
 from zoo_checker.sources.local import file_cases, folder_cases
 from zoo_checker.sources.smoke import SMOKE
 from zoo_checker.sources.urls import is_url, repository_name
-from zoo_checker.sources.zoo import Zoo, list_zoo
+from zoo_checker.sources.zoo import WHOLE_ZOO, Zoo, list_zoo
 
-BUILT_IN = ("zoo", "ops", "light", "smoke")
-_RESERVED_PREFIXES = (*BUILT_IN, "hf")
+BUILT_IN = ("zoo", WHOLE_ZOO, "ops", "light", "smoke")
+_RESERVED_PREFIXES = ("zoo", "ops", "light", "smoke", "hf")
 _PREFIXED = re.compile(r"(?P<prefix>[^/=:]+)=(?P<location>.+)")
 
 
@@ -28,7 +29,11 @@ def list_sources(
     listings = []
     for spec in dict.fromkeys(specs):
         if spec == "zoo":
-            listings.append(list_zoo(zoo, workdir, afresh=afresh))
+            listings += [] if WHOLE_ZOO in specs else [list_zoo(zoo, workdir, afresh=afresh)]
+        elif spec == WHOLE_ZOO:
+            validated = list_zoo(zoo, workdir, afresh=afresh)
+            assert validated.wider
+            listings += [replace(validated, wider=None), validated.wider()]
         elif spec == "smoke":
             # With the whole suite asked for as well, smoke adds nothing to it.
             listings += [_smoke(suite, workdir) for suite in ("ops", "light") if suite not in specs]

@@ -1,4 +1,4 @@
-"""Downloads a zoo archive from the first mirror that has the right bytes."""
+"""Downloads a file of the zoo from the first mirror that has the right bytes."""
 
 import logging
 import ssl
@@ -15,6 +15,7 @@ from zoo_checker.lfs import Pointer
 from zoo_checker.results import Reason, without_credentials
 from zoo_checker.sources.case import RemoteArchive
 from zoo_checker.sources.files import sha256_of, size_of
+from zoo_checker.sources.mirrors import MirrorHealth, Supply, hub_authorization, requested_wait
 
 if TYPE_CHECKING:
     from httpx import Response
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _ATTEMPTS = 4
-_MAX_PAUSE_SECONDS = 60
+# The Hub counts requests in windows of five minutes.
+_MAX_PAUSE_SECONDS = 310
 _WORTH_RETRYING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 OnProgress = Callable[[str, int, int], None]
@@ -46,24 +48,36 @@ class Downloader:
     on_progress: OnProgress = field(default=lambda *_: None)
     first_pause: float = 0.5
     stall_seconds: float = 30
+    health: MirrorHealth = field(default_factory=MirrorHealth)
 
-    def download(self, remote: RemoteArchive, destination: Path) -> None:
-        """`destination` appears only when whole and right. A part is kept for the next try."""
+    def download(
+        self, remote: RemoteArchive, destination: Path, *, has_fallback: bool = False
+    ) -> None:
+        """`destination` appears only when whole and right. A part is kept for the next try.
+
+        With `has_fallback`, little is spent on a mirror that has stopped giving such files.
+        """
         part = destination.with_name(destination.name + ".part")
+        supplies = [(mirror, Path(remote.path).suffix) for mirror in remote.mirrors]
         problems = []
-        for mirror in remote.mirrors:
-            url = f"{mirror.rstrip('/')}/{quote(remote.path)}"
-            logger.info("Downloading %s", without_credentials(url))
+        for supply in sorted(supplies, key=self.health.has_stopped):
             try:
-                self._from_mirror(url, remote, part)
+                if has_fallback and not self.health.is_worth_asking(supply):
+                    raise _Refused("it has stopped giving such files")
+                self._from_mirror(supply, remote, part, has_fallback)
             except _Refused as problem:
-                problems.append(without_credentials(f"{mirror}: {problem}"))
+                problems.append(without_credentials(f"{supply[0]}: {problem}"))
             else:
+                self.health.delivered(supply)
                 part.rename(destination)
                 return
         raise NotChecked(Reason.DOWNLOAD, f"cannot download {remote.path}: {'; '.join(problems)}")
 
-    def _from_mirror(self, url: str, remote: RemoteArchive, part: Path) -> None:
+    def _from_mirror(
+        self, supply: Supply, remote: RemoteArchive, part: Path, has_fallback: bool
+    ) -> None:
+        url = f"{supply[0].rstrip('/')}/{quote(remote.path)}"
+        logger.info("Downloading %s", without_credentials(url))
         failures = 0
         furthest = size_of(part)
         while True:
@@ -72,24 +86,36 @@ class Downloader:
                 self._transfer(url, remote, part)
                 _verify(part, remote.pointer, resumed)
                 return
+            except _Refused:
+                self.health.failed(supply)
+                raise
             except _Hiccup as hiccup:
                 # A poor line that keeps delivering new bytes deserves to go on.
-                failures = 1 if size_of(part) > furthest else failures + 1
+                has_advanced = size_of(part) > furthest
+                failures = 1 if has_advanced else failures + 1
                 furthest = max(furthest, size_of(part))
-                if failures == _ATTEMPTS:
+                if failures == _ATTEMPTS or not (has_advanced or hiccup.retry_after):
+                    self.health.failed(supply)
+                if failures == _ATTEMPTS or (has_fallback and self.health.has_stopped(supply)):
                     raise _Refused(str(hiccup)) from hiccup
-                pause = max(hiccup.retry_after, self.first_pause * 2 ** (failures - 1))
-                logger.debug("Retrying %s: %s", remote.path, hiccup)
-                if self.stop.wait(min(pause, _MAX_PAUSE_SECONDS)):
-                    raise Stopped from hiccup
+                self._pause(hiccup, failures, remote)
+
+    def _pause(self, hiccup: _Hiccup, failures: int, remote: RemoteArchive) -> None:
+        pause = min(hiccup.retry_after + self.first_pause * 2 ** (failures - 1), _MAX_PAUSE_SECONDS)
+        level = logging.INFO if hiccup.retry_after else logging.DEBUG
+        logger.log(level, "Asking for %s again in %.0f s: %s", remote.path, pause, hiccup)
+        if self.stop.wait(pause):
+            raise Stopped from hiccup
 
     def _transfer(self, url: str, remote: RemoteArchive, part: Path) -> None:
         # Imported late: a run that downloads nothing starts the sooner.
         import httpx
+        from socksio import SOCKSError
 
         if part.exists() and size_of(part) >= remote.pointer.size:
             return
-        headers = {"Accept-Encoding": "identity"}
+        # httpx drops the token when a redirect leads to another host.
+        headers = {"Accept-Encoding": "identity", **hub_authorization(url)}
         if size_of(part):
             headers["Range"] = f"bytes={size_of(part)}-"
         try:
@@ -110,6 +136,8 @@ class Downloader:
             raise _Hiccup(problem) from error
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise _Refused(str(error)) from error
+        except (SOCKSError, ValueError) as error:
+            raise _Refused(f"{error}; check ALL_PROXY, HTTPS_PROXY and HTTP_PROXY") from error
 
     def _receive(self, response: "Response", remote: RemoteArchive, part: Path) -> None:
         size = remote.pointer.size
@@ -136,8 +164,7 @@ def _check_status(response: "Response", part: Path) -> None:
         part.unlink(missing_ok=True)
         raise _Hiccup(status)
     if response.is_server_error or response.status_code in _WORTH_RETRYING:
-        retry_after = response.headers.get("Retry-After", "")
-        raise _Hiccup(status, float(retry_after) if retry_after.isdecimal() else 0)
+        raise _Hiccup(status, requested_wait(response.headers))
     raise _Refused(status)
 
 

@@ -1,13 +1,22 @@
 """The fetch stage: brings a case's model and stored data onto this disk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from zoo_checker.errors import NotChecked
 from zoo_checker.results import Reason
 from zoo_checker.sources.archive import unpack
 from zoo_checker.sources.case import Case
-from zoo_checker.sources.files import is_archive, is_litter, is_model, is_product, stem, walk
+from zoo_checker.sources.files import (
+    is_archive,
+    is_litter,
+    is_model,
+    is_product,
+    link_or_copy,
+    stem,
+    walk,
+)
 from zoo_checker.sources.hub import with_its_weights
 from zoo_checker.sources.transfers import Transfers
 
@@ -17,27 +26,28 @@ class Fetched:
     model: Path
     # Folders that may hold this model's data sets.
     data_folders: tuple[Path, ...]
+    is_from_archive: bool = False
 
 
 def fetch(case: Case, transfers: Transfers, unpack_into: Path) -> Fetched:
     if case.hub:
-        return Fetched(with_its_weights(case.hub, transfers.path_of(case), unpack_into), ())
+        download = partial(transfers.from_hub, case=case.id)
+        model = with_its_weights(case.hub, transfers.path_of(case), unpack_into, download)
+        return Fetched(model, ())
     if case.remote:
-        archive = transfers.path_of(case)
-        try:
-            unpack(archive, unpack_into, transfers.stop)
-        except NotChecked:
-            # A kept file that has gone bad must not spoil every later run.
-            archive.unlink(missing_ok=True)
-            transfers.release(case)
-            raise
+        file = transfers.path_of(case)
+        if not is_archive(file):
+            # In the case's folder, which may be kept for longer than the download.
+            name = (case.fallback or case).path.name
+            return Fetched(link_or_copy(file, unpack_into / name), ())
+        unpack(file, unpack_into, transfers.stop)
     elif not case.path.is_file():
         raise NotChecked(Reason.MODEL, f"{case.path} is missing, or is a broken link")
     elif is_archive(case.path):
         unpack(case.path, unpack_into, transfers.stop)
     else:
         return beside_its_data(case.path)
-    return _within_archive(case.path, unpack_into)
+    return replace(_within_archive(case.path, unpack_into), is_from_archive=True)
 
 
 def beside_its_data(model: Path) -> Fetched:

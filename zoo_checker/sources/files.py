@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -57,6 +58,16 @@ def size_of(path: Path) -> int:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def link_or_copy(file: Path, place: Path) -> Path:
+    """Gives a file that is only ever read a second name, at no cost where it is on one disk."""
+    place.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        place.hardlink_to(file.resolve())
+    except OSError:
+        shutil.copyfile(file, place)
+    return place
 
 
 def walk(root: Path) -> Iterator[Path]:

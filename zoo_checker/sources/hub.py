@@ -3,6 +3,7 @@
 import logging
 import re
 import shutil
+from collections.abc import Callable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -11,7 +12,7 @@ from zoo_checker.errors import NotChecked, SetupError
 from zoo_checker.frontends.onnx.model import external_locations, load_proto
 from zoo_checker.results import Reason, Source
 from zoo_checker.sources.case import Case, HubFile, Listing
-from zoo_checker.sources.files import WITH_USUAL_WEIGHTS, walk
+from zoo_checker.sources.files import WITH_USUAL_WEIGHTS, link_or_copy, walk
 
 logger = logging.getLogger(__name__)
 
@@ -51,16 +52,16 @@ def list_hub(spec: str) -> Listing:
     return Listing(source, tuple(cases[name] for name in names))
 
 
-def with_its_weights(file: HubFile, model: Path, folder: Path) -> Path:
-    weights = external_locations(load_proto(model), Path(file.name))
-    if not weights:
-        return model
-    # Copied, as the cache holds links, and onnx refuses to read weights through a link.
-    for name in (model.name, *weights):
-        cached = download_from_hub(replace(file, name=str(PurePosixPath(file.name).parent / name)))
+def with_its_weights(
+    file: HubFile, model: Path, folder: Path, download: Callable[[HubFile], Path] | None = None
+) -> Path:
+    """Puts the model and its weights into `folder`, which may outlive the download."""
+    for name in external_locations(load_proto(model), Path(file.name)):
+        weights = replace(file, name=str(PurePosixPath(file.name).parent / name))
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(cached, folder / name)
-    return folder / model.name
+        # Copied, as onnx refuses to read weights through a link of either kind.
+        shutil.copyfile((download or download_from_hub)(weights), folder / name)
+    return link_or_copy(model, folder / model.name)
 
 
 def _files(repo: str, revision: str | None) -> tuple[str, dict[str, int], bool]:
@@ -94,14 +95,18 @@ def _files(repo: str, revision: str | None) -> tuple[str, dict[str, int], bool]:
     return cached.name, {str(f.relative_to(cached)): f.stat().st_size for f in walk(cached)}, False
 
 
-def download_from_hub(file: HubFile) -> Path:
-    """Into the Hub's cache."""
-    from huggingface_hub import hf_hub_download
+def download_from_hub(file: HubFile, cache: Path | None = None) -> Path:
+    """Into `cache`, else into the user's Hub cache. A file that the latter has is used there."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     disable_progress_bars()
+    if isinstance(
+        held := try_to_load_from_cache(file.repo, file.name, revision=file.revision), str
+    ):
+        return Path(held)
     try:
-        return Path(hf_hub_download(file.repo, file.name, revision=file.revision))
+        return Path(hf_hub_download(file.repo, file.name, revision=file.revision, cache_dir=cache))
     except Exception as error:
         message = f"cannot download {file.name} of {SCHEME}{file.repo}: {_why(error)}"
         raise NotChecked(Reason.DOWNLOAD, message) from error

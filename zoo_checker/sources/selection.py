@@ -26,6 +26,12 @@ _BULLET = re.compile(r"^([-*•]|\d+[.)])\s+(?=\S)")
 _WORD = re.compile(r"""["'`“‘](.+?)["'`”’]|([^\s,;]+)""")  # noqa: RUF001
 
 
+class UnknownName(SetupError):
+    def __init__(self, name: str, message: str) -> None:
+        super().__init__(message)
+        self.name = name
+
+
 @dataclass(frozen=True)
 class Wishes:
     models: Sequence[str] = ()
@@ -73,6 +79,12 @@ def select(cases: Sequence[Case], wishes: Wishes, config: Configuration) -> Chos
 
     chosen = tuple(settled(case) for case in cases if case.id in wanted)
     return Chosen(chosen, frozenset(exact & wanted))
+
+
+def matching(cases: Sequence[Case], name: str) -> set[CaseId]:
+    """The cases that a name or a glob stands for."""
+    index = _Index(cases)
+    return index.exactly(name) or index.by_glob(name)
 
 
 def shard_of(cases: Sequence[Case], index: int, count: int) -> list[Case]:
@@ -138,7 +150,7 @@ def _wanted(index: _Index, wishes: Wishes) -> tuple[set[CaseId], set[CaseId]]:
         exact |= index.exactly(name)
         matches = index.exactly(name) or index.by_glob(name)
         if not matches:
-            raise SetupError(where + index.unknown(name))
+            raise UnknownName(name, where + index.unknown(name))
         wanted |= matches
     if wishes.again is not None:
         return wanted & wishes.again, wanted & wishes.again

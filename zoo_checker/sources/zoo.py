@@ -1,6 +1,7 @@
-"""The ONNX Model Zoo: archives under `validated/`, most of them only pointers."""
+"""The ONNX Model Zoo: archives and bare models, most of them only pointers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from zoo_checker.errors import SetupError
@@ -11,6 +12,8 @@ from zoo_checker.sources.clones import Unreachable, clone_or_update
 from zoo_checker.sources.files import size_of, stem, walk
 from zoo_checker.sources.urls import is_url
 
+WHOLE_ZOO = "zoo-all"
+_VALIDATED = "validated"
 ZOO_URL = "https://github.com/onnx/models"
 MIRRORS = (
     "https://huggingface.co/onnxmodelzoo/legacy_models/resolve/main",
@@ -35,7 +38,7 @@ DEPRECATED = frozenset(
 _WAYS_ON = (
     "\n  -s smoke          checks built-in cases, with no network"
     "\n  --zoo URL_OR_DIR  uses another repository, or a checkout on this machine"
-    "\n  --mirror URL      downloads the archives from elsewhere"
+    "\n  --mirror URL      downloads the models from elsewhere"
 )
 
 
@@ -46,23 +49,50 @@ class Zoo:
 
 
 def list_zoo(zoo: Zoo, workdir: Path, *, afresh: bool) -> Listing:
+    """Lists the models under `validated/`."""
     folder, origin, revision = _checkout(zoo.location or ZOO_URL, workdir, afresh)
-    validated = folder / "validated"
-    paths = [p for p in walk(validated) if p.name.endswith(".tar.gz")] if validated.is_dir() else []
-    if not paths:
+    mirrors, validated = zoo.mirrors or MIRRORS, folder / _VALIDATED
+    files = list(walk(validated)) if validated.is_dir() else []
+    models = {path.with_name(stem(path)): path for path in files if path.suffix == ".onnx"}
+    cases = []
+    for archive in (path for path in files if path.name.endswith(".tar.gz")):
+        case = _case(stem(archive), archive, folder, mirrors)
+        model = models.pop(archive.with_name(stem(archive)), None)
+        fallback = _case(stem(model), model, folder, mirrors) if model else None
+        cases.append(replace(case, fallback=fallback))
+    cases += [_case(stem(model), model, folder, mirrors) for model in models.values()]
+    if not cases:
         raise SetupError(
-            f"{origin} is not a model zoo: it has no validated/**/*.tar.gz. "
+            f"{origin} is not a model zoo: it has no archive or model under {_VALIDATED}/. "
             "For any other folder of models, use -s"
         )
-    cases = tuple(_case(path, folder, zoo.mirrors or MIRRORS) for path in paths)
-    arguments = ["-s", "zoo", *(["--zoo", origin] if zoo.location else [])]
+    arguments = ["--zoo", origin] if zoo.location else []
     for mirror in zoo.mirrors:
         arguments += ["--mirror", without_credentials(mirror)]
     source = Source(
         prefix="zoo",
         origin=origin,
         revision=revision,
-        arguments=tuple(arguments),
+        arguments=("-s", "zoo", *arguments),
+        listing=tuple(case.id for case in cases),
+    )
+    return Listing(source, tuple(cases), partial(_list_the_rest, source, folder, mirrors))
+
+
+def _list_the_rest(validated: Source, folder: Path, mirrors: tuple[str, ...]) -> Listing:
+    """Lists the models outside `validated/`. Their files' names repeat, their folders' do not."""
+    models = (path for path in walk(folder) if path.suffix == ".onnx")
+    cases = tuple(
+        _case(path.parent.name, path, folder, mirrors)
+        for path in models
+        if not path.is_relative_to(folder / _VALIDATED)
+    )
+    source = Source(
+        prefix=validated.prefix,
+        # Another origin, so that a run of `zoo` does not find these removed.
+        origin=f"{validated.origin} outside {_VALIDATED}/",
+        revision=validated.revision,
+        arguments=("-s", WHOLE_ZOO, *validated.arguments[2:]),
         listing=tuple(case.id for case in cases),
     )
     return Listing(source, cases)
@@ -84,8 +114,7 @@ def _checkout(location: str, workdir: Path, afresh: bool) -> tuple[Path, str, st
     return clone.folder, without_credentials(location), clone.revision
 
 
-def _case(path: Path, folder: Path, mirrors: tuple[str, ...]) -> Case:
-    name = stem(path)
+def _case(name: str, path: Path, folder: Path, mirrors: tuple[str, ...]) -> Case:
     pointer = read_pointer(path) if path.is_file() else None
     return Case(
         id=f"zoo/{name}",
@@ -95,12 +124,13 @@ def _case(path: Path, folder: Path, mirrors: tuple[str, ...]) -> Case:
         if pointer
         else None,
         exclusion=_exclusion(name),
+        from_zoo=True,
     )
 
 
 def _exclusion(name: str) -> Exclusion | None:
     if name in DEPRECATED:
         return Exclusion(Reason.DEPRECATED, "deprecated: its opset is too old to import")
-    if name.endswith("-int8"):
+    if name.endswith(("-int8", "-qdq")):
         return Exclusion(Reason.INT8, "int8: its stored outputs depend on the CPU that made them")
     return None

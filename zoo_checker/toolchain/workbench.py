@@ -113,6 +113,10 @@ class Workbench:
         env = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
         return run(argv, self.limits, cwd=self.folder, stop=self.stop, env=env).output
 
+    def off_the_record(self) -> "Workbench":
+        """A bench in the same folder, whose commands, times and notes are not this case's."""
+        return replace(self, seconds={}, commands=[], notes=[], log=[])
+
     def forget_last_command(self) -> None:
         """It stays in the log, but is not needed to repeat the result."""
         self.commands.pop()

@@ -17,6 +17,8 @@ class Parcel:
     broken_links: list[Path] = field(default_factory=list)
 
     def unpack(self, case: Case, folder: Path) -> Case:
+        if case.fallback and case.remote:
+            return replace(case, fallback=self.unpack(case.fallback, folder))
         if case.remote or case.hub:
             return case
         for relative in (*self.folders, *(p.parent for p in (*self.files, *self.broken_links))):
@@ -29,7 +31,9 @@ class Parcel:
 
 
 def pack(case: Case) -> Parcel:
-    """Empty for an archive that the worker can download itself."""
+    """Empty for a file that the worker can download itself."""
+    if case.fallback and case.remote:
+        return pack(case.fallback)
     parcel = Parcel()
     for path in () if case.remote or case.hub else dict.fromkeys(files_of(case)):
         relative = path.relative_to(case.path.parent)
