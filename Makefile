@@ -5,10 +5,12 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile
 RUN_READY := .venv/.run-ready
 DEV_READY := .venv/.dev-ready
+OLDEST_TESTS := tests/checker tests/reporting tests/end_to_end/test_zoo*.py \
+	tests/end_to_end/test_spellings.py tests/slow/test_scaling_out.py tests/slow/test_large_and_hub.py
 EXTRAS := .venv-extras
 EXTRAS_READY := $(EXTRAS)/.ready
 
-.PHONY: report test test-slow test-faults test-extras test-install lint
+.PHONY: report test test-slow test-faults test-extras test-install test-oldest lint
 
 # Check the built-in smoke cases and render the site.
 report: $(RUN_READY)
@@ -28,6 +30,14 @@ test-faults: $(DEV_READY)
 # In an environment of its own, so that the other tests show that nothing needs the extras.
 test-extras: $(EXTRAS_READY)
 	$(EXTRAS)/bin/pytest -n auto --maxprocesses 8 tests/extras
+
+# The tests that need no particular IREE, with the lowest releases that requirements.txt allows.
+test-oldest:
+	$(PYTHON) -m venv .venv-oldest
+	sed 's/>=/==/' requirements.txt >.venv-oldest/oldest.txt
+	.venv-oldest/bin/pip install --quiet --requirement .venv-oldest/oldest.txt \
+		distributed hypothesis junitparser markdown-it-py pytest pytest-xdist pyyaml trustme
+	.venv-oldest/bin/pytest -n auto $(OLDEST_TESTS)
 
 test-install:
 	PYTHON=$(PYTHON) tests/install.sh

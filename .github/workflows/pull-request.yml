@@ -10,9 +10,9 @@ concurrency:
   cancel-in-progress: true
 
 env:
-  # What pip installs Zoo Runner from. In another repository than its own, set this variable.
-  ZOO_RUNNER: ${{ vars.ZOO_RUNNER || '.' }}
-  IREE_RELEASES: https://iree.dev/pip-release-links.html
+  # What pip installs Zoo Runner from. In another repository than its own, edit this line, as in
+  # git+https://github.com/OWNER/zoo-runner@COMMIT. A pull request from a fork gets no variables.
+  ZOO_RUNNER: "."
 
 defaults:
   run:
@@ -31,22 +31,25 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      # Where the pull request changes IREE itself, build it here and give the check --iree DIR.
       - name: Install
         run: |
+          if [ "$ZOO_RUNNER" = . ] && [ ! -f zoo_runner.py ]; then
+            echo "::error::Set ZOO_RUNNER at the top of .github/workflows/pull-request.yml"
+            exit 2
+          fi
           pip install "$ZOO_RUNNER"
-          pip install --upgrade --pre --no-deps --find-links "$IREE_RELEASES" \
-            iree-base-compiler iree-base-runtime
       - name: Fetch history
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
           gh auth setup-git
           zoo-runner pull
+      # Not the newest nightly, whose regressions history may not have yet. Where the pull request
+      # changes IREE itself, build it in a step before this one and give --iree DIR.
       - name: Check
         run: >-
-          zoo-runner --config cpu -s ops --no-record --fail-on change --retries 2 --max-time 50m
-          --markdown "$GITHUB_STEP_SUMMARY" --junit junit.xml
+          zoo-runner --config cpu -s ops --iree recorded --no-record --fail-on change --retries 2
+          --max-time 50m --markdown "$GITHUB_STEP_SUMMARY" --junit junit.xml
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6
         with:

@@ -1,4 +1,3 @@
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -7,6 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from report.site.render import render_site
+from tests.support.browser import find_chromium
 from tests.support.cli import needs
 from tests.support.histories import history_of
 from tests.support.sample_site import NOW, sample_runs
@@ -38,7 +38,7 @@ def served(site):
 
 @pytest.fixture(scope="session")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    path = find_chromium()
     needs(path, "Chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])

@@ -160,3 +160,19 @@ def test_actionlint_accepts_the_workflows():
     needs(shutil.which("actionlint"), "actionlint")
     ended = subprocess.run(["actionlint", *WORKFLOWS.glob("*.yml")], capture_output=True, text=True)
     assert (ended.returncode, ended.stdout) == (0, "")
+
+
+def test_a_pull_request_installs_zoo_runner_and_never_the_project_around_it(tmp_path):
+    text = (WORKFLOWS / "pull-request.yml").read_text()
+    assert "vars." not in text
+    assert "--iree recorded" in text
+    (install,) = (s["run"] for s in PULL_REQUEST["judge"]["steps"] if s.get("name") == "Install")
+    write_script(tmp_path / "bin" / "pip", 'echo "pip $*"')
+
+    def output(wanted):
+        env = {"PATH": f"{tmp_path / 'bin'}:{os.defpath}", "ZOO_RUNNER": wanted}
+        ended = subprocess.run(["bash", "-ec", install], cwd=tmp_path, env=env, capture_output=True)
+        return ended.returncode, ended.stdout.decode()[:24]
+
+    assert output(".") == (2, "::error::Set ZOO_RUNNER ")
+    assert output("wheel") == (0, "pip install wheel\n")
