@@ -31,13 +31,13 @@ test-faults: $(DEV_READY)
 test-extras: $(EXTRAS_READY)
 	$(EXTRAS)/bin/pytest -n auto --maxprocesses 8 tests/extras
 
-# The tests that need no particular IREE, with the lowest releases that requirements.txt allows.
+# The tests that need no particular IREE or onnx, with the lowest releases that requirements.txt allows.
 test-oldest:
 	$(PYTHON) -m venv .venv-oldest
 	sed 's/>=/==/' requirements.txt >.venv-oldest/oldest.txt
 	.venv-oldest/bin/pip install --quiet --requirement .venv-oldest/oldest.txt \
 		distributed hypothesis junitparser markdown-it-py pytest pytest-xdist pyyaml trustme
-	.venv-oldest/bin/pytest -n auto $(OLDEST_TESTS)
+	.venv-oldest/bin/pytest -n auto $(OLDEST_TESTS) -m "not pinned"
 
 test-install:
 	PYTHON=$(PYTHON) tests/install.sh

@@ -101,6 +101,7 @@ def test_whose_fault_it_is(code, output, expected):
     ],
     ids=range(13),
 )
+@pytest.mark.pinned
 def test_signatures_name_the_cause_and_nothing_that_varies(output, model, expected):
     assert diagnostic_signature(output, model) == expected
 

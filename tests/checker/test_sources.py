@@ -101,6 +101,7 @@ def test_a_users_checkout_is_never_reset_or_cleaned(ids, tmp_path):
     assert (tmp_path / "mine/validated/a.tar.gz").read_bytes() == b"edited"
 
 
+@pytest.mark.pinned
 def test_smoke_names_real_cases_and_lists_whole_suites(shared_workdir):
     ops, light = list_sources(["smoke"], Zoo(), shared_workdir)
     assert {case.id for case in (*ops.cases, *light.cases)} == SMOKE

@@ -38,6 +38,7 @@ def test_a_folder_without_a_compiler_is_refused(tmp_path):
         locate_tools(tmp_path)
 
 
+@pytest.mark.pinned
 def test_a_release_names_its_version_date_and_commit():
     toolchain = identify(REAL, None)
     assert (toolchain.version, toolchain.commit[:8]) == ("3.14.0", "5332c682")
@@ -64,6 +65,7 @@ def test_author_and_message_are_those_of_the_commit_that_was_built(tmp_path, cap
 
 
 @pytest.mark.parametrize("prefix", ["IREE", "ONNX_MLIR"])
+@pytest.mark.pinned
 def test_commit_details_from_the_environment(monkeypatch, prefix):
     monkeypatch.setenv(f"{prefix}_HEAD_COMMIT_HASH", "5332c68")
     monkeypatch.setenv(f"{prefix}_HEAD_COMMIT_MESSAGE", "Bump LLVM")
@@ -87,6 +89,7 @@ def test_commit_details_from_the_environment(monkeypatch, prefix):
         ("--iree-hal-target-backends=metal-spirv", ("metal-spirv", None, None)),
     ],
 )
+@pytest.mark.pinned
 def test_flags_are_completed_into_ones_that_compile(tmp_path, flags, expected):
     tools = locate_tools(stand_in_toolchain(tmp_path, queries=CPU_ONLY))
     settings = Settings(compile_args=tuple(flags.split()))
@@ -100,6 +103,7 @@ def test_flags_are_completed_into_ones_that_compile(tmp_path, flags, expected):
     ("backend", "device", "chip"),
     [("rocm", None, "gfx90a"), ("rocm", "hip://1", "gfx1100"), ("cuda", None, "sm_86")],
 )
+@pytest.mark.pinned
 def test_the_chip_that_is_present_is_compiled_for(tmp_path, backend, device, chip):
     hip = r"# --device=hip://A\n- gpu-arch-name: gfx90a:xnack-\n# --device=hip://B\n"
     queries = {

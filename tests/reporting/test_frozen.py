@@ -57,6 +57,7 @@ def test_they_give_the_same_news_and_a_whole_site(cli):
     assert not broken_links(cli.site)
 
 
+@pytest.mark.pinned
 def test_a_new_run_of_the_configuration_goes_on_from_them(cli, shared_workdir):
     names = "test_add,test_rel[u],test_attention_4d,test_det_2d"
     finished = cli("--config", "cpu.toml", "-w", shared_workdir, "-m", names)

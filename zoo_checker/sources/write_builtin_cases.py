@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 from onnx import numpy_helper
+from onnx.backend.test.case.node import collect_testcases
 from onnx.backend.test.loader import load_model_tests
 
 
@@ -27,7 +28,8 @@ class BuiltinCase(NamedTuple):
 def operator_cases() -> Iterator[BuiltinCase]:
     # A few cases take inputs from uninitialised memory, which would differ on every machine.
     np.empty = np.zeros  # type: ignore[misc]
-    for test in load_model_tests(kind="node"):
+    # Not load_model_tests, which in older releases of onnx only names folders.
+    for test in collect_testcases(None):
         assert test.model and test.data_sets
         yield BuiltinCase(test.name, test.model, test.data_sets, test.rtol, test.atol)
 
