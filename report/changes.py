@@ -25,6 +25,7 @@ _failure = attrgetter("stage", "cause", "signal", "signature")
 _SAYING = (
     *("status", "stage", "cause", "signal", "signature", "reason", "flaky", "verified"),
     *("reference", "timeout", "memory_limit", "expected", "issue"),
+    *("within_rounding", "rules", "corrected"),
 )
 gist = attrgetter(*_SAYING, "digest", "model_digest", "also_passed")
 _OUTLINE = (*_SAYING, "reference_suspect")
@@ -68,6 +69,8 @@ def compare_verdicts(before: Result, after: Result) -> Kind | None:
 
 def are_comparable(one: Result, other: Result) -> bool:
     """Whether the two checked the same thing, as far as it mattered to how they ended."""
+    if one.rules != other.rules and (one.corrected or other.corrected):
+        return False
     if one.digest == other.digest:
         return True
     needed_no_data = any(r.is_failure and r.stage in _BEFORE_DATA for r in (one, other))

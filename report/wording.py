@@ -1,6 +1,6 @@
 """The words for results and runs, so that the terminal and the site say the same."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from zoo_checker.results import (
     Mismatch,
     Reference,
     Result,
+    Rounding,
     RunHeader,
     SecondOpinion,
     Stage,
@@ -31,6 +32,7 @@ _REFERENCES = {
     Reference.PYTORCH: "PyTorch",
     Reference.LITERT: "LiteRT",
 }
+_NAMES_SHOWN = 3
 _ZOO_FILES = {
     ZooFile.ARCHIVE: "from the zoo's archive, with its stored data",
     ZooFile.MODEL: "from the zoo's bare model, as no archive of it was to be had",
@@ -68,12 +70,52 @@ def outcome(result: Result | None) -> str:
     if result.verified is Verified.SHAPES:
         return "passed, by shape and type only"
     who = _REFERENCES.get(result.reference) if result.reference else None
-    return f"passed against {who}" if who else "passed"
+    words = f"passed against {who}" if who else "passed"
+    return f"{words}, within rounding" if result.within_rounding else words
 
 
 def basis_words(result: Result) -> list[str]:
-    """What the case was checked from, where its name does not say."""
-    return [_ZOO_FILES[result.zoo_file]] if result.zoo_file else []
+    """What a verdict rests on: the zoo's file, generated inputs, and the figures of rounding."""
+    facts = [_ZOO_FILES[result.zoo_file]] if result.zoo_file else []
+    if result.input_shapes and result.reference:
+        shapes = "; then ".join(map(_shapes_words, result.input_shapes))
+        facts.append(f"on generated inputs, against {_REFERENCES[result.reference]}: {shapes}")
+    return facts + (_rounding_words(result.rounding) if result.rounding else [])
+
+
+def _shapes_words(shapes: dict[str, tuple[int, ...]]) -> str:
+    """Inputs of one shape go together, since a decoder has dozens."""
+    names = defaultdict(list)
+    for name, shape in shapes.items():
+        names["×".join(map(str, shape)) or "scalar"].append(name)
+    listed = []
+    for sizes, alike in names.items():
+        few = alike if len(alike) <= _NAMES_SHOWN else [f"{alike[0]} and {len(alike) - 1} more"]
+        listed.append(f"{', '.join(few)} {sizes}")
+    return ", ".join(listed) or "none"
+
+
+def _rounding_words(rounding: Rounding) -> list[str]:
+    facts = [
+        f"the relative error is {_figure(rounding.error)}, and rounding moves the reference by "
+        f"{_figure(rounding.noise)}; in the worst element {_figure(rounding.max_error)} and "
+        f"{_figure(rounding.max_noise)}"
+    ]
+    if rounding.pieces:
+        error = _figure(rounding.piece_error)
+        found = (
+            f"the first wrong one is off by {error}"
+            if rounding.wrong_piece
+            else f"each is within {error}"
+        )
+        facts.append(
+            f"judged in {counted(rounding.pieces, 'piece')}, from IREE's own values: {found}"
+        )
+    return facts
+
+
+def _figure(value: float | None) -> str:
+    return "not finite" if value is None else f"{value:.3g}"
 
 
 def _failure_words(stage: str | None, cause: Cause | None) -> str:
@@ -110,10 +152,6 @@ class MismatchFigures(NamedTuple):
 
 def mismatch_figures(mismatch: Mismatch) -> MismatchFigures:
     """For a mismatch of values."""
-
-    def figure(value: float | None) -> str:
-        return "not finite" if value is None else f"{value:.3g}"
-
     # A mismatch must never read as 100%.
     share = min(99.99, round(100 * (mismatch.matching_share or 0), 2))
     floats = {"--atol": mismatch.passing_atol, "--rtol": mismatch.passing_rtol}
@@ -122,8 +160,8 @@ def mismatch_figures(mismatch: Mismatch) -> MismatchFigures:
         needed.append(f"--int-tolerance {mismatch.passing_int_tolerance}")
     flags = ", with ".join(filter(None, needed))
     return MismatchFigures(
-        f"{share:g}% of elements match; largest absolute error {figure(mismatch.max_abs_error)}, "
-        f"relative {figure(mismatch.max_rel_error)}",
+        f"{share:g}% of elements match; largest absolute error {_figure(mismatch.max_abs_error)}, "
+        f"relative {_figure(mismatch.max_rel_error)}",
         f"would pass with {flags}" if flags else "no tolerance would pass",
     )
 

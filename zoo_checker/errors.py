@@ -17,6 +17,10 @@ class NotChecked(Exception):
         self.reason = reason
 
 
+class InputsRejected(NotChecked):
+    """The reference has the model, but no usable answer to these inputs. Others may do."""
+
+
 @dataclass
 class IreeFailure(Exception):
     cause: Cause

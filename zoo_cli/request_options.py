@@ -90,7 +90,15 @@ settings = together(
         type=values.dimension,
         multiple=True,
         metavar="NAME=SIZE",
-        help="The size of a dynamic dimension in generated inputs. Repeatable.",
+        help="The size of a dynamic dimension in generated inputs; INPUT:AXIS if it has no name. "
+        "Repeatable.",
+    ),
+    click.option(
+        "--input",
+        type=values.given_input,
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="A number, a list or @FILE.npy for a generated input. Repeatable.",
     ),
     click.option("--static", is_flag=True, help="Fix dynamic dimensions before import."),
     click.option(

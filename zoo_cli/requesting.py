@@ -57,7 +57,7 @@ def requests_from(given: dict[str, Any]) -> list[Request]:
         if given[key]
     }
     flags |= {key: sum(map(tuple, given[key]), ()) for key in ("compile_args", "run_args")}
-    flags["dimensions"] = dict(given["dim"])
+    flags["dimensions"], flags["inputs"] = dict(given["dim"]), dict(given.get("input", ()))
     configs = [load_configuration(name) for name in given["config"]] or [Configuration()]
     names = [config.settings(flags).name for config in configs]
     if twice := next((name for name in names if names.count(name) > 1), None):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from zoo_checker.results import CaseId, Status
 from zoo_checker.sources.case import Case
 from zoo_checker.triage.destination import Destination
 from zoo_checker.triage.lab import Examined, Lab, find_case
+from zoo_checker.triage.reduction import Reduction
 from zoo_checker.triage.reproducer import Reproducer, write_reproducer
 from zoo_checker.triage.script import SCRIPT
 from zoo_cli.console import complain, complain_about, show, start_logging
@@ -84,6 +86,9 @@ def hand_over(
     background: Background,
     remarks: Sequence[str] = (),
 ) -> Reproducer:
+    if examined.finding and examined.finding.is_hidden:
+        examined, remark = _only_the_wrong_piece(subject, lab, examined)
+        remarks = [*remarks, remark]
     reproducer = write_reproducer(lab, examined, subject.setup.toolchain)
     result = subject.request.config.annotated(examined.result)
     if reproducer.without_data:
@@ -107,6 +112,23 @@ def hand_over(
     (reproducer.folder / "issue.md").write_text(issue.text(), encoding="utf-8")
     destination.replace_with(reproducer.folder)
     return reproducer
+
+
+def _only_the_wrong_piece(subject: Subject, lab: Lab, whole: Examined) -> tuple[Examined, str]:
+    """A script sees only a model's outputs, where this fault is no larger than rounding."""
+    assert whole.finding and whole.finding.wrong_piece
+    piece = f"the piece that ends at {whole.finding.wrong_piece.description}"
+    reduction = Reduction(lab, whole, lambda _: None)
+    with suppress(SetupError):
+        reduction.cut_to_wrong_piece()
+    if reduction.best:
+        cut = subject.examine(lab, reduction.best.task)
+        if cut.finding and not cut.finding.is_hidden:
+            return cut, f"The model is cut to {piece}: rounding hides the fault in the whole."
+    return (
+        whole,
+        f"Only {piece} shows the fault. run.sh may also fail by rounding once it is fixed.",
+    )
 
 
 def conclude(

@@ -48,7 +48,7 @@ def run_lines(comparison: Comparison, repeating: Repeating) -> Iterator[str]:
 
     passed = those(lambda result: result.status is Status.PASSED)
     for result in passed:
-        if len(passed) <= _FEW or result.notes:
+        if len(passed) <= _FEW or result.notes or result.within_rounding:
             yield f"{result.case}: {outcome(result)}"
             yield from (f"  {fact}" for fact in basis_words(result))
             yield from (f"  note: {note}" for note in result.notes)
@@ -66,7 +66,9 @@ def run_lines(comparison: Comparison, repeating: Repeating) -> Iterator[str]:
     errors = those(lambda result: result.status is Status.ERROR)
     if told := [r for r in errors if r.reason not in UNFINISHED or r.attempts]:
         yield ""
-        yield from (f"{result.case}: {outcome(result)}: {result.message}" for result in told)
+    for result in told:
+        yield f"{result.case}: {outcome(result)}: {result.message}"
+        yield from (f"  {fact}" for fact in basis_words(result) if result.rounding)
     if unfinished := sum(result.reason in UNFINISHED for result in errors):
         yield f"Incomplete run: {counted(unfinished, 'case')} unchecked."
 

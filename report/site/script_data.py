@@ -146,6 +146,8 @@ class _ResultTable:
                 "signature": result.signature,
                 "flaky": result.flaky or None,
                 "suspect": result.reference_suspect or None,
+                "rules": result.rules,
+                "corrected": result.corrected or None,
                 "timeout": result.timeout,
                 "memoryLimit": result.memory_limit,
                 "words": outcome(result),

@@ -33,6 +33,7 @@ zoo.classify = (() => {
   }
 
   function areComparable(one, other) {
+    if (one.verdict.rules !== other.verdict.rules && (one.verdict.corrected || other.verdict.corrected)) return false;
     const neededNoData = ({ verdict }) => verdict.status === "failed" && ["import", "compile"].includes(verdict.stage);
     const haveOneModel = Boolean(one.model) && one.model === other.model;
     return one.digest === other.digest || (haveOneModel && [one, other].some(neededNoData));

@@ -82,7 +82,7 @@ def test_no_tolerance_is_offered_where_none_would_pass():
 def test_the_recorded_tolerance_passes_every_output():
     mostly_wrong, far_off = mismatch([1.1, 1.1], [1.0, 1.0]), mismatch([1.0, 9.0], [1.0, 1.0])
     recorded = worst_of([mostly_wrong, far_off, mismatch([3], [5])])
-    assert recorded.matching_share == 0
+    assert (recorded.max_abs_error, recorded.others) == (8, 2)
     assert (recorded.passing_atol, recorded.passing_int_tolerance) == (far_off.passing_atol, 2)
     assert worst_of([far_off, mismatch([1.0], [[1.0]])]).passing_atol is None
 

@@ -180,7 +180,7 @@ def test_verdict(checked, case, expected, said):
     [("every-type-wrong", len(TYPES)), ("npy-types-wrong", len(TYPES) - len(WITHOUT_NPY))],
 )
 def test_a_wrong_value_is_seen_in_every_type(checked, module_cli, case, outputs):
-    assert module_cli.text(checked.results[case]["log"]).count("elements differ\n") == outputs + 1
+    assert module_cli.text(checked.results[case]["log"]).count("elements differ\n") == outputs
 
 
 def test_what_was_verified_and_against_what_is_recorded(checked):
@@ -191,13 +191,9 @@ def test_what_was_verified_and_against_what_is_recorded(checked):
     assert basis("later-set-ill-formed") == ("values", "stored", 1)
     assert basis("random") == ("shapes", "stored", 1)
     assert basis("last-set-wrong") == (None, "stored", 3)
-    assert (
-        basis("inputs-only")
-        == basis("no-data")
-        == basis("old-opset")
-        == ("values", "onnxruntime", 1)
-    )
-    assert checked.results["no-data"]["dimensions"] == {"batch": 1, "length": 5}
+    assert basis("inputs-only") == basis("old-opset") == ("values", "onnxruntime", 1)
+    assert basis("no-data") == ("values", "onnxruntime", 2)
+    assert checked.results["no-data"]["dimensions"] == {"batch": 2, "x:1": 17, "length": 5}
 
 
 def test_a_mismatch_is_recorded_with_its_figures(checked):

@@ -90,3 +90,42 @@ def test_the_manuals_jax_example(cli):
     assert verdict(cli("-s", "softmax").results["softmax"]) == PASSED
     np.save(cli.folder / "softmax" / "output_0.npy", np.zeros((2, 4), np.float32))
     assert verdict(cli("-s", "softmax").results["softmax"]) == MISMATCH
+
+
+SENSITIVE = """
+import torch
+from zoo_runner import case
+
+class Halves(torch.nn.Module):
+    def forward(self, x):
+        a, b = torch.split(torch.nn.functional.relu(x + 1, inplace=True), 2, dim=1)
+        return a * b
+
+@case
+def halves():
+    return Halves(), [torch.randn(3, 4)]
+
+@case
+def deep():
+    layers = [m for _ in range(3) for m in (torch.nn.Linear(64, 64), torch.nn.Tanh())]
+    last = torch.nn.Linear(64, 64)
+    last.weight.data *= 3000
+    return torch.nn.Sequential(*layers, last), [torch.randn(32, 64)]
+"""
+
+
+def test_turbine_takes_what_its_stock_export_takes(cli):
+    (cli.folder / "cases.py").write_text(SENSITIVE)
+    finished = cli("-s", "cases.py", "-m", "halves", "--mode", "turbine")
+    assert verdict(finished.results["cases/halves"]) == PASSED
+
+
+@pytest.mark.parametrize(("mode", "dtype"), [("onnx", "fp16"), ("turbine", "bf16")])
+def test_narrow_modules_are_forgiven_their_rounding_and_no_fault(cli, mode, dtype):
+    (cli.folder / "cases.py").write_text(SENSITIVE)
+    flags = ["-s", "cases.py", "-m", "deep", "--mode", mode, "--dtype", dtype]
+    sound = cli(*flags, "--keep-artifacts")
+    assert "passed against PyTorch, within rounding" in sound.out
+    (mlir,) = cli.workdir.glob("artifacts/*/model.mlir")
+    mlir.write_text(mlir.read_text().replace("Tanh", "Erf").replace("aten.tanh", "aten.erf"))
+    assert "cases/deep: wrong answer" in cli(*flags, "--from", "compile").out

@@ -69,3 +69,11 @@ def test_a_new_run_of_the_configuration_goes_on_from_them(cli, shared_workdir):
     assert results["test_det_2d"]["issue"] == "https://example.org/issues/1"
     assert (results["test_add"]["timeout"], "latency_seconds" in results["test_add"]) == (120, True)
     assert contents(FROZEN / "history").items() <= contents(cli.history).items()
+
+
+@pytest.mark.pinned
+def test_cases_that_no_correction_touches_keep_their_digests(cli, shared_workdir):
+    (path,) = FROZEN.glob("history/cpu.compile-only/*.json")
+    old = {r["case"]: r.get("digest") for r in json.loads(path.read_text())["results"]}
+    finished = cli("-s", "ops", "-m", "test_add", "-C", "-w", shared_workdir)
+    assert finished.results["test_add"]["digest"] == old["ops/test_add"]

@@ -59,7 +59,8 @@ def test_a_lone_case_gets_threads_which_do_not_decide_its_verdict(cli):
 
     crash = "kill -SEGV $$"
     racing = check(COMPILE, crash)
-    assert (racing["status"], "threaded" in racing) == ("passed", False)
+    assert (racing["flaky"], racing["cause"], racing["stage"]) == (True, "crash", "compile")
+    assert [attempt["status"] for attempt in racing["attempts"]] == ["failed", "passed"]
     assert "without it: iree-compile died of SIGSEGV" in racing["notes"][0]
     assert "notes" not in check(COMPILE, crash, "-c", "--mlir-disable-threading")
 

@@ -25,6 +25,7 @@ def generated_series(name, chance):
         return replace(
             result,
             digest=digest,
+            **chance.choice([{}, {"rules": 2}, {"rules": 2}, {"rules": 2, "corrected": True}]),
             model_digest=chance.choice(["m", "m", None]) if digest != "c" else "other",
             also_passed=chance.choice(["b", None])
             if (result, digest) == (made.PASS, "a")

@@ -17,6 +17,11 @@ class Tolerance:
     integer: int | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class DefaultTolerance(Tolerance):
+    """One that Zoo Runner chose. Unlike a user's or a case's, it leaves room for rounding."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     name: str | None = None
@@ -34,6 +39,8 @@ class Settings:
     torch_mlir: str | None = None
     torch_to_linalg: bool = False
     tosa_reference: bool = False
+    # The values of generated inputs, by name and as typed.
+    inputs: dict[str, str] = field(default_factory=dict)
 
     @property
     def route(self) -> tuple[str, ...]:
@@ -51,14 +58,15 @@ Layer = dict[str, Any]
 
 
 def settings_from(layers: Iterable[Layer]) -> Settings:
-    """A later layer overrides an earlier one, but flags and dimensions add up."""
-    said: Layer = {"compile_args": (), "run_args": (), "dimensions": {}}
+    """A later layer overrides an earlier one, but flags, dimensions and inputs add up."""
+    said: Layer = {"compile_args": (), "run_args": (), "dimensions": {}, "inputs": {}}
     for layer in layers:
         said |= {
             **layer,
             "compile_args": (*said["compile_args"], *layer.get("compile_args", ())),
             "run_args": (*said["run_args"], *layer.get("run_args", ())),
             "dimensions": said["dimensions"] | layer.get("dimensions", {}),
+            "inputs": said["inputs"] | layer.get("inputs", {}),
         }
     tolerance = Tolerance(
         said.pop("rtol", None), said.pop("atol", None), said.pop("int_tolerance", None)

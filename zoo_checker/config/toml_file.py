@@ -29,6 +29,9 @@ def read_toml(text: str, path: Path) -> Configuration:
         name: _table(table, _CASE_KEYS, f"[cases.{name!r}] ")
         for name, table in said.pop("cases", {}).items()
     }
+    for table in (said, *cases.values()):
+        if "inputs" in table:
+            table["inputs"] = _inputs(table["inputs"], path.parent)
     skips = {name: table.pop("skip") for name, table in cases.items() if "skip" in table}
     expectations = {
         name: _expectation(entry, f"[{EXPECTED_FAILURES}] {name!r}: ")
@@ -130,6 +133,13 @@ def _dimensions(value: object) -> dict[str, int]:
     return dict(values.dimension(f"{name}={size}") for name, size in _any_table(value).items())
 
 
+def _inputs(table: dict[str, Any], folder: Path) -> dict[str, str]:
+    try:
+        return dict(values.given_input(f"{name}={value}", folder) for name, value in table.items())
+    except ValueError as error:
+        raise ValueError(f"inputs: {error}") from error
+
+
 def _skip(value: object) -> str | None:
     if isinstance(value, bool):
         return "by the configuration" if value else None
@@ -146,6 +156,7 @@ _SETTING_KEYS: dict[str, Reader] = {
     "compile_only": _switch,
     "static": _switch,
     "dimensions": _dimensions,
+    "inputs": _any_table,
     "rtol": lambda value: values.tolerance(str(value)),
     "atol": lambda value: values.tolerance(str(value)),
     "int_tolerance": _count,

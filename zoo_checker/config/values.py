@@ -3,6 +3,10 @@
 import math
 import re
 import shlex
+from pathlib import Path
+from typing import Any
+
+import pyjson5
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([KMGT])i?)?B?", re.IGNORECASE)
 _DURATION = re.compile(r"(?:(N)h)?(?:(N)m(?:in)?)?(?:(N)s?)?".replace("N", r"\d{1,9}(?:\.\d+)?"))
@@ -43,6 +47,32 @@ def dimension(text: str) -> tuple[str, int]:
     if not name or not count.isdecimal() or int(count) < 1:
         raise ValueError(f"{text!r} is not NAME=SIZE with a size of 1 or more, as in batch=4")
     return name, int(count)
+
+
+def numbers(text: str) -> Any:
+    """Reads a number or a list, as in `3`, `true`, `0.5,1`, `1 2 3` or `[[1, 2], [3, 4]]`."""
+    with_commas = re.sub(r"(?<=[\w.\]])\s+(?=[\w.\[+-])", ",", text.strip().lower())
+    try:
+        read = pyjson5.decode(f"[{with_commas}]".replace("nan", "NaN").replace("inf", "Infinity"))
+    except pyjson5.Json5Exception:
+        read = []
+    if not read or re.search(r"[\"'{]|null", with_commas):
+        raise ValueError(f"{text!r} is not a number, a list such as 0.5,1 or @FILE.npy")
+    return read[0] if len(read) == 1 else read
+
+
+def given_input(text: str, folder: Path = Path()) -> tuple[str, str]:
+    """Splits NAME=VALUE. A file's path starts from `folder`."""
+    name, _, value = (part.strip() for part in text.partition("="))
+    if not name or not value:
+        raise ValueError(f"{text!r} is not NAME=VALUE, as in scales=0.667,1,0.8 or ids=@ids.npy")
+    if not value.startswith("@"):
+        numbers(value)
+        return name, value
+    file = folder / Path(value[1:]).expanduser()
+    if not file.is_file():
+        raise ValueError(f"there is no file {file}")
+    return name, f"@{file.absolute()}"
 
 
 def web_address(text: str) -> str:

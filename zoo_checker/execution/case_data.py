@@ -11,12 +11,13 @@ from pathlib import Path
 
 from zoo_checker.config.settings import Settings
 from zoo_checker.errors import NotChecked
+from zoo_checker.execution.generated import GeneratedData
 from zoo_checker.frontends.model import Model
 from zoo_checker.results import Reason, Reference
 from zoo_checker.sources.files import is_model, sha256_of
 from zoo_checker.toolchain.tensor_files import can_pass
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.generate import RECIPE, concrete_shape, generate_inputs, named_sizes
+from zoo_checker.verification.generate import RECIPE
 from zoo_checker.verification.matching import IllFormed
 from zoo_checker.verification.stored import StoredSet, find_sets, looks_like_data
 from zoo_checker.verification.tensors import DataSet, Shapes
@@ -39,6 +40,8 @@ class CaseData:
     outputs_are_stored: bool
     dimensions: dict[str, int]
     static_shapes: Shapes | None
+    # Where nothing is stored.
+    generated: GeneratedData | None = None
 
     @property
     def reference(self) -> Reference | None:
@@ -60,6 +63,7 @@ class CaseData:
             [astuple(bound) for bound in bounds],
             *own_flags,
             *filter(None, [self.model.postprocess_source]),
+            *(self.generated.recipe if self.generated else ()),
         ]
         return _hashed(parts)
 
@@ -86,16 +90,23 @@ class CaseData:
             if data.surplus_outputs:
                 bench.note(f"{data.name}: {data.surplus_outputs} surplus output(s) ignored")
             yield self._completed(data, bench) if with_outputs else data
-        if not self.stored:
-            if unused := looks_like_data(self.model.path.parent, is_model):
-                bench.note(
-                    f"{', '.join(unused[:3])} beside it was not used: it is in no known form, "
-                    "or the folder holds several models"
-                )
-            data = DataSet(
-                "generated inputs", generate_inputs(interface.inputs, self.dimensions), ()
+        if self.generated:
+            yield from self._generated_sets(self.generated, bench, with_outputs)
+
+    def _generated_sets(
+        self, generated: GeneratedData, bench: Workbench, needs_outputs: bool
+    ) -> Iterator[DataSet]:
+        if unused := looks_like_data(self.model.path.parent, is_model):
+            bench.note(
+                f"{', '.join(unused[:3])} beside it was not used: it is in no known form, "
+                "or the folder holds several models"
             )
-            yield self._completed(data, bench) if with_outputs else data
+        try:
+            yield from generated.data_sets(bench)
+        except NotChecked:
+            if needs_outputs:
+                raise
+            yield generated.first_inputs()
 
     def _completed(self, data: DataSet, bench: Workbench) -> DataSet:
         if data.outputs:
@@ -118,7 +129,10 @@ class _Readable:
     has_outputs: bool
 
 
-def plan_data(model: Model, folders: Sequence[Path], settings: Settings) -> CaseData:
+def plan_data(
+    model: Model, folders: Sequence[Path], settings: Settings, bench: Workbench | None = None
+) -> CaseData:
+    """With a `bench`, sizes that --static fixes are first tried on the reference."""
     stored = find_sets(folders, is_model) if model.data_sets is None else model.data_sets
     readable, problems = [], []
     for candidate in stored:
@@ -141,9 +155,15 @@ def plan_data(model: Model, folders: Sequence[Path], settings: Settings) -> Case
         else:
             sound.append(item)
 
-    inputs = model.interface.inputs
-    dimensions = {} if sound else named_sizes(inputs, settings.dimensions)
-    shapes = sound[0].shapes if sound else [concrete_shape(slot, dimensions) for slot in inputs]
+    if sound:
+        generated, dimensions, shapes = None, {}, sound[0].shapes
+    else:
+        generated = GeneratedData.plan(model, settings)
+        is_runnable = all(can_pass(slot.dtype) for slot in model.interface.slots)
+        if settings.static and bench and generated.choices[0] and is_runnable:
+            generated = generated.settled(bench)
+        dimensions = generated.choices[0]
+        shapes = generated.shapes(dimensions)
     return CaseData(
         model=model,
         stored=stored,
@@ -152,4 +172,5 @@ def plan_data(model: Model, folders: Sequence[Path], settings: Settings) -> Case
         outputs_are_stored=outputs_are_stored,
         dimensions=dimensions,
         static_shapes=shapes if settings.static else None,
+        generated=None if stored else generated,
     )

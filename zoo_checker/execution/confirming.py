@@ -25,6 +25,12 @@ def confirmed(task: Task, first: Outcome, attempt: Callable[[], Outcome]) -> Out
     return _combined(task, attempts)
 
 
+def as_flaky(passed: Outcome, failure: Outcome) -> Outcome:
+    """Joins a pass and the failure that came before it, in the same attempt."""
+    briefs = (_in_brief(failure.result), _in_brief(passed.result))
+    return replace(failure, result=structs.replace(failure.result, flaky=True, attempts=briefs))
+
+
 def unconfirmed(first: Outcome, reason: Reason, why: str | None) -> Outcome:
     """A result that could not be checked again is not held against IREE."""
     result = Result(

@@ -6,25 +6,30 @@ import logging
 import shutil
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
+from zoo_checker.config.settings import Tolerance
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.execution.case_data import CaseData, plan_data
+from zoo_checker.execution.confirming import as_flaky
 from zoo_checker.execution.logbook import UNPACKED, outcome_of
+from zoo_checker.execution.rounding import RoundingJudge
 from zoo_checker.execution.task import Outcome, Span, Task
 from zoo_checker.execution.verdict import Verdict
-from zoo_checker.frontends.model import Answer, Model, Opening
+from zoo_checker.execution.verifying import Verification
+from zoo_checker.frontends.model import Model, Opening
 from zoo_checker.frontends.registry import frontend_for
 from zoo_checker.results import (
+    RULES,
     Cause,
     Reason,
     Result,
-    SecondOpinion,
     Stage,
     Status,
     ZooFile,
@@ -33,12 +38,11 @@ from zoo_checker.sources.fetch import fetch
 from zoo_checker.sources.transfers import Transfers
 from zoo_checker.toolchain.commands import MODULE_FILE
 from zoo_checker.toolchain.compiling import compile_module
-from zoo_checker.toolchain.flags import conversion_warnings
-from zoo_checker.toolchain.invoking import invoke
+from zoo_checker.toolchain.demotion import DEMOTION, may_hold_f64, with_default_demotion
+from zoo_checker.toolchain.flags import conversion_warnings, values_of
 from zoo_checker.toolchain.latency import measure_latency
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.tensors import DataSet, Tensor
-from zoo_checker.verification.tolerance import Bounds, bounds_for
+from zoo_checker.verification.tolerance import Bounds, bounds_for, leaves_room_for_rounding
 
 logger = logging.getLogger(__name__)
 
@@ -50,35 +54,47 @@ class CaseCheck:
         self._task = task
         self._case = task.case
         self._settings = task.settings
-        self._target = task.target
         self._span = task.span or Span()
         self._transfers = transfers
         # For whoever looks into the result afterwards.
         self.data: CaseData | None = None
         self.bounds: list[Bounds] = []
-        self.last_data_set: str | None = None
+        self.verification: Verification | None = None
+        # The task's, less the flags that this model turns out not to need.
+        self.target = task.target
         self._bench = bench
+        self._data_folders: Sequence[Path] = ()
+        self._failure_with_threads: IreeFailure | None = None
         # Filled in stage by stage, so that a failure keeps what was learnt before it.
         self._result = Result(
             case=task.case.id,
             status=Status.ERROR,
+            rules=RULES,
             timeout=bench.limits.seconds,
             memory_limit=bench.limits.memory,
         )
 
+    @property
+    def last_data_set(self) -> str | None:
+        return self.verification.last_data_set if self.verification else None
+
     def outcome(self) -> Outcome:
+        self._settle(self._stages)
+        self._settle_whether_corrected()
+        outcome = outcome_of(self._result, self._task, self._bench)
+        if self._failure_with_threads and self._result.status is Status.PASSED:
+            self._bench.stage = Stage.COMPILE
+            self._learn(verified=None, within_rounding=False)
+            self._learn_of(self._failure_with_threads)
+            return as_flaky(outcome, outcome_of(self._result, self._task, self._bench))
+        return outcome
+
+    def _settle(self, stages: Callable[[], None]) -> None:
+        """Gives the result its status, however the stages end."""
         try:
-            self._stages()
+            stages()
         except IreeFailure as failure:
-            self._learn(
-                status=Status.FAILED,
-                cause=failure.cause,
-                signal=failure.signal,
-                signature=failure.signature,
-                message=failure.message,
-                mismatch=failure.mismatch,
-                rejected=failure.rejected,
-            )
+            self._learn_of(failure)
         except NotChecked as problem:
             self._learn(reason=problem.reason, message=str(problem))
         except OSError as error:
@@ -88,33 +104,70 @@ class CaseCheck:
             self._learn(reason=Reason.INTERNAL, message=f"a bug in Zoo Runner: {error!r}")
         else:
             self._learn(status=Status.PASSED)
-        return outcome_of(self._result, self._task, self._bench)
 
     def _stages(self) -> None:
-        bench = self._bench
-        data, verdict = self._fetch()
+        bench, data = self._bench, self._fetch()
         model = data.model
-
-        with self._unless_another_culprit(partial(model.doubt_the_model, bench)):
+        try:
             if self._is_due(Stage.IMPORT, model.mlir_file, model.mlir_file):
                 model.import_to_mlir(bench, data.static_shapes)
+            self._choose_demotion(model.mlir_file)
             if self._is_due(Stage.COMPILE, MODULE_FILE, model.mlir_file):
                 self._compile(model.mlir_file)
+        except IreeFailure as failure:
+            if failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH) and not self._case.vetted:
+                model.doubt_the_model(bench)
+            raise
 
-        if self._target.device and self._span.reaches(Stage.RUN):
-            self._run_and_verify(data, verdict)
+        if self.target.device and self._span.reaches(Stage.RUN):
+            self._run_and_verify()
+            if self._task.benchmark and self._span.reaches(Stage.VERIFY):
+                self._benchmark()
             if self._case.remote and self._case.fallback and data.stored and not self._task.span:
                 self._check_as_if_bare(model)
 
+    def _choose_demotion(self, mlir_file: str) -> None:
+        """Operator cases are compiled as in IREE's own tests of them."""
+        is_set = values_of(self._settings.compile_args, DEMOTION) or self._case.id.startswith(
+            "ops/"
+        )
+        if not is_set and not may_hold_f64(self._bench.folder / mlir_file):
+            self.target = with_default_demotion(self.target)
+
+    def _twin(self) -> "CaseCheck":
+        """A check in the same folder, which leaves nothing in this one's record."""
+        task = dataclasses.replace(self._task, benchmark=False, threaded=False)
+        return CaseCheck(task, self._transfers, self._bench.off_the_record())
+
     def _check_as_if_bare(self, model: Model) -> None:
         """Runs generated inputs too, as the baseline for a night when no mirror has the archive."""
-        task = dataclasses.replace(self._task, benchmark=False)
-        bare = CaseCheck(task, self._transfers, self._bench.off_the_record())
+        bare = self._twin()
+        bare.target = self.target
         with suppress(IreeFailure, NotChecked):
-            data, verdict = bare._plan(model, ())
+            bare._plan(model, ())
             if bare._result.model_digest == self._result.model_digest:
-                bare._run_and_verify(data, verdict)
+                bare._run_and_verify()
                 self._learn(also_passed=bare._result.digest)
+
+    def _settle_whether_corrected(self) -> None:
+        """Rules 1 never demoted f64. A verdict that differs from theirs for that is no news."""
+        before, result = self._task.before, self._result
+        if not (before and result.is_verdict and self.data) or self.target == self._task.target:
+            return
+        if before.signature == result.signature:
+            self._learn(corrected=result.corrected or before.corrected)
+        elif before.rules < RULES and not self._task.span:
+            old, model = self._twin(), self.data.model
+            old._bench.stage = Stage.COMPILE
+
+            def as_before() -> None:
+                old._compile(model.mlir_file)
+                if old.target.device:
+                    old._plan(model, self._data_folders)
+                    old._run_and_verify()
+
+            old._settle(as_before)
+            self._learn(corrected=result.corrected or old._result.signature != result.signature)
 
     def _is_due(self, stage: Stage, product: str, mlir_file: str) -> bool:
         if not self._span.reaches(stage):
@@ -135,7 +188,7 @@ class CaseCheck:
             self._bench.note(f"from the {product} that was kept")
         return False
 
-    def _fetch(self) -> tuple[CaseData, Verdict]:
+    def _fetch(self) -> CaseData:
         bench, started = self._bench, time.monotonic()
         # A folder that is kept may hold someone's own files too.
         shutil.rmtree(bench.folder / (UNPACKED if self._task.span else ""), ignore_errors=True)
@@ -150,18 +203,26 @@ class CaseCheck:
                 fetched.model, self._case.entry, self._settings, bench, bool(fetched.data_folders)
             )
         )
-        planned = self._plan(model, fetched.data_folders)
-        for warning in conversion_warnings(self._target.compile_flags, model.interface):
+        self._data_folders = fetched.data_folders
+        data = self._plan(model, fetched.data_folders)
+        for warning in conversion_warnings(self.target.compile_flags, model.interface):
             logger.warning("%s: %s", self._case.id, warning)
             bench.note(warning)
         bench.add_seconds(time.monotonic() - started)
-        return planned
+        return data
 
-    def _plan(self, model: Model, data_folders: Sequence[Path]) -> tuple[CaseData, Verdict]:
-        bench, data = self._bench, plan_data(model, data_folders, self._settings)
-        own, users = model.tolerance or self._case.tolerance, self._settings.tolerance
-        bounds_of = partial(bounds_for, case=own, user=users)
-        noise, outputs = self._case.noise or {}, model.interface.outputs
+    def _plan(self, model: Model, data_folders: Sequence[Path]) -> CaseData:
+        bench, outputs = self._bench, model.interface.outputs
+        data = plan_data(model, data_folders, self._settings, bench)
+        users, noise = self._settings.tolerance, self._case.noise or {}
+
+        def own(dtype: np.dtype[Any] | None) -> Tolerance:
+            by_type = model.tolerances_by_type.get(str(dtype))
+            return by_type or model.tolerance or self._case.tolerance
+
+        def bounds_of(dtype: np.dtype[Any] | None) -> Bounds:
+            return bounds_for(dtype, own(dtype), users)
+
         bounds = [bounds_of(slot.dtype).allowing(noise.get(slot.name, 0)) for slot in outputs]
         self.data, self.bounds = data, bounds
         bench.ingredients = model.ingredients
@@ -171,15 +232,22 @@ class CaseCheck:
             operators=model.ingredients.operators,
             dimensions=data.dimensions,
         )
-        process = model.postprocess
-        if process:
+        if process := model.postprocess:
             bench.note("the outputs are compared after the case's post-processing")
-        return data, Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
+        verdict = Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
+        may_round = [leaves_room_for_rounding(s.dtype, own(s.dtype), users) for s in outputs]
+        judge = RoundingJudge(data, bounds, may_round, self.target, bench)
+        self.verification = Verification(self._case, judge, verdict, self._learn)
+        return data
 
     def _compile(self, mlir_file: str) -> None:
         # A known failure is repeated just as it was found.
         may = self._task.threaded and not self._task.failed_before
-        ended, threaded = compile_module(self._bench, self._target, mlir_file, may_use_threads=may)
+        flakes: list[IreeFailure] = []
+        ended, threaded = compile_module(
+            self._bench, self.target, mlir_file, may_use_threads=may, on_flake=flakes.append
+        )
+        self._failure_with_threads = next(iter(flakes), None)
         self._learn(
             threaded=threaded,
             compile_pace=ended.pace,
@@ -188,38 +256,9 @@ class CaseCheck:
             compile_peak_memory=ended.peak_memory or None,
         )
 
-    def _run_and_verify(self, data: CaseData, verdict: Verdict) -> None:
-        bench, model = self._bench, data.model
-        bench.stage = Stage.RUN
-        target = replace(self._target, run_flags=(*self._target.run_flags, *model.run_flags))
-        for number, data_set in enumerate(data.data_sets(bench)):
-            self._learn(reference=data.reference)
-            self.last_data_set = data_set.name
-            random = model.random_outputs(data_set)
-            for operator in sorted(set(random.values())):
-                bench.note(
-                    f"{operator} is random: what it feeds is compared by shape and type only"
-                )
-            with self._unless_another_culprit(partial(model.doubt_the_inputs, data_set, bench)):
-                actual = invoke(bench, target, model.function, data_set, number)
-
-            if self._span.reaches(Stage.VERIFY):
-                self._verify(data, verdict, data_set, actual, random)
-
-        if self._span.reaches(Stage.VERIFY):
-            bench.stage = Stage.VERIFY
-            bench.log += verdict.log
-            self._learn(
-                data_sets=verdict.data_sets,
-                max_abs_error=verdict.max_abs_error,
-                second_opinion=verdict.second_opinion,
-                second_opinion_by=model.reference if verdict.second_opinion else None,
-                reference_suspect=verdict.second_opinion is SecondOpinion.IREE,
-            )
-            verdict.require_match(self._case.id, bench.ingredients.operators)
-            self._learn(verified=verdict.verified, tolerance_used=verdict.tolerance_used)
-            if self._task.benchmark:
-                self._benchmark()
+    def _run_and_verify(self) -> None:
+        assert self.verification
+        self.verification.run(self.target, verify=self._span.reaches(Stage.VERIFY))
 
     def _benchmark(self) -> None:
         before = self._task.before
@@ -228,32 +267,16 @@ class CaseCheck:
         else:
             self._learn(benchmark_failed=True)
 
-    def _verify(
-        self,
-        data: CaseData,
-        verdict: Verdict,
-        one: DataSet,
-        actual: list[Tensor],
-        random: Mapping[int, str],
-    ) -> None:
-        bench, model = self._bench, data.model
-        bench.stage, started = Stage.VERIFY, time.monotonic()
-        matched = verdict.add(actual, one, random)
-        bench.add_seconds(time.monotonic() - started)
-        matches = partial(verdict.matches, random=random)
-        answer = Answer(one, actual, matched, data.outputs_are_stored, matches)
-        if opinion := model.second_opinion(answer, bench):
-            verdict.opinions.append(opinion)
-        bench.stage = Stage.RUN
-
-    @contextmanager
-    def _unless_another_culprit(self, doubt: Callable[[], None]) -> Iterator[None]:
-        try:
-            yield
-        except IreeFailure as failure:
-            if failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH) and not self._case.vetted:
-                doubt()
-            raise
+    def _learn_of(self, failure: IreeFailure) -> None:
+        self._learn(
+            status=Status.FAILED,
+            cause=failure.cause,
+            signal=failure.signal,
+            signature=failure.signature,
+            message=failure.message,
+            mismatch=failure.mismatch,
+            rejected=failure.rejected,
+        )
 
     def _disk_trouble(self, error: OSError) -> str:
         if error.errno in _DISK_FULL:

@@ -76,6 +76,7 @@ class Request:
             ("--run-args", shlex.join(settings.run_args) or None),
             ("--device", settings.device),
             *(("--dim", f"{name}={size}") for name, size in settings.dimensions.items()),
+            *(("--input", f"{name}={value}") for name, value in settings.inputs.items()),
             ("--rtol", settings.tolerance.rtol),
             ("--atol", settings.tolerance.atol),
             ("--int-tolerance", settings.tolerance.integer),

@@ -1,7 +1,7 @@
 """Carries out a plan, and gives every case a result even if it is cut short."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,6 +10,7 @@ from typing import Protocol
 
 from msgspec import structs
 
+from zoo_checker.config.settings import Layer
 from zoo_checker.execution.admission import longest_first
 from zoo_checker.execution.confirming import unconfirmed
 from zoo_checker.execution.journal import Journal
@@ -84,13 +85,8 @@ class Session:
         cases = sorted(self.plan.cases, key=lambda case: case.id)
         results = Lazy(lambda c: self.journal.results.get(c.id) or self._never_finished(c), cases)
         complete = not any(result.reason in UNFINISHED for result in results)
-        sized = {name for result in results for name in result.dimensions}
-        unused = self.plan.request.flags.get("dimensions", {}).keys() - sized
-        if unused and complete and not self.run.shard:
-            logger.warning(
-                "--dim %s changed nothing: no generated input has a dimension of that name",
-                ", ".join(sorted(unused)),
-            )
+        if complete and not self.run.shard:
+            _warn_of_unused(self.plan.request.flags, results)
         return structs.replace(
             self.run, results=results, complete=complete, finished=datetime.now(UTC)
         )
@@ -119,6 +115,27 @@ class Session:
             return Result(case=case.id, status=Status.SKIPPED, reason=reason, message=message)
         reason, message = self._ending
         return Result(case=case.id, status=Status.ERROR, reason=reason, message=message)
+
+
+def _warn_of_unused(flags: Layer, results: Sequence[Result]) -> None:
+    dimensions, inputs = set(flags.get("dimensions", ())), set(flags.get("inputs", ()))
+    has_run = False
+    for result in results if dimensions or inputs else ():
+        dimensions -= result.dimensions.keys()
+        has_run |= result.reference is not None
+        for shapes in result.input_shapes:
+            inputs -= shapes.keys()
+            dimensions -= {f"{name}:{n}" for name in shapes for n in range(len(shapes[name]))}
+    if dimensions:
+        logger.warning(
+            "--dim %s changed nothing: no generated input has a dimension of that name",
+            ", ".join(sorted(dimensions)),
+        )
+    if inputs and has_run:
+        logger.warning(
+            "--input %s changed nothing: no generated input has that name",
+            ", ".join(sorted(inputs)),
+        )
 
 
 def _informed(task: Task, verdict_on: VerdictOn) -> Task:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zoo_checker.config.settings import Settings
-from zoo_checker.results import Cause, Expectation, Reason, Result, Stage, Status, Target
+from zoo_checker.results import RULES, Cause, Expectation, Reason, Result, Stage, Status, Target
 from zoo_checker.sources.case import Case
 
 
@@ -42,11 +42,23 @@ class Precedent:
     seconds: float
     peak_memory: int
     latency_seconds: float | None
+    signature: str | None = None
+    rules: int = RULES
+    corrected: bool = False
 
     @staticmethod
     def of(verdict: Result) -> "Precedent":
         seconds, memory = sum(verdict.seconds.values()), verdict.peak_memory or 0
-        return Precedent(verdict.status, verdict.cause, seconds, memory, verdict.latency_seconds)
+        return Precedent(
+            verdict.status,
+            verdict.cause,
+            seconds,
+            memory,
+            verdict.latency_seconds,
+            verdict.signature,
+            verdict.rules,
+            verdict.corrected,
+        )
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.execution.rounding import Finding
 from zoo_checker.frontends.exchange import proves_nothing
 from zoo_checker.results import CaseId, Cause, Mismatch, Reason, SecondOpinion, Verified
 from zoo_checker.toolchain.signatures import mismatch_signature
@@ -27,8 +28,10 @@ class Verdict:
     max_abs_error: float | None = None
     tolerance_used: float | None = None
     mismatches: list[Mismatch] = field(default_factory=list)
-    opinions: list[SecondOpinion] = field(default_factory=list)
-    log: list[str] = field(default_factory=list)
+    # These three are by the names of the data sets that missed their tolerance.
+    opinions: dict[str, SecondOpinion] = field(default_factory=dict)
+    findings: dict[str, Finding] = field(default_factory=dict)
+    explanations: dict[str, list[str]] = field(default_factory=dict)
 
     def add(self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]) -> bool:
         """True if this data set matches."""
@@ -43,8 +46,40 @@ class Verdict:
                 self.tolerance_used = max(self.tolerance_used or 0.0, compared.tolerance_used)
             if compared.mismatch:
                 self.mismatches.append(compared.mismatch)
-                self.log += _explanation(compared.mismatch, bounds)
+                lines = _explanation(compared.mismatch, bounds)
+                self.explanations.setdefault(data.name, []).extend(lines)
         return len(self.mismatches) == earlier
+
+    def consider(self, data_set: str, finding: Finding) -> None:
+        """Takes back the mismatches of a data set, unless the finding is that they are faults."""
+        self.findings[data_set] = finding
+        if finding.is_rounding or finding.undecided:
+            self.mismatches = [one for one in self.mismatches if one.data_set != data_set]
+
+    @property
+    def log(self) -> list[str]:
+        excused = {name for name, finding in self.findings.items() if finding.is_rounding}
+        return [
+            x for name, lines in self.explanations.items() if name not in excused for x in lines
+        ]
+
+    @property
+    def worst(self) -> Mismatch | None:
+        """The gravest of those in which IREE may be at fault, else of all."""
+        opinion_on = self.opinions.get
+        own = [one for one in self.mismatches if opinion_on(one.data_set) is not SecondOpinion.IREE]
+        return worst_of(self.mismatches, own) if self.mismatches else None
+
+    @property
+    def finding(self) -> Finding | None:
+        """On the worst mismatch; with none, an undecided one, else that with the largest error."""
+        if worst := self.worst:
+            return self.findings.get(worst.data_set)
+        return max(
+            self.findings.values(),
+            key=lambda one: (bool(one.undecided), (one.figures and one.figures.error) or 0),
+            default=None,
+        )
 
     def matches(
         self, outputs: Sequence[Tensor], expected: Sequence[Tensor], random: Mapping[int, str]
@@ -55,9 +90,8 @@ class Verdict:
 
     @property
     def second_opinion(self) -> SecondOpinion | None:
-        """One data set in which IREE may be at fault is enough to hold it so."""
-        order = ("reference", "neither", "unavailable", "iree")
-        return min(self.opinions, key=order.index, default=None)
+        """On the data set of the worst mismatch."""
+        return self.opinions.get(worst.data_set) if (worst := self.worst) else None
 
     def _compare(
         self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]
@@ -90,13 +124,23 @@ class Verdict:
             yield compare(got, expected, bounds, data_set=data_set, output=name), bounds
 
     def require_match(self, case: CaseId, operators: Sequence[str]) -> None:
-        if self.mismatches:
-            worst = worst_of(self.mismatches)
+        finding = self.finding
+        if worst := self.worst:
             signature = mismatch_signature(worst.aspect, case, operators)
             if self.second_opinion is SecondOpinion.IREE:
                 signature = f"suspect reference: {signature.removeprefix('wrong ')}"
             message = f"output {worst.output!r} of {worst.data_set}: {worst.summary}"
+            if worst.others:
+                message += f" (the gravest of {worst.others + 1} wrong outputs)"
+            if finding and finding.wrong_piece:
+                message += f"; the first wrong piece ends at {finding.wrong_piece.description}"
             raise IreeFailure(Cause.MISMATCH, signature, message, mismatch=worst)
+        if finding and finding.undecided:
+            raise NotChecked(
+                Reason.REFERENCE,
+                "it misses its tolerance, and rounding may be the cause or may hide a fault: "
+                f"{finding.undecided}. Set --rtol and --atol to judge it by those alone",
+            )
 
 
 def _explanation(mismatch: Mismatch, bounds: Bounds) -> list[str]:

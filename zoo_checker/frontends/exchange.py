@@ -7,17 +7,21 @@ import pickle
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
-from zoo_checker.errors import NotChecked
+from zoo_checker.errors import InputsRejected, NotChecked
 from zoo_checker.frontends.model import Answer, Model
 from zoo_checker.processes.child import Exit
 from zoo_checker.results import Reason, SecondOpinion
 from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.spread import Spread
 from zoo_checker.verification.tensors import Tensor, is_exact, type_text
 
 Exchanged = tuple[Exit, tuple[Tensor, ...]]
+# The status of a reference runtime that has loaded the model, and refuses the inputs.
+REJECTS_INPUTS = 3
 
 
 def exchange(
@@ -40,13 +44,19 @@ def exchange(
             return ended, tuple(pickle.load(returned))
 
 
+def spreads_in(exchanged: Exchanged) -> tuple[Spread, ...] | None:
+    """For a helper that returns spreads in place of tensors. None if it failed."""
+    return cast("tuple[Spread, ...]", exchanged[1]) or None
+
+
 def usable_as_reference(model: Model, who: str, exchanged: Exchanged) -> tuple[Tensor, ...]:
-    def unusable(why: str) -> NotChecked:
-        return NotChecked(Reason.REFERENCE, f"{model.path} has no stored outputs, and {who} {why}")
+    def unusable(why: str, kind: type[NotChecked] = InputsRejected) -> NotChecked:
+        return kind(Reason.REFERENCE, f"{model.path} has no stored outputs, and {who} {why}")
 
     ended, outputs = exchanged
     if not ended.ok:
-        raise unusable(f"cannot run it: {ended.summary[:400]}")
+        kind = InputsRejected if ended.code == REJECTS_INPUTS else NotChecked
+        raise unusable(f"cannot run it: {ended.summary}", kind)
     for slot, output in zip(model.interface.outputs, outputs, strict=True):
         if not slot.accepts(output):
             found = type_text(output.dtype, output.shape)
@@ -60,7 +70,7 @@ def opinion_of(who: str, exchanged: Exchanged, answer: Answer, bench: Workbench)
     """On an answer that differs from the stored outputs."""
     ended, outputs = exchanged
     if not ended.ok:
-        bench.note(f"no second opinion, as {who} cannot run it: {ended.summary[:200]}")
+        bench.note(f"no second opinion, as {who} cannot run it: {ended.summary}")
         return SecondOpinion.UNAVAILABLE
     if answer.matches(outputs, answer.data.outputs):
         return SecondOpinion.REFERENCE

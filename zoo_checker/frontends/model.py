@@ -1,8 +1,8 @@
 """What the pipeline asks of a model, whatever its kind."""
 
 import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -13,6 +13,7 @@ from zoo_checker.results import Reason, Reference, SecondOpinion
 from zoo_checker.toolchain.commands import MLIR_FILE
 from zoo_checker.toolchain.signatures import Ingredients
 from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.spread import Spread
 from zoo_checker.verification.stored import StoredSet
 from zoo_checker.verification.tensors import DataSet, Interface, Shapes, Tensor
 
@@ -30,6 +31,40 @@ class Answer:
     # Whether the expected outputs were stored, and not made by the frontend's reference.
     was_stored: bool
     matches: Matches
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """What rounding does to a model's outputs, for one data set."""
+
+    # One for each output. None if the reference cannot tell.
+    spreads: Sequence[Spread] | None
+    # Whether a tiny difference can flip a quantizer or a comparison in it, and so grow at once.
+    has_steps: bool = False
+    # Whether it computes in 16 bits.
+    is_narrow: bool = False
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The nodes between one value that is shown and the shown values before it."""
+
+    value: str
+    description: str
+    # By their positions in the graph.
+    nodes: tuple[int, ...]
+    is_quantized: bool
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """A model whose outputs are the original's, followed by inner values."""
+
+    model: "Model"
+    # In the order in which they are computed.
+    pieces: Sequence[Piece]
+    # Given IREE's inputs and outputs by name: what the reference makes of each piece's inputs.
+    references: Callable[[Mapping[str, Tensor], Workbench], Sequence[Spread]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +87,10 @@ class Model:
     # What the digest covers in place of the files, where those differ from one time to the next.
     identity: str | None = None
     tolerance: Tolerance | None = None
+    # In its place for outputs of these element types, by numpy's names.
+    tolerances_by_type: Mapping[str, Tolerance] = field(default_factory=dict)
+    # In place of the frontend's own way, where the expected outputs come from elsewhere.
+    sensitivity_by: Callable[[DataSet, Workbench], Sensitivity] | None = None
     # Applied to both sides before they are compared.
     postprocess: Callable[[Sequence[Tensor], Workbench], tuple[Tensor, ...]] | None = None
     postprocess_source: str | None = None
@@ -72,6 +111,17 @@ class Model:
     def random_outputs(self, data: DataSet) -> dict[int, str]:
         """For each output that is random with these inputs, the operator that makes it so."""
         return {}
+
+    def sensitivity(self, data: DataSet, bench: Workbench) -> Sensitivity:
+        """Measures it with the reference alone."""
+        return self.sensitivity_by(data, bench) if self.sensitivity_by else Sensitivity(None)
+
+    def in_pieces(self, bench: Workbench) -> Pieces:
+        """Writes the model again, into the bench's folder, with inner values as outputs too."""
+        raise NotChecked(Reason.REFERENCE, "only an ONNX model can be judged piece by piece")
+
+    def doubt_the_sizes(self, shapes: Shapes, bench: Workbench) -> None:
+        """Before generated inputs are used. Raises InputsRejected if the model forbids them."""
 
     def doubt_the_model(self, bench: Workbench) -> None:
         """After a failure to import or compile. Raises NotChecked if the model is to blame."""

@@ -57,7 +57,13 @@ class Exit:
         if self.exceeded:
             return f"stopped at its {'time' if self.exceeded is Cause.TIMEOUT else 'memory'} limit"
         last_line = self.output.strip().rpartition("\n")[2]
-        return last_line or f"exit status {self.code}"
+        return shortened(last_line) or f"exit status {self.code}"
+
+
+def shortened(text: str, most: int = 400) -> str:
+    """Puts a message on one line and cuts its middle, since the reason tends to come last."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most // 3]} [...] {line[-2 * most // 3 :]}"
 
 
 class _Stopwatch:

@@ -12,7 +12,7 @@ from zoo_checker.results.kinds import (
     ZooFile,
 )
 from zoo_checker.results.names import CaseId, TextId, run_id, text_id, without_credentials
-from zoo_checker.results.result import Expectation, Mismatch, Result, WrongElement
+from zoo_checker.results.result import RULES, Expectation, Mismatch, Result, Rounding, WrongElement
 from zoo_checker.results.run import (
     COMPILE_ONLY,
     FORMAT,
@@ -33,6 +33,7 @@ __all__ = [
     "COMPILE_ONLY",
     "FORMAT",
     "IREE",
+    "RULES",
     "UNFINISHED",
     "CaseId",
     "Cause",
@@ -44,6 +45,7 @@ __all__ = [
     "Reason",
     "Reference",
     "Result",
+    "Rounding",
     "Run",
     "RunHeader",
     "SecondOpinion",

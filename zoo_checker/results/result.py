@@ -16,6 +16,8 @@ from zoo_checker.results.kinds import (
 )
 from zoo_checker.results.names import CaseId, TextId
 
+# Raised when a correction can change verdicts whose digests stay as they are.
+RULES = 2
 _VERDICTS = (Status.PASSED, Status.FAILED)
 
 
@@ -48,6 +50,24 @@ class Mismatch(Struct, frozen=True, kw_only=True, omit_defaults=True):
     passing_atol: float | None = None
     passing_rtol: float | None = None
     passing_int_tolerance: int | None = None
+    # How many more outputs differ, in all data sets.
+    others: int = 0
+
+
+class Rounding(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How an output that missed its tolerance compares with what rounding does to the reference."""
+
+    # Norms, relative to the output's. None if not finite.
+    error: float | None
+    noise: float
+    # Of the worst element.
+    max_error: float | None
+    max_noise: float
+    # Where the model was judged piece by piece: how many, and the largest relative error of a
+    # sound one, or the error of the first wrong one.
+    pieces: int | None = None
+    piece_error: float | None = None
+    wrong_piece: str | None = None
 
 
 class Expectation(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -79,10 +99,15 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     # The digest that the case has without its stored data, if it passed that way as well.
     also_passed: str | None = None
     zoo_file: ZooFile | None = None
+    # The version of the rules that judged it, and whether older rules would have judged otherwise.
+    rules: int = 1
+    corrected: bool = False
     operators: tuple[str, ...] = ()
     reference: Reference | None = None
     data_sets: int | None = None
     dimensions: dict[str, int] = {}
+    # For each generated data set, the shapes of its inputs by name.
+    input_shapes: tuple[dict[str, tuple[int, ...]], ...] = ()
     seconds: dict[Stage, float] = {}
     timeout: float | None = None
     memory_limit: int | None = None
@@ -104,6 +129,9 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     # The largest share of what the tolerance allows that any element's error took.
     tolerance_used: float | None = None
     mismatch: Mismatch | None = None
+    # A pass that missed its tolerance, by no more than rounding explains.
+    within_rounding: bool = False
+    rounding: Rounding | None = None
     second_opinion: SecondOpinion | None = None
     second_opinion_by: Reference | None = None
     reference_suspect: bool = False

@@ -57,6 +57,11 @@ class Case:
     fallback: "Case | None" = None
 
     @property
+    def is_cut(self) -> bool:
+        """Whether it was cut out of a model, with the reference's values as its data."""
+        return self.noise is not None
+
+    @property
     def path(self) -> Path:
         return Path(self.location)
 

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from zoo_checker.errors import NotChecked, SetupError
 from zoo_checker.frontends.onnx.model import external_locations, load_proto
+from zoo_checker.processes.child import shortened
 from zoo_checker.results import Reason, Source
 from zoo_checker.sources.case import Case, HubFile, Listing
 from zoo_checker.sources.files import WITH_USUAL_WEIGHTS, link_or_copy, walk
@@ -77,7 +78,7 @@ def _files(repo: str, revision: str | None) -> tuple[str, dict[str, int], bool]:
         tree = HfApi().list_repo_tree(repo, recursive=True, revision=commit)
         sizes = {entry.path: getattr(entry, "size", 0) for entry in tree}
         # With no file at all, this notes in the cache which commit the name stands for.
-        snapshot_download(repo, revision=revision, allow_patterns=[""])
+        snapshot_download(repo, revision=revision, ignore_patterns="*")
         return commit, sizes, True
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
         raise SetupError(
@@ -87,7 +88,7 @@ def _files(repo: str, revision: str | None) -> tuple[str, dict[str, int], bool]:
         why = _why(error)
     try:
         cached = Path(
-            snapshot_download(repo, revision=revision, allow_patterns=[""], local_files_only=True)
+            snapshot_download(repo, revision=revision, ignore_patterns="*", local_files_only=True)
         )
     except OSError as error:
         raise SetupError(f"{SCHEME}{repo} is not in the cache, and the Hub fails: {why}") from error
@@ -113,4 +114,4 @@ def download_from_hub(file: HubFile, cache: Path | None = None) -> Path:
 
 
 def _why(error: Exception) -> str:
-    return " ".join(str(error).split())[:200] or type(error).__name__
+    return shortened(str(error)) or type(error).__name__

@@ -1,6 +1,7 @@
 """The compile stage. Where IREE's message does not name the cause, a second compilation does."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from zoo_checker.errors import IreeFailure
@@ -29,9 +30,17 @@ _LEFT_OVER = re.compile(rf'(?:= |^\s*)"?(?!{_OPERAND_ONLY})(torch\.[\w.]+)', re.
 
 
 def compile_module(
-    bench: Workbench, target: Target, mlir_file: str, *, may_use_threads: bool
+    bench: Workbench,
+    target: Target,
+    mlir_file: str,
+    *,
+    may_use_threads: bool,
+    on_flake: Callable[[IreeFailure], None] = lambda _: None,
 ) -> tuple[Exit, bool]:
-    """Also returns whether it did use threads."""
+    """Also returns whether it did use threads.
+
+    `on_flake` is given a failure with threads that did not come again without them.
+    """
     tried = _with_threads(bench, target, mlir_file) if may_use_threads else None
     if isinstance(tried, Exit):
         return tried, True
@@ -42,6 +51,9 @@ def compile_module(
         raise replace(failure, signature=_closer_signature(failure, command, bench)) from None
     if tried:
         bench.note(f"it compiles only with --{NO_THREADS}; without it: {tried.message}")
+        # Threads take more memory, and it was our choice to use them.
+        if tried.cause is not Cause.MEMORY:
+            on_flake(tried)
     return ended, False
 
 

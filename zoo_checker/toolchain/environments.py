@@ -11,7 +11,7 @@ from uv import find_uv_bin
 
 from zoo_checker.errors import SetupError
 from zoo_checker.locking import locked
-from zoo_checker.processes.child import Exit, Limits, run
+from zoo_checker.processes.child import Exit, Limits, run, shortened
 from zoo_checker.results import without_credentials
 
 logger = logging.getLogger(__name__)
@@ -63,5 +63,4 @@ def uv(workdir: Path, *arguments: str | Path) -> Exit:
 
 def why_not(ended: Exit) -> str:
     said = re.search(r"(?:error:|×) .*", ended.output, re.DOTALL)
-    words = " ".join((said[0] if said else ended.summary).split())
-    return without_credentials(words)[:500]
+    return shortened(without_credentials(said[0] if said else ended.summary), 500)

@@ -95,5 +95,5 @@ def _our_problem(tool: str, ended: Exit) -> NotChecked | None:
     if broken := _BROKEN_MACHINE.search(output):
         return NotChecked(Reason.TOOLCHAIN, f"{tool} cannot work here: {broken[0][:300]}")
     if ended.code in (NOT_EXECUTABLE, NOT_FOUND):
-        return NotChecked(Reason.TOOLCHAIN, f"{tool} cannot start: {ended.summary[:300]}")
+        return NotChecked(Reason.TOOLCHAIN, f"{tool} cannot start: {ended.summary}")
     return None

@@ -62,7 +62,7 @@ def _measured_once(bench: Workbench) -> Latency | None:
         argv = [*bench.tools.executable(BENCHMARK), *call, *_FLAGS]
         ended = run(argv, bench.limits, cwd=bench.folder, stop=bench.stop)
         timings = _timings(report.read_bytes()) if ended.ok else []
-        why = ended.summary[:200]
+        why = ended.summary
     except (OSError, KeyError, msgspec.DecodeError) as error:
         timings, why = [], str(error)
     if not timings:

@@ -89,5 +89,5 @@ def _require_working_importer(release: Version, folder: Path, onnx: str) -> None
     command = [str(folder / "bin" / IMPORT), "probe.onnx", "--opset-version", "17"]
     ended = run(command, LIMITS, cwd=folder) if Path(command[0]).exists() else None
     if not (ended and ended.ok):
-        why = ended.summary[:300] if ended else f"it has no {IMPORT}"
+        why = ended.summary if ended else f"it has no {IMPORT}"
         raise Unavailable(f"the importer of IREE {release} does not work with {onnx}: {why}")

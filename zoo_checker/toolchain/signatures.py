@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from onnx import TensorProto
 
+from zoo_checker.processes.child import shortened
+
 _MAX_LENGTH = 160
 _MAX_LINE = 2000
 _FEW_OPERATORS = 6
@@ -70,6 +72,15 @@ def first_error(output: str) -> str:
             if found := pattern.search(line):
                 return found[1][:400]
     return lines[0][:400] if lines else ""
+
+
+def whole_exception(output: str) -> str:
+    """Returns a program's last Python exception with all its lines, else its first error."""
+    lines = output.splitlines()
+    starts = [n for n, line in enumerate(lines) if _PYTHON_ERROR.match(line[:_MAX_LINE])]
+    if not starts:
+        return first_error(output)
+    return shortened(re.sub(r"^(?:\w+\.)+", "", "\n".join(lines[starts[-1] :])), 600)
 
 
 def rejected_operator(output: str, model: Ingredients) -> str | None:

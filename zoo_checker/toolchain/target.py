@@ -11,6 +11,7 @@ from zoo_checker.processes.child import run
 from zoo_checker.results import Target
 from zoo_checker.toolchain.chips import chip_for_card
 from zoo_checker.toolchain.commands import NO_THREADS
+from zoo_checker.toolchain.demotion import DEMOTION, NO_DEMOTION
 from zoo_checker.toolchain.devices import (
     chip_of,
     driver_of,
@@ -29,7 +30,7 @@ _LOCAL_DEVICE = "local-sync"
 _LOCAL_BACKENDS = "iree-hal-local-target-device-backends"
 _DEFAULTS = {
     # IREE demotes by default, and an ONNX module then misreads its f64 inputs without a word.
-    "iree-input-demote-f64-to-f32": "--iree-input-demote-f64-to-f32=false",
+    DEMOTION: NO_DEMOTION,
     # Cases already run side by side.
     NO_THREADS: f"--{NO_THREADS}",
 }

@@ -60,5 +60,5 @@ def _first_that_works(name: str, ways: list[tuple[str, ...]], folder: Path) -> t
             ended = run([*argv, "--help"], QUERY_LIMITS)
             if ended.ok:
                 return argv
-            why = f"{name} cannot start: {ended.summary[:300]}"
+            why = f"{name} cannot start: {ended.summary}"
     raise SetupError(f"--torch-mlir {folder}: {why}")

@@ -1,11 +1,15 @@
 """Describes an expected output to bundled/compare.py, which has no numpy."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 
 from zoo_checker.toolchain.tensor_files import layout_text
-from zoo_checker.verification.tensors import Tensor, is_exact
+from zoo_checker.triage.lab import Examined
+from zoo_checker.verification.spread import MARGIN
+from zoo_checker.verification.tensors import DataSet, Tensor, is_exact
 from zoo_checker.verification.tolerance import Bounds
 
 # By the struct module's letters.
@@ -20,6 +24,32 @@ _CODES = {
     "complex128": "dd",
     "bfloat16": "bf16",
 }
+
+
+def room_for_rounding(
+    examined: Examined, data: DataSet, stem: Path
+) -> tuple[Sequence[Tensor], dict[int, dict[str, object]]]:
+    """Returns the outputs to expect, and by position what rounding may add to their tolerance.
+
+    The script has no reference to judge pieces with. So it expects an answer whose pieces were
+    found sound, and gets no room where a wrong piece would hide in it.
+    """
+    assert examined.check.verification
+    verification, expected = examined.check.verification, data.outputs
+    judge, finding = verification.judge, verification.verdict.findings.get(data.name)
+    if finding and finding.is_hidden:
+        return expected, {}
+    if finding and finding.is_rounding and finding.figures and finding.figures.pieces:
+        expected = tuple(verification.answers[data.name])
+    roundings: dict[int, dict[str, object]] = {}
+    for position, spread in enumerate(judge.sensitivity(data).spreads or ()):
+        if judge.may_round[position] and spread.reference.shape == expected[position].shape:
+            file = stem.with_name(f"{stem.name}_{position}.bin")
+            file.write_bytes(spread.allowed_by_element.astype("<f8").tobytes())
+            too_wide = not judge.is_trusted(position, spread)
+            bound = {"elements": file.name, "norm": MARGIN * spread.norm, "too_wide": too_wide}
+            roundings[position] = {"rounding": bound}
+    return expected, roundings
 
 
 def description(tensor: Tensor, bounds: Bounds) -> dict[str, object]:

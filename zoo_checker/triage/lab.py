@@ -11,6 +11,7 @@ from zoo_checker.errors import SetupError
 from zoo_checker.execution.pipeline import CaseCheck
 from zoo_checker.execution.plan import choose_cases
 from zoo_checker.execution.request import Request
+from zoo_checker.execution.rounding import Finding
 from zoo_checker.execution.run_folder import RunFolder, sweep
 from zoo_checker.execution.station import Station
 from zoo_checker.execution.task import Outcome, Task
@@ -48,6 +49,12 @@ class Examined:
     @property
     def result(self) -> Result:
         return self.outcome.result
+
+    @property
+    def finding(self) -> Finding | None:
+        """What was made of the wrong answer that the result shows, if there is one."""
+        verification = self.check.verification
+        return verification.verdict.finding if verification and self.result.mismatch else None
 
     def text(self, name: TextId) -> str:
         return next(text for text in self.outcome.texts if text_id(text) == name)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from zoo_checker.config.settings import DefaultTolerance
 from zoo_checker.errors import NotChecked, SetupError
 from zoo_checker.execution.task import Task
 from zoo_checker.frontends.onnx.cutting import Cutter
@@ -19,6 +20,7 @@ from zoo_checker.results import Result, Stage, Status
 from zoo_checker.sources.case import Case
 from zoo_checker.triage.lab import Examined, Lab
 from zoo_checker.triage.shrinking import Nodes, Shrinker
+from zoo_checker.verification.rounding import PIECE_RTOL
 from zoo_checker.verification.tensors import DataSet
 
 logger = logging.getLogger(__name__)
@@ -71,6 +73,20 @@ class Reduction:
         return self.compilations > 0 or self.is_least
 
     def reduce(self) -> None:
+        self.cut_to_wrong_piece()
+        self._shrink(self.best.nodes if self.best else self.cutter.nodes, self._whole.result)
+
+    def cut_to_wrong_piece(self) -> None:
+        """Makes the piece that the verdict names the best so far, if it fails alone too."""
+        self._trace()
+        finding = self._whole.finding
+        if finding and finding.wrong_piece:
+            nodes = tuple(sorted(set(self.cutter.nodes).intersection(finding.wrong_piece.nodes)))
+            cut = self._check(nodes, only_compile=False)
+            if cut and is_the_same_failure(self._whole.result, cut.result):
+                self._take(cut)
+
+    def _trace(self) -> None:
         whole, lab = self._whole, self._lab
         assert whole.check.data
         model, bench = whole.check.data.model, replace(whole.bench, stop=lab.stop)
@@ -82,7 +98,6 @@ class Reduction:
         if traced.trouble:
             logger.warning("The smaller model will have no data: %s", traced.trouble)
         self._cutter = Cutter(model.path, traced)
-        self._shrink(self.cutter.nodes, self._whole.result)
 
     def look_past(self) -> bool:
         """After `reduce`. First what comes before the node, then all but the nodes of its kind."""
@@ -144,6 +159,9 @@ class Reduction:
             return None
         assert self._whole.check.data
         tolerance = self._whole.check.data.model.tolerance or whole.case.tolerance
+        if self._whole.finding and self._whole.finding.wrong_piece:
+            # The fault was found by a piece's tolerance, and may be within a model's.
+            tolerance = DefaultTolerance(rtol=PIECE_RTOL)
         path, timeout = str(folder / MODEL_FILE), whole.case.timeout
         case = Case(
             whole.case.id, path, tolerance=tolerance, timeout=timeout, vetted=True, noise=noise

@@ -21,7 +21,7 @@ from zoo_checker.toolchain.locate import COMPILE, is_one_shell_word
 from zoo_checker.toolchain.releases import NIGHTLY_LINKS
 from zoo_checker.toolchain.tensor_files import raw_bytes
 from zoo_checker.toolchain.torch_mlir import IMPORTER
-from zoo_checker.triage.expected import description
+from zoo_checker.triage.expected import description, room_for_rounding
 from zoo_checker.triage.lab import Examined, Lab
 from zoo_checker.triage.script import SCRIPT, Call, Script, write_executable
 from zoo_checker.triage.trial import RUNNING, discrepancy
@@ -50,7 +50,7 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
     assert examined.check.data
     mlir_file = examined.check.data.model.mlir_file
     importing = _place_model(examined, folder)
-    compiling = _with_own_files(compile_command(examined.task.target, mlir_file), folder)
+    compiling = _with_own_files(compile_command(examined.check.target, mlir_file), folder)
     try:
         calls, without_data = _place_data(examined, folder), None
     except NotChecked as problem:
@@ -71,8 +71,12 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
         driver=examined.task.target.accelerator,
     )
     write_executable(folder / SCRIPT, script.text())
-    if examined.check.bounds:
-        (folder / "case.toml").write_text(_tolerances(examined.check.bounds), encoding="utf-8")
+    if verification := examined.check.verification:
+        # A tolerance in the file would decide alone, where the default leaves room for rounding.
+        own = examined.check.data.model.tolerance or examined.task.case.tolerance
+        is_default = all(verification.judge.may_round) and own.rtol is None
+        bounds = [] if is_default else examined.check.bounds
+        (folder / "case.toml").write_text(_tolerances(bounds), encoding="utf-8")
     versions = _versions(toolchain)
     (folder / "versions.txt").write_text(versions, encoding="utf-8")
 
@@ -128,13 +132,16 @@ def _place_outputs(
     assert examined.check.data
     model, outputs = examined.check.data.model, []
     random = model.random_outputs(data_set)
-    rows = zip(model.interface.outputs, data_set.outputs, examined.check.bounds, strict=True)
+    expected, roundings = room_for_rounding(examined, data_set, folder / f"set{number}_rounding")
+    rows = zip(model.interface.outputs, expected, examined.check.bounds, strict=True)
     for position, (slot, tensor, bounds) in enumerate(rows):
         files = {"actual": "output", "expected": "expected"}
         files = {key: f"set{number}_{role}_{position}.bin" for key, role in files.items()}
         (folder / files["expected"]).write_bytes(raw_bytes(tensor))
         about = {"name": slot.name, "by_value": position not in random}
-        outputs.append({**about, **files, **description(tensor, bounds)})
+        outputs.append(
+            {**about, **files, **description(tensor, bounds), **roundings.get(position, {})}
+        )
     return outputs
 
 
@@ -179,5 +186,9 @@ def _versions(toolchain: Toolchain) -> str:
 def _tolerances(bounds: Sequence[Bounds]) -> str:
     """As a configuration; of several, the strictest."""
     keys = {"rtol": "rtol", "atol": "atol", "int_tolerance": "integer"}
-    lines = (f"{key} = {min(getattr(b, name) for b in bounds)!r}\n" for key, name in keys.items())
+    lines = (
+        f"{key} = {min(getattr(b, name) for b in bounds)!r}\n"
+        for key, name in keys.items()
+        if bounds
+    )
     return "".join(['sources = ["case=."]\n', *lines])

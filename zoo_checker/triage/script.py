@@ -14,7 +14,7 @@ FAILED_AT = "FAILED at "
 
 _OPENING = """#!/bin/sh
 # Checks {case} with IREE's own tools.
-# Exit status 0: it passes. 1: it fails. 2: a tool or the device is missing.
+# Exit status 0: it passes. 1: it fails. 2: a tool or the device is missing, or it cannot tell.
 # You may edit {mlir}. Delete it to import the model again.
 
 # The tools on your PATH come first; then those that this folder was made with.
@@ -117,7 +117,12 @@ class Script:
                 f"step {shlex.join([*call.command, PRINT_LAYOUTS])} >set{number}_layouts.txt",
                 "stage=verify",
                 "need python3",
-                f'python3 compare.py {number} || fail "data set {number} is not as expected"',
+                f"python3 compare.py {number}",
+                "case $? in",
+                "  0) ;;",
+                "  3) echo 'CANNOT TELL: zoo-runner can judge it piece by piece' >&2; exit 2 ;;",
+                f'  *) fail "data set {number} is not as expected" ;;',
+                "esac",
             ]
         lines += ["", f"echo {'PASSED' if self.calls else shlex.quote('Compiled, not run')}"]
         return opening + "\n".join(lines) + "\n"

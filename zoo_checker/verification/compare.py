@@ -58,9 +58,21 @@ def compare(
         return Comparison(_with_passing_bounds(mismatch, expected.dtype, errors, bounds), largest)
 
 
-def worst_of(mismatches: Sequence[Mismatch]) -> Mismatch:
-    """The mismatch to record for a case, with the tolerances that would pass all of them."""
-    worst = min(mismatches, key=lambda m: -1 if m.matching_share is None else m.matching_share)
+def outside(actual: Tensor, expected: Tensor, bounds: Bounds) -> NDArray[np.bool_]:
+    """Marks the elements that do not match. The two have one shape and type."""
+    with np.errstate(all="ignore"):
+        return _errors(actual.ravel(), expected.ravel(), bounds).wrong.reshape(expected.shape)
+
+
+def gravity(mismatch: Mismatch) -> tuple[bool, float, float]:
+    """Sorts the gravest last: a wrong shape or type, else the largest error."""
+    error = math.inf if mismatch.max_abs_error is None else mismatch.max_abs_error
+    return mismatch.aspect != "values", error, -(mismatch.matching_share or 0)
+
+
+def worst_of(mismatches: Sequence[Mismatch], among: Sequence[Mismatch] = ()) -> Mismatch:
+    """The gravest, or the gravest `among` some, with the tolerances that would pass them all."""
+    worst = max(among or mismatches, key=gravity)
 
     def widest(values: list[Any]) -> Any:
         return None if None in values else max(values, default=None)
@@ -71,6 +83,7 @@ def worst_of(mismatches: Sequence[Mismatch]) -> Mismatch:
     beyond_help = bool(floats) and atol is None
     return replace(
         worst,
+        others=len(mismatches) - 1,
         passing_atol=atol,
         passing_rtol=widest([m.passing_rtol for m in floats]),
         passing_int_tolerance=None

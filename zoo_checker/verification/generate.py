@@ -1,64 +1,107 @@
 """Seeded inputs for a model that has no data of its own."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from zoo_checker.errors import NotChecked
 from zoo_checker.results import Reason
+from zoo_checker.verification.sizes import concrete_shape, named_sizes
 from zoo_checker.verification.tensors import Slot, Tensor, is_exact
 
+__all__ = ["RECIPE", "concrete_shape", "generate_inputs", "has_structure", "named_sizes"]
+
 SEED = 0
-# Part of each such case's digest: raise the number whenever the values below change.
+# Part of each such case's digest: raise the number whenever the random values below change.
 RECIPE = f"recipe 2, seed {SEED}"
 MAX_ELEMENTS = 1 << 28
-# With a size of 1, a vision model would be invalid.
-_USUAL_SIZES = {"num_channels": 3, "height": 224, "width": 224}
-_SUMS = {"total_sequence_length": "past_sequence_length + sequence_length"}
+
+_LENGTHS = re.compile(r"(.*_)?(lengths?|lens?)")
+_USES_THE_CACHE = "use_cache_branch"
 
 
-def named_sizes(slots: Sequence[Slot], requested: Mapping[str, int]) -> dict[str, int]:
-    """The size that each named dimension of these inputs takes."""
-    names = (size for slot in slots for size in slot.shape or () if isinstance(size, str))
-    sizes = dict.fromkeys(names, 1)
-
-    def size_of(name: str) -> int:
-        if name in requested or name.isdecimal():
-            return requested.get(name) or int(name)
-        # A mask covers both the cached tokens and the new ones.
-        terms = _SUMS.get(name, name).replace(" ", "").split("+")
-        if len(terms) == 1:
-            return _USUAL_SIZES.get(name, 1)
-        # Exporters write "past + 1" where they mean the length of the new tokens.
-        new = "sequence_length" if "sequence_length" in sizes and "past" in name else "1"
-        return sum(size_of(new if term == "1" else term) for term in terms)
-
-    return {name: size_of(name) for name in sizes}
-
-
-def concrete_shape(slot: Slot, sizes: Mapping[str, int]) -> tuple[int, ...]:
-    return tuple(
-        size if isinstance(size, int) else sizes.get(size or "", 1) for size in slot.shape or ()
-    )
-
-
-def generate_inputs(slots: Sequence[Slot], sizes: Mapping[str, int]) -> tuple[Tensor, ...]:
+def generate_inputs(
+    slots: Sequence[Slot],
+    sizes: Mapping[str, int],
+    given: Mapping[str, Tensor] | None = None,
+    seed: int = SEED,
+) -> tuple[Tensor, ...]:
     # Unlike the newer Generator, RandomState gives the same stream in every numpy.
-    random = np.random.RandomState(SEED)
-    return tuple(_generate(slot, concrete_shape(slot, sizes), random) for slot in slots)
+    random = np.random.RandomState(seed)
+    shapes = [concrete_shape(slot, sizes) for slot in slots]
+    inputs = []
+    for slot, shape in zip(slots, shapes, strict=True):
+        if math.prod(shape) > MAX_ELEMENTS:
+            raise NotChecked(
+                Reason.DATA,
+                f"input {slot.name!r} of shape {list(shape)} is over the limit of "
+                f"{MAX_ELEMENTS:,} generated elements",
+            )
+        if given and slot.name in given:
+            value = given[slot.name]
+            inputs.append(value if value.ndim else np.full(shape, value))
+        elif _is_lengths(slot):
+            inputs.append(_lengths(shape, _longest(shape, slots, shapes)).astype(slot.dtype))
+        else:
+            inputs.append(_generate(slot, shape, random))
+    return tuple(inputs)
+
+
+def has_structure(slot: Slot) -> bool:
+    """Whether the input is a mask, a length or a switch, whose values are not drawn at random."""
+    return _is_mask(slot) or _is_lengths(slot) or slot.name == _USES_THE_CACHE
+
+
+def _is_mask(slot: Slot) -> bool:
+    name = slot.name.lower()
+    is_whole = slot.dtype is not None and is_exact(slot.dtype)
+    return name.endswith("_mask") and (is_whole or "attention" in name)
+
+
+def _is_lengths(slot: Slot) -> bool:
+    is_integer = slot.dtype is not None and slot.dtype.kind in "iu"
+    return is_integer and len(slot.shape or ()) < 3 and bool(_LENGTHS.fullmatch(slot.name.lower()))
+
+
+def _longest(
+    shape: tuple[int, ...], slots: Sequence[Slot], shapes: Sequence[tuple[int, ...]]
+) -> int:
+    """The size of the dimension that lengths of this shape measure: in the first input with one."""
+    for slot, other in zip(slots, shapes, strict=True):
+        axes = list(range(len(other))) if not _is_lengths(slot) else []
+        if len(axes) > 1:
+            # Less the batch, which comes second in a recurrent layer's input.
+            axes.remove(1 if shape[:1] == other[1:2] != other[:1] else 0)
+        dynamic = [axis for axis in axes if not isinstance((slot.shape or ())[axis], int)]
+        if axes:
+            return other[(dynamic or axes)[0]]
+    return 1
+
+
+def _lengths(shape: tuple[int, ...], longest: int) -> Tensor:
+    """The first sample is whole, and the others end earlier by turns."""
+    cut = np.arange(math.prod(shape)) % 3 * max(1, longest // 5)
+    return np.maximum(longest - cut, 1).reshape(shape)
+
+
+def _mask(shape: tuple[int, ...]) -> Tensor:
+    """Padded at the end, so that no token of a causal model is left with nothing to attend to."""
+    if len(shape) < 2 or shape[-1] < 3 or 0 in shape:
+        return np.ones(shape)
+    # A single sample is padded too.
+    lengths = _lengths((max(2, shape[0]),), shape[-1])[-shape[0] :]
+    rows = np.arange(shape[-1]) < lengths.reshape(-1, *[1] * (len(shape) - 1))
+    return np.broadcast_to(rows, shape)
 
 
 def _generate(slot: Slot, shape: tuple[int, ...], random: np.random.RandomState) -> Tensor:
     assert slot.dtype is not None
-    if math.prod(shape) > MAX_ELEMENTS:
-        raise NotChecked(
-            Reason.DATA,
-            f"input {slot.name!r} of shape {list(shape)} is over the limit of "
-            f"{MAX_ELEMENTS:,} generated elements",
-        )
     name = slot.name.lower()
-    if name.endswith("_mask") and (is_exact(slot.dtype) or "attention" in name):
+    if _is_mask(slot):
+        return _mask(shape).astype(slot.dtype)
+    if name == _USES_THE_CACHE:
         return np.ones(shape, slot.dtype)
     if name.endswith("position_ids") and shape:
         positions = np.arange(shape[-1]) % (slot.rows or MAX_ELEMENTS)

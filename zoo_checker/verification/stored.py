@@ -4,6 +4,7 @@ import os
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,11 +20,14 @@ from zoo_checker.results import Reason
 from zoo_checker.verification.matching import IllFormed, Stored, match_inputs, match_outputs
 from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor
 
+_ROLE = r"(?:(?P<input>input)|(?:expected[_-]?)?output|expected)s?"
 _SET_FOLDER = re.compile(r"test_data_set.*", re.IGNORECASE)
 _SET_NPZ = re.compile(r"(io|test_data.*)\.npz", re.IGNORECASE)
 _TENSOR_FILE = re.compile(
-    r"(?P<role>input|output)s?(?:[_-]?(?P<number>\d+)|[_-](?P<name>.+))?\.(?:pb|npy)", re.IGNORECASE
+    rf"{_ROLE}(?:[_-]?(?P<number>\d+)|[_-](?P<name>.+))?\.(?:pb|npy)", re.IGNORECASE
 )
+# A folder or an .npz file with one side of a data set, and a key in an .npz file.
+_ONE_SIDE = re.compile(rf"{_ROLE}(?P<rest>[\W_\d].*)?", re.IGNORECASE)
 _DATA_SUFFIXES = (".pb", ".npy", ".npz")
 _UNREADABLE = (
     DecodeError,
@@ -67,16 +71,69 @@ class StoredSet:
         found = []
         for file in self.files:
             parts = _TENSOR_FILE.fullmatch(file.name)
-            if parts and parts["role"].lower() == role:
+            if parts and bool(parts["input"]) == (role == "input"):
                 name, tensor = read_tensor(file)
                 number = int(parts["number"] or 0)
                 found.append(Stored(str(file), number, name or parts["name"] or "", tensor))
         return sorted(found, key=lambda stored: stored.number)
 
 
+@dataclass(frozen=True)
+class SplitSet(StoredSet):
+    """A data set whose inputs and outputs have a folder, or an .npz file, each."""
+
+    sides: tuple[Path, Path]
+
+    def _tensors(self, role: str) -> list[Stored]:
+        side = self.sides[role != "input"]
+        if side.is_file():
+            return _numbered(side, list(_arrays_in(side).items()))
+        files = sorted((file for file in self.files if file.parent == side), key=_in_natural_order)
+        read = ((file, *read_tensor(file)) for file in files)
+        return [
+            Stored(str(file), number, name or _name_in(file), tensor)
+            for number, (file, name, tensor) in enumerate(read)
+        ]
+
+
+def _name_in(file: Path) -> str:
+    parts = _TENSOR_FILE.fullmatch(file.name)
+    return (parts and parts["name"]) or file.stem
+
+
+def _in_natural_order(path: Path | str) -> list[str]:
+    return [part.zfill(9) for part in re.split(r"(\d+)", str(path))]
+
+
+def _split_sets(folder: Path, is_model: IsModel) -> list[SplitSet]:
+    """Pairs `inputs_npy` with `outputs_npy`, `input.npz` with `expected.npz`, and the like."""
+    sides: dict[str, dict[bool, Path]] = defaultdict(dict)
+    for entry in sorted(folder.iterdir()):
+        if (found := _ONE_SIDE.fullmatch(entry.name)) and _files_of_side(entry, is_model):
+            sides[found["rest"] or ""][bool(found["input"])] = entry
+    pairs = ((pair[True], pair[False]) for pair in sides.values() if len(pair) == 2)
+    return [
+        SplitSet(
+            f"{inputs.name} and {outputs.name}",
+            folder,
+            (*_files_of_side(inputs, is_model), *_files_of_side(outputs, is_model)),
+            (inputs, outputs),
+        )
+        for inputs, outputs in pairs
+    ]
+
+
+def _files_of_side(side: Path, is_model: IsModel) -> list[Path]:
+    if side.suffix == ".npz":
+        return [side]
+    files = sorted(side.glob("[!.]*")) if side.is_dir() else []
+    return [] if any(map(is_model, files)) else [f for f in files if f.suffix in (".pb", ".npy")]
+
+
 def find_sets(folders: Sequence[Path], is_model: IsModel = lambda _: False) -> list[StoredSet]:
     """The data sets in `folders` and, whatever they are called, in their direct subfolders."""
     sets: dict[Path, StoredSet] = {}
+    split = [found for folder in folders for found in _split_sets(folder, is_model)]
     for folder in folders:
         if loose := _tensor_files(folder):
             sets.setdefault(folder, StoredSet("loose files", folder, loose))
@@ -85,7 +142,8 @@ def find_sets(folders: Sequence[Path], is_model: IsModel = lambda _: False) -> l
                 sets.setdefault(entry, StoredSet(entry.name, entry, _tensor_files(entry)))
             elif entry.is_file() and _SET_NPZ.fullmatch(entry.name):
                 sets.setdefault(entry, StoredSet(entry.name, entry, (entry,)))
-    return list(sets.values())
+    halves = {side for found in split for side in found.sides}
+    return [*split, *(found for place, found in sets.items() if place not in halves)]
 
 
 def looks_like_data(folder: Path, is_model: IsModel) -> list[str]:
@@ -135,26 +193,33 @@ def _tensor_files(folder: Path) -> tuple[Path, ...]:
     return tuple(sorted(file for file in folder.iterdir() if _TENSOR_FILE.fullmatch(file.name)))
 
 
-def _read_npz(file: Path, interface: Interface) -> tuple[list[Stored], list[Stored]]:
+def _arrays_in(file: Path) -> dict[str, Tensor]:
     try:
         # Never with pickle, which would run the archive's code.
         with np.load(file, allow_pickle=False) as bundle:
-            arrays: dict[str, Tensor] = dict(bundle)
+            return dict(bundle)
     except _UNREADABLE as error:
         raise IllFormed(f"{file} is not a sound .npz file ({error})") from error
 
-    def numbered(items: Sequence[tuple[str, Tensor]]) -> list[Stored]:
-        return [Stored(f"{file}[{key}]", n, key, tensor) for n, (key, tensor) in enumerate(items)]
 
+def _numbered(file: Path, items: Sequence[tuple[str, Tensor]]) -> list[Stored]:
+    return [Stored(f"{file}[{key}]", n, key, tensor) for n, (key, tensor) in enumerate(items)]
+
+
+def _read_npz(file: Path, interface: Interface) -> tuple[list[Stored], list[Stored]]:
+    arrays = _arrays_in(file)
     if set(arrays) == {"inputs", "outputs"}:
         inputs = _unstacked("inputs", arrays["inputs"], interface.inputs)
-        return numbered(inputs), numbered(
-            _unstacked("outputs", arrays["outputs"], interface.outputs)
-        )
-    input_names = {slot.name for slot in interface.inputs}
+        outputs = _unstacked("outputs", arrays["outputs"], interface.outputs)
+        return _numbered(file, inputs), _numbered(file, outputs)
+    keys, input_keys = list(arrays), {slot.name for slot in interface.inputs}
+    if not input_keys <= arrays.keys():
+        # The keys then go by role, as in input_0 and output_0.
+        keys.sort(key=_in_natural_order)
+        input_keys |= {key for key in keys if (role := _ONE_SIDE.fullmatch(key)) and role["input"]}
     return (
-        numbered([item for item in arrays.items() if item[0] in input_names]),
-        numbered([item for item in arrays.items() if item[0] not in input_names]),
+        _numbered(file, [(key, arrays[key]) for key in keys if key in input_keys]),
+        _numbered(file, [(key, arrays[key]) for key in keys if key not in input_keys]),
     )
 
 

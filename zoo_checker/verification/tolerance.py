@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from zoo_checker.config.settings import Tolerance
+from zoo_checker.config.settings import DefaultTolerance, Tolerance
+from zoo_checker.verification.tensors import is_exact
 
 _BF16_RTOL = 2**-6
 _MODEL_DEFAULT = (1e-3, 1e-4)
@@ -38,3 +39,12 @@ def bounds_for(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) ->
         atol=float(atol if user.atol is None else user.atol),
         integer=0 if name == "bool" else integer or 0,
     )
+
+
+def leaves_room_for_rounding(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) -> bool:
+    """False where a user or the case has set the tolerance, which then decides alone."""
+    chosen = [user] if isinstance(case, DefaultTolerance) else [user, case]
+    if any(one.rtol is not None or one.atol is not None for one in chosen):
+        return False
+    has_integer_tolerance = user.integer is not None or bool(case.integer)
+    return dtype is not None and not (is_exact(dtype) and has_integer_tolerance)

@@ -29,7 +29,7 @@ def main(path: str, out: str) -> int:
         try:
             module = ir.Module.parse(Path(path).read_bytes())
         except ir.MLIRError as error:
-            print(" ".join(str(error).split()[:80]))
+            print(" ".join(str(error).split()))
             return UNREADABLE
         Path(out).write_text(json.dumps(public_functions(module)), encoding="utf-8")
     return 0

@@ -6,6 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from zoo_checker.config.settings import Tolerance
+from zoo_checker.config.values import tolerance
+from zoo_checker.errors import NotChecked
+from zoo_checker.results import Reason
 from zoo_checker.toolchain.tensor_files import element_type, from_raw_bytes
 from zoo_checker.verification.matching import IllFormed, Stored, match_inputs, match_outputs
 from zoo_checker.verification.stored import StoredSet, read_tensor
@@ -13,7 +17,18 @@ from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor, i
 
 FLAG_FILE = "run_module_io_flags.txt"
 _VALUE = re.compile(r"(?P<sizes>(?:\d+x)*)(?P<element>\w+)(?:=(?P<content>.*))?")
-_KNOWN = ("input", "expected_output", "function", "parameters", "module")
+# iree-run-module's flag for each type's atol, and its default.
+_THRESHOLDS = {
+    "float16": ("expected_f16_threshold", 1e-3),
+    "bfloat16": ("expected_bf16_threshold", 1e-2),
+    "float32": ("expected_f32_threshold", 1e-4),
+    "float64": ("expected_f64_threshold", 1e-4),
+}
+_RTOL, _DEFAULT_RTOL = "expected_rtol", 1e-5
+_KNOWN = (
+    *("input", "expected_output", "function", "parameters", "module", _RTOL),
+    *(flag for flag, _ in _THRESHOLDS.values()),
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +48,21 @@ class FlagFile:
     @property
     def ignored(self) -> list[str]:
         return [key for key, _ in self.flags if key not in _KNOWN]
+
+    @property
+    def tolerances(self) -> dict[str, Tolerance]:
+        """By element type, for the types that a flag touches: as iree-run-module would judge."""
+        return {
+            name: Tolerance(self._number(_RTOL, _DEFAULT_RTOL), self._number(flag, default))
+            for name, (flag, default) in _THRESHOLDS.items()
+            if self.values(flag) or self.values(_RTOL)
+        }
+
+    def _number(self, flag: str, default: float) -> float:
+        try:
+            return [default, *map(tolerance, self.values(flag))][-1]
+        except ValueError as error:
+            raise NotChecked(Reason.DATA, f"{self.path}: --{flag}: {error}") from error
 
     @property
     def tensor_files(self) -> tuple[Path, ...]:
@@ -65,7 +95,7 @@ def _tensors(file: FlagFile, flag: str, slots: tuple[Slot, ...]) -> list[Stored]
     found = []
     for number, value in enumerate(file.values(flag)):
         label = f"{file.path}: --{flag}={value[:80]}"
-        if flag != "input" and not re.search(r"[=@].|\b0x|x0x", value):
+        if value.endswith("=") and not re.search(r"(^|x)0x", value):
             raise IllFormed(f"{label} gives no values")
         try:
             tensor = _tensor(value, file.path.parent)

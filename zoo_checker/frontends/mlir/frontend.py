@@ -18,7 +18,8 @@ from zoo_checker.verification.stored import looks_like_data
 from zoo_checker.verification.tensors import Interface, Shapes, Slot
 
 _DESCRIBER = Path(__file__).with_name("describe_functions.py")
-_UNREADABLE = 3
+_WEIGHTS_CHECK = Path(__file__).with_name("check_weights.py")
+_UNREADABLE = _CUT_OFF = 3
 _TENSOR = re.compile(r"tensor<(?P<sizes>(?:[\d?]+x)*)(?P<element>[\w<>]+)(?:,.*)?>")
 _TORCH_TENSOR = re.compile(r"!torch\.vtensor<\[(?P<sizes>[\d?,]*)\],(?P<element>[\w<>]+)>")
 
@@ -28,6 +29,11 @@ class MlirModel(Model):
     def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> None:
         # Not a link, since whoever keeps the folder may edit it.
         shutil.copyfile(self.path, bench.folder / self.mlir_file)
+
+    def doubt_the_model(self, bench: Workbench) -> None:
+        ended = bench.run_helper(_WEIGHTS_CHECK, bench.folder / self.mlir_file)
+        if ended.code == _CUT_OFF:
+            raise NotChecked(Reason.MODEL, f"{self.path} has lost weights: {ended.summary}")
 
 
 def open_mlir(opening: Opening) -> Model:
@@ -58,6 +64,7 @@ def open_mlir(opening: Opening) -> Model:
             raise NotChecked(Reason.MODEL, f"{flags.path} needs the missing {file}")
     return replace(
         model,
+        tolerances_by_type=flags.tolerances,
         companions=tuple(file for _, file in flags.parameters),
         run_flags=tuple(f"--parameters={scope}{file}" for scope, file in flags.parameters),
         data_sets=(FlaggedSet(FLAG_FILE, flags.path, (flags.path, *flags.tensor_files)),),
@@ -75,7 +82,7 @@ def _functions(path: Path, bench: Workbench) -> dict[str, list[list[str]]]:
     if not ended.ok:
         what = "is not MLIR that" if ended.code == _UNREADABLE else "is too much for what"
         raise NotChecked(
-            Reason.MODEL, f"{path} {what} the installed IREE can read: {ended.summary[:400]}"
+            Reason.MODEL, f"{path} {what} the installed IREE can read: {ended.summary}"
         )
     functions: dict[str, list[list[str]]] = json.loads(described.read_bytes())
     described.unlink()

@@ -3,11 +3,12 @@
 Only then, since each look costs an onnxruntime session.
 """
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from zoo_checker.errors import NotChecked
+from zoo_checker.errors import InputsRejected, NotChecked
 from zoo_checker.frontends.model import Matches, Model
 from zoo_checker.frontends.onnx.importing import OPSET, UPGRADER
 from zoo_checker.frontends.onnx.reference import (
@@ -17,9 +18,11 @@ from zoo_checker.frontends.onnx.reference import (
 )
 from zoo_checker.results import Reason
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.tensors import DataSet
+from zoo_checker.verification.sizes import clashing_sizes
+from zoo_checker.verification.tensors import DataSet, Shapes
 
 _VALIDITY_CHECK = Path(__file__).with_name("check_validity.py")
+_SIZES_CHECK = Path(__file__).with_name("check_sizes.py")
 _INVALID = 3
 
 
@@ -27,17 +30,28 @@ def doubt_the_model(model: Model, bench: Workbench) -> None:
     """onnx alone is too strict for many real models, and onnxruntime alone lacks operators."""
     ended = bench.run_onnx_helper(_VALIDITY_CHECK, model.path)
     if ended.code == _INVALID and onnxruntime_rejects(model, bench):
-        raise NotChecked(Reason.MODEL, f"{model.path} contradicts itself: {ended.summary[:400]}")
+        raise NotChecked(Reason.MODEL, f"{model.path} contradicts itself: {ended.summary}")
 
 
 def doubt_the_inputs(model: Model, data: DataSet, bench: Workbench) -> None:
     ended, _ = run_onnxruntime(model, data.inputs, bench)
     if ended.code == REJECTS_INPUTS:
+        clash = clashing_sizes(model.interface.inputs, data.inputs)
         raise NotChecked(
             Reason.DATA,
             f"onnxruntime too rejects the inputs in {data.name} of {model.path}: "
-            f"{ended.summary[:400]}",
+            f"{clash or ended.summary}",
         )
+
+
+def doubt_the_sizes(model: Model, shapes: Shapes, bench: Workbench) -> None:
+    """onnxruntime ignores the shapes that a model declares for inner values. IREE trusts them."""
+    ended = bench.run_onnx_helper(_SIZES_CHECK, model.path, json.dumps(shapes))
+    if ended.code == _INVALID:
+        message = (
+            f"{model.path} declares inner shapes that these inputs contradict: {ended.summary}"
+        )
+        raise InputsRejected(Reason.REFERENCE, message)
 
 
 def doubt_the_upgrade(model: Model, data: DataSet, matches: Matches, bench: Workbench) -> None:

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from zoo_checker.config.settings import Settings
 from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.exchange import opinion_of, usable_as_reference
-from zoo_checker.frontends.model import Answer, Frontend, Opening
+from zoo_checker.frontends.model import Answer, Frontend, Opening, Pieces, Sensitivity
 from zoo_checker.frontends.onnx import doubts
 from zoo_checker.frontends.onnx.importing import UPGRADE_FLAG, import_model, parameter_flags
 from zoo_checker.frontends.onnx.model import Graph, inspect_model
 from zoo_checker.frontends.onnx.reference import run_onnxruntime
+from zoo_checker.frontends.onnx.sensitivity import pieces_of, sensitivity_of
 from zoo_checker.results import SecondOpinion
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import DataSet, Shapes, Tensor
@@ -28,6 +30,18 @@ class OnnxModel(Graph):
 
     def reference_outputs(self, inputs: Sequence[Tensor], bench: Workbench) -> tuple[Tensor, ...]:
         return usable_as_reference(self, "onnxruntime", run_onnxruntime(self, inputs, bench))
+
+    def sensitivity(self, data: DataSet, bench: Workbench) -> Sensitivity:
+        return (self.sensitivity_by or partial(sensitivity_of, self))(data, bench)
+
+    def in_pieces(self, bench: Workbench) -> Pieces:
+        return pieces_of(
+            self, bench, lambda path: open_onnx(Opening(path, None, self.settings, bench))
+        )
+
+    def doubt_the_sizes(self, shapes: Shapes, bench: Workbench) -> None:
+        if self.declares_inner_shapes:
+            doubts.doubt_the_sizes(self, shapes, bench)
 
     def doubt_the_model(self, bench: Workbench) -> None:
         doubts.doubt_the_model(self, bench)

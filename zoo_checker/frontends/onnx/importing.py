@@ -16,7 +16,7 @@ from zoo_checker.results import Reason
 from zoo_checker.toolchain.commands import MLIR_FILE
 from zoo_checker.toolchain.failures import is_our_problem
 from zoo_checker.toolchain.locate import IMPORT
-from zoo_checker.toolchain.signatures import first_error
+from zoo_checker.toolchain.signatures import whole_exception
 from zoo_checker.toolchain.torch_mlir import IMPORTER, OPTIMIZER, TO_LINALG, locate_torch_mlir
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import Shapes
@@ -61,7 +61,9 @@ def import_model(
         bench.forget_last_command()
         ended = bench.attempt(command)
     if _failed_in_onnx(ended):
-        raise NotChecked(Reason.MODEL, f"onnx rejects {model.path}: {first_error(ended.output)}")
+        raise NotChecked(
+            Reason.MODEL, f"onnx rejects {model.path}: {whole_exception(ended.output)}"
+        )
     bench.require(command[0], ended, product=command[3])
     if settings.torch_to_linalg:
         bench.run([OPTIMIZER, command[3], "-o", MLIR_FILE, *TO_LINALG], product=MLIR_FILE)

@@ -29,6 +29,7 @@ _PASSES_INDICES_ON = ("Cast", "Identity", "Reshape", "Squeeze", "Unsqueeze", "Fl
 class Graph(Model):
     opsets: tuple[tuple[str, int], ...]
     randomness: tuple[Randomness, ...]
+    declares_inner_shapes: bool = False
 
     @property
     def size(self) -> int:
@@ -71,6 +72,7 @@ def inspect_model(path: Path) -> Graph:
         companions=_external_data(proto, path),
         reference=Reference.ONNXRUNTIME,
         randomness=find_randomness(proto),
+        declares_inner_shapes=bool(proto.graph.value_info),
     )
 
 

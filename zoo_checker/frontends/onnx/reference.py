@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from zoo_checker.frontends.exchange import Exchanged, exchange
+from zoo_checker.frontends.exchange import REJECTS_INPUTS, Exchanged, exchange
 from zoo_checker.frontends.model import Model
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import Tensor
 
+__all__ = ["REJECTS_INPUTS", "onnxruntime_rejects", "run_onnxruntime"]
+
 _RUNNER = Path(__file__).with_name("run_onnxruntime.py")
-REJECTS_INPUTS, _REJECTS_MODEL = 3, 4
+_REJECTS_MODEL = 4
 
 
 def run_onnxruntime(model: Model, inputs: Sequence[Tensor], bench: Workbench) -> Exchanged:

@@ -5,6 +5,7 @@ A program of its own, because onnxruntime too can crash or hang.
 """
 
 import pickle
+import re
 import sys
 from pathlib import Path
 
@@ -13,6 +14,11 @@ import onnxruntime
 FAILED = 1
 REJECTS_INPUTS = 3
 REJECTS_MODEL = 4
+# Any other error in a run is about the inputs, whatever its code.
+ITS_OWN_LIMITS = re.compile(
+    r"not[ _](yet )?implemented|not supported|unsupported|bad_alloc|failed to allocate",
+    re.IGNORECASE,
+)
 
 
 def load(model: str) -> onnxruntime.InferenceSession:
@@ -33,7 +39,7 @@ def main(folder: Path, model: str) -> int:
         print(" ".join(str(error).split()))
         if not session:
             return REJECTS_MODEL
-        return REJECTS_INPUTS if "INVALID_ARGUMENT" in str(error) else FAILED
+        return FAILED if ITS_OWN_LIMITS.search(str(error)) else REJECTS_INPUTS
     (folder / "outputs.pickle").write_bytes(pickle.dumps(outputs))
     return 0
 

@@ -38,7 +38,7 @@ def trace(model: Model, data: DataSet | None, folder: Path, bench: Workbench) ->
     write_set(folder, model.interface, replace(data, outputs=()))
     ended = bench.run_helper(_TRACER, "onnxruntime", model.path, folder)
     if not ended.ok and not bench.run_helper(_TRACER, "onnx", model.path, folder).ok:
-        return Trace(types, {}, f"neither onnxruntime nor onnx can run it: {ended.summary[:300]}")
+        return Trace(types, {}, f"neither onnxruntime nor onnx can run it: {ended.summary}")
     edges = (name for node in load_proto(model.path).graph.node for name in node.output if name)
     files = {slot.name: folder / f"input_{n}.pb" for n, slot in enumerate(model.interface.inputs)}
     return Trace(types, files | {e: folder / f"edge_{n}.pb" for n, e in enumerate(edges)}, None)

@@ -11,6 +11,10 @@ import numpy as np
 import torch
 from torch.utils._pytree import tree_leaves
 
+from zoo_checker.verification.spread import SAMPLES, Sampler, Spread
+
+# PyTorch sums f32 in blocks. A plain loop, which is as right, gathers many times its error.
+_LONG_SUMS = 16
 _DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 
@@ -39,7 +43,9 @@ def export(
     # Not the exported file, which holds paths; nor eager outputs, whose last bits vary by CPU.
     parts = [*arrays, *map(_array, (*program.state_dict.values(), *program.constants.values()))]
     code = "\n".join(line for line in program.graph_module.code.splitlines() if "#" not in line)
-    digest = hashlib.sha256(f"{torch.__version__} {mode} {dtype} {code}".encode())
+    # The turbine route has changed since format 1 began, and with it some verdicts.
+    route = "turbine, functional" if mode == "turbine" else mode
+    digest = hashlib.sha256(f"{torch.__version__} {route} {dtype} {code}".encode())
     with torch.no_grad():
         # On copies, as running may change the module's buffers.
         runs = (tree_leaves(copy.deepcopy(module)(*copies())) for _ in range(2))
@@ -51,6 +57,45 @@ def export(
     for array in parts + (results if expected is not None else []):
         digest.update(array.tobytes())
     return arrays, results, digest.hexdigest()
+
+
+def spreads(module: Any, arrays: list[Any], dtype: str) -> list[Spread]:
+    """Measures rounding as the distance from the module to itself in float64."""
+    narrow = (module.to(_DTYPES[dtype]) if dtype else module).eval()
+    inputs = list(map(_tensor, arrays))
+
+    def outputs(module: Any, inputs: list[Any]) -> list[Any]:
+        results = tree_leaves(module(*(x.clone() for x in inputs)))
+        return [_array(torch.as_tensor(x)) for x in results if x is not None]
+
+    def moved(x: Any) -> Any:
+        # Only so that each sample rounds otherwise: both types get the same values.
+        is_inexact = x.is_floating_point() and not torch.equal(x, x.round())
+        return (x * (1 + 2**-6 * (torch.rand(x.shape) - 0.5))).to(x.dtype) if is_inexact else x
+
+    with torch.no_grad():
+        samplers = list(map(Sampler, outputs(copy.deepcopy(narrow), inputs)))
+        for _ in range(SAMPLES):
+            sample, given = copy.deepcopy(narrow), list(map(moved, inputs))
+            for weight in sample.parameters():
+                weight.copy_(moved(weight))
+            wide = copy.deepcopy(sample).double()
+            exact = outputs(wide, [x.double() if x.is_floating_point() else x for x in given])
+            for sampler, rounded, right in zip(
+                samplers, outputs(sample, given), exact, strict=True
+            ):
+                sampler.add(
+                    rounded,
+                    right,
+                    _LONG_SUMS if rounded.itemsize >= 4 and not dtype.endswith("16") else 1,
+                )
+    return [sampler.spread() for sampler in samplers]
+
+
+def _tensor(array: Any) -> Any:
+    if array.dtype == ml_dtypes.bfloat16:
+        return torch.tensor(array.view(np.int16)).view(torch.bfloat16)
+    return torch.tensor(array)
 
 
 def _fitted(expected: list[Any], eager: list[Any]) -> list[Any]:

@@ -10,17 +10,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from zoo_checker.config.settings import Tolerance
+from zoo_checker.config.settings import DefaultTolerance, Tolerance
 from zoo_checker.errors import NotChecked, SetupError
-from zoo_checker.frontends.exchange import exchange, proves_nothing
-from zoo_checker.frontends.model import Entry, Frontend, Model, Opening, how_to_install
+from zoo_checker.frontends.exchange import exchange, proves_nothing, spreads_in
+from zoo_checker.frontends.model import Entry, Frontend, Model, Opening, Sensitivity, how_to_install
 from zoo_checker.frontends.onnx.frontend import open_onnx
 from zoo_checker.processes.child import Exit, Limits, run
 from zoo_checker.results import Reason, Reference
-from zoo_checker.toolchain.signatures import first_error
+from zoo_checker.toolchain.signatures import whole_exception
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.stored import StoredSet, find_sets, read_tensor
-from zoo_checker.verification.tensors import Interface, Shapes, Slot, Tensor
+from zoo_checker.verification.tensors import DataSet, Interface, Shapes, Slot, Tensor
 
 _RUNNER = Path(__file__).with_name("run_cases.py")
 _IMPORTER = Path(__file__).with_name("import_torch.py")
@@ -52,7 +52,7 @@ def list_cases(path: Path) -> list[Entry]:
         ended = run([sys.executable, "-P", _RUNNER, folder, path], _LISTING_LIMITS)
         listed = Path(folder, "cases.json")
         if not ended.ok or not listed.exists():
-            raise SetupError(f"{path} cannot be run: {ended.summary[:400]}{_missing_extra(ended)}")
+            raise SetupError(f"{path} cannot be run: {ended.summary}{_missing_extra(ended)}")
         entries = [Entry(name, tuple(tags)) for name, tags in json.loads(listed.read_bytes())]
     if not entries:
         raise SetupError(f"{path} marks no function with @case (from zoo_runner import case)")
@@ -78,12 +78,14 @@ def open_case(opening: Opening) -> Model:
         raise NotChecked(Reason.REFERENCE, f"PyTorch gives only {nothing}, which proves nothing")
     least = _NARROW_TOLERANCES.get(settings.dtype or "") if about["identity"] else None
     rtol, atol = (max(about[k] or 0, least) if least else about[k] for k in ("rtol", "atol"))
+    has_own = about["rtol"] is not None or about["atol"] is not None
     return replace(
         model,
         data_sets=data_sets,
         stored_by=Reference.PYTORCH if about["eager"] else Reference.STORED,
         identity=about["identity"],
-        tolerance=Tolerance(rtol, atol, about["int_tolerance"]),
+        tolerance=(Tolerance if has_own else DefaultTolerance)(rtol, atol, about["int_tolerance"]),
+        sensitivity_by=partial(_sensitivity, opening) if about["eager"] else None,
         postprocess_source=about["postprocess"],
         postprocess=partial(_postprocess, opening) if about["postprocess"] else None,
     )
@@ -98,10 +100,18 @@ def _build(opening: Opening, folder: Path) -> dict[str, Any]:
     if not ended.ok or not (folder / "case.json").exists():
         bench.log += ended.output.splitlines()[-200:]
         why = "it ended the program" if ended.ok else _exception(ended)
-        message = f"{opening.entry} in {opening.path} could not be built: {why[:400]}"
+        message = f"{opening.entry} in {opening.path} could not be built: {why}"
         raise NotChecked(Reason.MODEL, message + _missing_extra(ended))
     about: dict[str, Any] = json.loads((folder / "case.json").read_bytes())
     return about
+
+
+def _sensitivity(opening: Opening, data: DataSet, bench: Workbench) -> Sensitivity:
+    dtype = opening.settings.dtype or ""
+    work = (opening.path, str(opening.entry), "spread", dtype)
+    spreads = spreads_in(exchange(_RUNNER, work, data.inputs, bench))
+    is_narrow = dtype in _NARROW_TOLERANCES or any(x.itemsize < 4 for x in data.outputs)
+    return Sensitivity(spreads, is_narrow=is_narrow)
 
 
 def _postprocess(
@@ -110,7 +120,7 @@ def _postprocess(
     work = (opening.path, str(opening.entry), "postprocess")
     ended, processed = exchange(_RUNNER, work, outputs, bench)
     if not ended.ok:
-        why = _exception(ended)[:400]
+        why = _exception(ended)
         raise NotChecked(Reason.DATA, f"the postprocess of {opening.entry} failed: {why}")
     return processed
 
@@ -130,7 +140,7 @@ def _interface_of(data_set: StoredSet) -> Interface:
 
 def _exception(ended: Exit) -> str:
     """PyTorch's messages run to many lines, of which the last says least."""
-    error = first_error(ended.output)
+    error = whole_exception(ended.output)
     return error if "Traceback" in ended.output and not ended.exceeded else ended.summary
 
 

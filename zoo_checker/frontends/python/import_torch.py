@@ -23,7 +23,7 @@ def main(route: str, program: str, out: str) -> None:
     if route == "turbine":
         from iree.turbine import aot
 
-        aot.export(exported).save_mlir(out)
+        aot.export(functional).save_mlir(out)
         return
     from iree.compiler.extras.fx_importer import FxImporter
 

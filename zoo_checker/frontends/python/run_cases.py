@@ -3,6 +3,7 @@
 run_cases.py FOLDER FILE                         cases.json, the names and tags
 run_cases.py FOLDER FILE NAME build MODE DTYPE   the model, its data set, and case.json
 run_cases.py FOLDER FILE NAME postprocess        outputs.pickle, from inputs.pickle
+run_cases.py FOLDER FILE NAME spread DTYPE       likewise: what rounding does to each output
 """
 
 import importlib.util
@@ -85,6 +86,15 @@ def build(folder: Path, case: PythonCase, mode: str, dtype: str) -> None:
     (folder / "case.json").write_text(json.dumps(about), encoding="utf-8")
 
 
+def measure_spread(folder: Path, case: PythonCase, dtype: str) -> None:
+    from zoo_checker.frontends.python.export_module import spreads
+
+    seed()
+    module, *_ = several(case.build())
+    inputs = pickle.loads((folder / "inputs.pickle").read_bytes())
+    (folder / "outputs.pickle").write_bytes(pickle.dumps(spreads(module, inputs, dtype)))
+
+
 def postprocess(folder: Path, function: Callable[..., Any]) -> None:
     given = (array.copy() for array in pickle.loads((folder / "inputs.pickle").read_bytes()))
     arrays = list(map(np.asarray, several(function(*given))))
@@ -114,6 +124,8 @@ def main(folder: Path, file: str, name: str = "", work: str = "", *options: str)
     case = next(case for case in MARKED if case.name == name)
     if work == "build":
         build(folder, case, *options)
+    elif work == "spread":
+        measure_spread(folder, case, *options)
     elif case.postprocess:
         postprocess(folder, case.postprocess)
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.frontends.exchange import (
+    REJECTS_INPUTS,
     Exchanged,
     exchange,
     opinion_of,
@@ -22,12 +23,11 @@ from zoo_checker.frontends.model import Answer, Frontend, Model, Opening, requir
 from zoo_checker.frontends.tflite.tosa_reference import CannotRun, run_tosa_reference
 from zoo_checker.lfs import refuse_pointer
 from zoo_checker.results import Cause, Reason, Reference, SecondOpinion
-from zoo_checker.toolchain.signatures import Ingredients, first_error
+from zoo_checker.toolchain.signatures import Ingredients, whole_exception
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import DataSet, Interface, Shapes, Slot, Tensor
 
 _LITERT = Path(__file__).with_name("run_litert.py")
-_REJECTS_INPUTS = 3
 _CONVERTER, _MODEL_FILE = "tosa-converter-for-tflite", "model.tflite"
 _CONVERTER_PROGRAM = "import sys, tosa_converter_for_tflite.cli as cli; sys.exit(cli.main())"
 # Operations of tfl but for its constants (pseudo_*, no_value); and custom ones.
@@ -50,8 +50,8 @@ class TfliteModel(Model):
 
     def doubt_the_inputs(self, data: DataSet, bench: Workbench) -> None:
         ended, _ = self._litert(data.inputs, bench)
-        if ended.code == _REJECTS_INPUTS:
-            message = f"LiteRT too rejects the inputs in {data.name}: {ended.summary[:400]}"
+        if ended.code == REJECTS_INPUTS:
+            message = f"LiteRT too rejects the inputs in {data.name}: {ended.summary}"
             raise NotChecked(Reason.DATA, message)
 
     def second_opinion(self, answer: Answer, bench: Workbench) -> SecondOpinion | None:
@@ -68,7 +68,9 @@ class TfliteModel(Model):
     def _convert(self, bench: Workbench, form: str, product: str) -> None:
         ended = bench.attempt([_CONVERTER, _MODEL_FILE, form, "-o", product])
         if not ended.ok or not (bench.folder / product).is_file():
-            why = ended.summary if ended.exceeded else first_error(ended.output) or ended.summary
+            why = (
+                ended.summary if ended.exceeded else whole_exception(ended.output) or ended.summary
+            )
             raise NotChecked(Reason.CONVERTER, f"{_CONVERTER} cannot convert {self.path}: {why}")
 
     def _require_all_lowered(self, bench: Workbench) -> None:
@@ -110,7 +112,7 @@ def open_tflite(opening: Opening) -> Model:
     bench.programs["sh"] = ("/bin/sh",)
     ended = bench.run_helper(_LITERT, bench.folder, path, "describe")
     if not ended.ok:
-        raise NotChecked(Reason.MODEL, f"{path} is not a sound TFLite model: {ended.summary[:300]}")
+        raise NotChecked(Reason.MODEL, f"{path} is not a sound TFLite model: {ended.summary}")
     described = json.loads((bench.folder / "model.json").read_bytes())
     (bench.folder / "model.json").unlink()
     inputs, outputs = (tuple(_slot(*t) for t in described[side]) for side in ("inputs", "outputs"))

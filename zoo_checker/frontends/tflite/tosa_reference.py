@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from zoo_checker.errors import NotChecked
-from zoo_checker.processes.child import run
+from zoo_checker.processes.child import run, shortened
 from zoo_checker.results import Reason
 from zoo_checker.toolchain.environments import Unavailable, installed
 from zoo_checker.toolchain.workbench import Workbench
@@ -37,7 +37,7 @@ def run_tosa_reference(
         def step(tool: str, *arguments: str | Path) -> None:
             ended = run([tools / tool, *arguments], bench.limits, cwd=folder, stop=bench.stop)
             if not ended.ok:
-                raise CannotRun(f"{tool}: {' '.join(ended.output.split())[:300] or ended.summary}")
+                raise CannotRun(f"{tool}: {shortened(ended.output) or ended.summary}")
 
         if batch is not None:
             step("tosa-opt", tosa, "-o", "static.mlir")

@@ -1,12 +1,17 @@
 """`compare.py N` judges what iree-run-module wrote for data set N, as expected.json says.
 
 Floats match if |actual - expected| <= atol + rtol * |expected|. NaN matches NaN.
+
+An output with "rounding" may miss that by as much as rounding moves the reference: each element by
+what the file "elements" holds for it, and all together by "norm". If that bound is "too_wide" to
+rule out a fault, the exit status is 3.
 """
 
 from __future__ import annotations
 
 import cmath
 import json
+import math
 import re
 import struct
 import sys
@@ -14,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 SHOWN = 5
+CANNOT_TELL = 3
 
 
 def values(path: str, output: dict[str, Any]) -> list[Any]:
@@ -38,7 +44,15 @@ def matches(actual: Any, expected: Any, output: dict[str, Any]) -> bool:
     return all(a == b or (cmath.isnan(a) and cmath.isnan(b)) for a, b in parts)
 
 
-def faults(output: dict[str, Any], layout: str) -> list[str]:
+def is_rounding(actual: list[Any], expected: list[Any], wrong: list[int], bound: Any) -> bool:
+    errors = [0 if a == e or (a != a and e != e) else abs(a - e) for a, e in zip(actual, expected)]  # noqa: B905 - for any Python 3
+    allowed = values(bound["elements"], {"code": "d"})
+    norm = math.sqrt(sum(error * error for error in errors))
+    return bool(norm <= bound["norm"] and all(errors[n] <= allowed[n] for n in wrong))
+
+
+def faults(output: dict[str, Any], layout: str) -> list[str] | None:
+    """None if rounding may be the cause, or may hide a fault."""
     if layout != output["layout"]:
         return [f"IREE gave {layout}, the reference is {output['layout']}"]
     actual_file, expected_file = Path(output["actual"]), Path(output["expected"])
@@ -48,6 +62,9 @@ def faults(output: dict[str, Any], layout: str) -> list[str]:
         return []
     actual, expected = values(output["actual"], output), values(output["expected"], output)
     wrong = [n for n in range(len(expected)) if not matches(actual[n], expected[n], output)]
+    bound = output.get("rounding")
+    if wrong and bound and is_rounding(actual, expected, wrong, bound):
+        return None if bound["too_wide"] else []
     examples = [f"  element {n}: {actual[n]}, expected {expected[n]}" for n in wrong[:SHOWN]]
     return [f"{len(wrong)} of {len(expected)} elements differ", *examples] if wrong else []
 
@@ -61,7 +78,13 @@ def main(number: str) -> int:
         return 1
     status = 0
     for position, output in enumerate(outputs):
-        if found := faults(output, re.sub(r"[su]i(\d+)$", r"i\1", layouts[position])):
+        found = faults(output, re.sub(r"[su]i(\d+)$", r"i\1", layouts[position]))
+        if found is None:
+            print(
+                f"output {output['name']!a} differs, and rounding may be the cause or hide a fault"
+            )
+            status = status or CANNOT_TELL
+        elif found:
             print(f"output {output['name']!a}:", "\n".join(found))
             status = 1
     return status

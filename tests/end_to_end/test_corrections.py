@@ -1,0 +1,84 @@
+"""History from before the rules were corrected: the upgrade alone is no regression and no fix."""
+
+import json
+
+from tests.support.cli import verdict
+from tests.support.models import X, unary, write_case
+from tests.support.sensitive_models import narrow, normal
+from tests.support.stand_ins import COMPILE, stand_in_toolchain
+
+CRASH = "kill -SEGV $$"
+NO_DEMOTION = "--iree-input-demote-f64-to-f32=false"
+NEW_KEYS = ("rules", "model_digest", "corrected", "rounding", "input_shapes")
+
+
+def as_format_1_began(cli):
+    for path in cli.run_files():
+        run = json.loads(path.read_text())
+        for result in run["results"]:
+            for key in NEW_KEYS:
+                result.pop(key, None)
+        path.write_text(json.dumps(run))
+
+
+def changes(cli):
+    cli("diff", "--json", "diff.json")
+    diff = json.loads((cli.folder / "diff.json").read_text())
+    return {kind: diff[kind] for kind in ("regressed", "fixed", "suite-changed") if diff[kind]}
+
+
+def test_only_what_irees_default_demotion_changes_is_no_news(cli):
+    for name in ("needs", "suffers", "mended", "broken"):
+        write_case(cli.folder / "m" / name, unary(name=name), ([X], [-X]))
+
+    def night(day, **faults):
+        version = f"3.15.0rc2027010{day} @ {str(day) * 40}"
+        stand_in_toolchain(cli.folder / "iree", version=version, compile_faults=faults)
+        return cli("-s", "m", "--iree", "iree")
+
+    night(1, needs=CRASH, mended=CRASH)
+    as_format_1_began(cli)
+    by_demotion = 'case "$*" in *{}*) {};; *) {};; esac'.format
+    faults = {
+        "needs": by_demotion(NO_DEMOTION, CRASH, COMPILE),
+        "suffers": by_demotion(NO_DEMOTION, COMPILE, CRASH),
+    }
+    night(2, **faults, broken=CRASH)
+    assert changes(cli) == {
+        "regressed": ["m/broken"],
+        "fixed": ["m/mended"],
+        "suite-changed": ["m/needs", "m/suffers"],
+    }
+    night(3, needs=CRASH, broken=CRASH)
+    assert changes(cli) == {"regressed": ["m/needs"], "fixed": ["m/suffers"]}
+
+
+def test_a_pass_within_rounding_is_no_fix_of_an_old_wrong_answer(cli):
+    write_case(cli.folder / "m" / "a", narrow(), ([normal(16, 64).astype("float32")], []))
+    # The default tolerance, but set by the user, judges as the old rules did.
+    old = cli("-s", "m", "--rtol", "1e-3")
+    as_format_1_began(cli)
+    new = cli("-s", "m")
+    assert [verdict(run.results["a"]) for run in (old, new)] == [
+        "failed:verify:mismatch",
+        "passed:verify",
+    ]
+    assert old.results["a"]["digest"] == new.results["a"]["digest"]
+    assert changes(cli) == {"suite-changed": ["m/a"]}
+
+    fault = f"sed -i s/onnx.Erf/onnx.Tanh/ model.mlir; {COMPILE}"
+    cli(
+        "-s", "m", "--iree", stand_in_toolchain(cli.folder / "iree", compile_faults={"main": fault})
+    )
+    assert changes(cli) == {"regressed": ["m/a"]}
+
+
+def test_f64_is_demoted_only_in_models_that_have_none(cli, shared_workdir):
+    doubles = X.astype("float64")
+    write_case(cli.folder / "m" / "doubles", unary(element=11), ([doubles], [-doubles]))
+    names = "bvlc_alexnet,doubles,test_det_2d"
+    finished = cli("-s", "light", "-s", "m", "-s", "ops", "-m", names, "-w", shared_workdir)
+    assert [verdict(finished.results[n]) for n in ("bvlc_alexnet", "doubles")] == [
+        "passed:verify"
+    ] * 2
+    assert NO_DEMOTION in cli.text(finished.results["test_det_2d"]["commands"])

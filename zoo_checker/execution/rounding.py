@@ -1,0 +1,219 @@
+"""Finds out whether rounding explains an answer that missed its tolerance.
+
+| The error, beside the model's sensitivity | Then                                         |
+|-------------------------------------------|----------------------------------------------|
+| within it, and it is too small to hide in | passes                                       |
+| far beyond it                             | is wrong                                     |
+| anything else, or the model has steps     | is judged piece by piece, if that can be done |
+"""
+
+import math
+import shutil
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from msgspec import structs
+
+from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.execution.case_data import CaseData
+from zoo_checker.frontends.model import Model, Piece, Pieces, Sensitivity
+from zoo_checker.results import Reason, Rounding, Stage, Target
+from zoo_checker.toolchain.commands import MODULE_FILE, compile_command
+from zoo_checker.toolchain.invoking import invoke
+from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.compare import compare
+from zoo_checker.verification.rounding import is_sound_piece, is_within_rounding, relative_error
+from zoo_checker.verification.spread import MARGIN, Spread, distance
+from zoo_checker.verification.tensors import DataSet, Tensor
+from zoo_checker.verification.tolerance import Bounds
+
+# A bound of up to this share of an output is too small for a fault to hide in.
+_MOST_TRUSTED_SHARE = 0.02
+# So many times the bound is a fault, without a look at the pieces.
+_FAR_BEYOND = 6
+# Where the sensitivity is unknown: no model in 8 or 16 bits is moved by more than this share.
+_MOST_COARSE_ROUNDING = 0.25
+
+
+@dataclass(frozen=True)
+class Finding:
+    is_rounding: bool = False
+    # Why neither way can tell.
+    undecided: str | None = None
+    figures: Rounding | None = None
+    wrong_piece: Piece | None = None
+    # Whether only that piece shows the fault, since the outputs are within their rounding.
+    is_hidden: bool = False
+
+
+@dataclass
+class RoundingJudge:
+    """For one case. It compiles at most one more module, whatever the number of data sets."""
+
+    data: CaseData
+    bounds: Sequence[Bounds]
+    # For each output: False where a user's or the case's own tolerance decides alone.
+    may_round: Sequence[bool]
+    target: Target
+    bench: Workbench
+    _measured: dict[str, Sensitivity] = field(default_factory=dict)
+
+    @property
+    def model(self) -> Model:
+        return self.data.model
+
+    def sensitivity(self, data: DataSet) -> Sensitivity:
+        if not any(self.may_round) or self.model.postprocess:
+            return Sensitivity(None)
+        if data.name not in self._measured:
+            self._measured = {data.name: self.model.sensitivity(data, self.bench)}
+        return self._measured[data.name]
+
+    def is_trusted(self, position: int, spread: Spread) -> bool:
+        """Whether the bound on this output is too small for a fault to hide in."""
+        return MARGIN * spread.share <= max(_MOST_TRUSTED_SHARE, 2 * self.bounds[position].rtol)
+
+    def agree(
+        self, data: DataSet, one: Sequence[Tensor], other: Sequence[Tensor], slack: float = 1
+    ) -> bool:
+        """Whether two answers to `data` differ by no more than rounding could make them."""
+        spreads = self.sensitivity(data).spreads
+        return spreads is not None and all(
+            self.may_round[n]
+            and is_within_rounding(one[n], other[n], self.bounds[n], spreads[n], slack)
+            for n in self._differing(data, one, other)
+        )
+
+    def judge(self, data: DataSet, actual: Sequence[Tensor]) -> Finding:
+        wrong = self._differing(data, actual, data.outputs)
+        if not all(self.may_round[n] and actual[n].dtype == data.outputs[n].dtype for n in wrong):
+            return Finding()
+        sensitivity = self.sensitivity(data)
+        if (spreads := sensitivity.spreads) is None:
+            return _without_a_measure(sensitivity, [(actual[n], data.outputs[n]) for n in wrong])
+        if reshaped := [n for n in wrong if actual[n].shape != data.outputs[n].shape]:
+            is_unstable = all(spreads[n].changes_shape for n in reshaped)
+            return Finding(undecided="it changes the output's very shape" if is_unstable else None)
+
+        gravest = max(wrong, key=lambda n: relative_error(actual[n], data.outputs[n]))
+        figures = _figures(actual[gravest], data.outputs[gravest], spreads[gravest])
+        is_within = self.agree(data, actual, data.outputs)
+        is_trusted = all(self.is_trusted(n, spreads[n]) for n in wrong)
+        if not sensitivity.has_steps:
+            if is_within and is_trusted:
+                return Finding(is_rounding=True, figures=figures)
+            if not self.agree(data, actual, data.outputs, _FAR_BEYOND):
+                return Finding(figures=figures)
+
+        finding = self._by_pieces(data, actual, figures)
+        if finding.undecided and (is_trusted or not is_within):
+            return Finding(is_rounding=is_within, figures=figures)
+        return replace(finding, is_hidden=bool(finding.wrong_piece) and is_within)
+
+    def _by_pieces(self, data: DataSet, actual: Sequence[Tensor], figures: Rounding) -> Finding:
+        """Lets the reference compute each piece from IREE's own values, so no error adds up."""
+        try:
+            pieces, values, spreads = self._shown_values(data, actual)
+        except (IreeFailure, NotChecked) as problem:
+            why = problem.message if isinstance(problem, IreeFailure) else problem
+            return Finding(undecided=f"its pieces cannot be checked: {why}", figures=figures)
+
+        unsure = []
+        largest, figures = 0.0, structs.replace(figures, pieces=len(pieces))
+        for piece, spread in zip(pieces, spreads, strict=True):
+            error = relative_error(values[piece.value], spread.reference)
+            is_sound = is_sound_piece(values[piece.value], spread, is_quantized=piece.is_quantized)
+            if is_sound is None:
+                unsure.append(piece)
+            elif not is_sound:
+                named = {"piece_error": _short(error), "wrong_piece": piece.description}
+                return Finding(figures=structs.replace(figures, **named), wrong_piece=piece)
+            largest = max(largest, error)
+        figures = structs.replace(figures, piece_error=_short(largest))
+        if unsure:
+            why = f"even the piece that ends at {unsure[0].description} is too sensitive"
+            return Finding(undecided=why, figures=figures)
+
+        # More outputs can change what the compiler fuses, and with that a fault.
+        if self._differing(data, actual, [values[s.name] for s in self.model.interface.outputs]):
+            why = "its pieces are sound, but with inner values shown the module answers otherwise"
+            return Finding(undecided=why, figures=figures)
+        references = [spread.reference for spread in self.sensitivity(data).spreads or ()]
+        # Sound pieces do not make up for stored outputs that the model cannot give.
+        fits = not self.data.outputs_are_stored or self.agree(data, references, data.outputs)
+        return Finding(is_rounding=fits, figures=figures)
+
+    def _shown_values(
+        self, data: DataSet, actual: Sequence[Tensor]
+    ) -> tuple[Sequence[Piece], dict[str, Tensor], Sequence[Spread]]:
+        """Returns the pieces, IREE's values by name, and the reference's result for each piece."""
+        if self.model.random_outputs(data):
+            raise NotChecked(Reason.UNSUPPORTED, "some of them are random")
+        if isinstance(built := self._built, Exception):
+            raise built
+        cut, bench = built
+        slots = cut.model.interface
+        if slots.outputs[len(actual) :]:
+            target = structs.replace(
+                self.target, run_flags=(*self.target.run_flags, *cut.model.run_flags)
+            )
+            like = tuple(np.empty(0, slot.dtype) for slot in slots.outputs)
+            actual = invoke(bench, target, cut.model.function, replace(data, outputs=like), 0)
+        names = (slot.name for slot in slots.slots)
+        values = dict(zip(names, (*data.inputs, *actual), strict=True))
+        return cut.pieces, values, cut.references(values, bench)
+
+    @cached_property
+    def _built(self) -> tuple[Pieces, Workbench] | IreeFailure | NotChecked:
+        bench = replace(self.bench.off_the_record(), folder=self.bench.folder / "pieces")
+        self.clear()
+        bench.folder.mkdir()
+        try:
+            cut = self.model.in_pieces(bench)
+            if cut.model.interface.outputs[len(self.bounds) :]:
+                bench.stage = Stage.IMPORT
+                cut.model.import_to_mlir(bench, self.data.static_shapes)
+                bench.stage = Stage.COMPILE
+                bench.run(compile_command(self.target, cut.model.mlir_file), product=MODULE_FILE)
+        except (IreeFailure, NotChecked) as problem:
+            return problem
+        bench.stage = Stage.RUN
+        return cut, bench
+
+    def clear(self) -> None:
+        shutil.rmtree(self.bench.folder / "pieces", ignore_errors=True)
+
+    def _differing(
+        self, data: DataSet, one: Sequence[Tensor], other: Sequence[Tensor]
+    ) -> Collection[int]:
+        """The positions of the outputs that miss their tolerance."""
+        random = self.model.random_outputs(data)
+        return [
+            n
+            for n, bounds in enumerate(self.bounds)
+            if compare(
+                one[n], other[n], None if n in random else bounds, data_set="", output=""
+            ).mismatch
+        ]
+
+
+def _without_a_measure(sensitivity: Sensitivity, pairs: Sequence[tuple[Tensor, Tensor]]) -> Finding:
+    is_coarse = sensitivity.has_steps or sensitivity.is_narrow
+    if is_coarse and all(relative_error(*pair) <= _MOST_COARSE_ROUNDING for pair in pairs):
+        return Finding(undecided="the reference cannot run it, to measure its sensitivity")
+    return Finding()
+
+
+def _figures(actual: Tensor, expected: Tensor, spread: Spread) -> Rounding:
+    return Rounding(
+        error=_short(relative_error(actual, expected)),
+        noise=_short(spread.share) or 0,
+        max_error=_short(float(distance(actual, expected).max(initial=0))),
+        max_noise=_short(spread.largest) or 0,
+    )
+
+
+def _short(value: float) -> float | None:
+    return float(f"{value:.2g}") if math.isfinite(value) else None

@@ -1,0 +1,118 @@
+"""Runs a compiled module on each data set, and holds its answers against the expected ones."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from zoo_checker.errors import IreeFailure
+from zoo_checker.execution.rounding import RoundingJudge
+from zoo_checker.execution.verdict import Verdict
+from zoo_checker.frontends.model import Answer
+from zoo_checker.results import Cause, SecondOpinion, Stage, Target
+from zoo_checker.sources.case import Case
+from zoo_checker.toolchain.invoking import invoke
+from zoo_checker.verification.tensors import DataSet, Tensor
+
+
+class Verification:
+    """The run and verify stages of one case. `learn` is given fields of its result."""
+
+    def __init__(
+        self, case: Case, judge: RoundingJudge, verdict: Verdict, learn: Callable[..., None]
+    ) -> None:
+        self.judge = judge
+        self.verdict = verdict
+        self.last_data_set: str | None = None
+        # IREE's answers that missed their tolerance, by data set.
+        self.answers: dict[str, Sequence[Tensor]] = {}
+        self._case = case
+        self._data = judge.data
+        self._learn = learn
+        self._bench = judge.bench
+
+    def run(self, target: Target, *, verify: bool) -> None:
+        bench, model = self._bench, self._data.model
+        bench.stage = Stage.RUN
+        self.judge.target = target
+        target = replace(target, run_flags=(*target.run_flags, *model.run_flags))
+        try:
+            for number, data_set in enumerate(self._data.data_sets(bench)):
+                self._describe(data_set)
+                try:
+                    actual = invoke(bench, target, model.function, data_set, number)
+                except IreeFailure as failure:
+                    if failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH) and not self._case.vetted:
+                        model.doubt_the_inputs(data_set, bench)
+                    raise
+                if verify:
+                    self._verify(data_set, actual)
+        finally:
+            self.judge.clear()
+        if verify:
+            self._conclude()
+
+    def _describe(self, data_set: DataSet) -> None:
+        model, generated = self._data.model, self._data.generated
+        self.last_data_set = data_set.name
+        self._learn(reference=self._data.reference)
+        if generated:
+            names = [slot.name for slot in model.interface.inputs]
+            shapes = (
+                dict(zip(names, generated.shapes(s), strict=True)) for s in generated.accepted
+            )
+            self._learn(dimensions=generated.accepted[0], input_shapes=tuple(shapes))
+        for operator in sorted(set(model.random_outputs(data_set).values())):
+            self._bench.note(
+                f"{operator} is random: what it feeds is compared by shape and type only"
+            )
+
+    def _verify(self, data_set: DataSet, actual: Sequence[Tensor]) -> None:
+        bench, model, verdict = self._bench, self._data.model, self.verdict
+        bench.stage, started = Stage.VERIFY, time.monotonic()
+        random = model.random_outputs(data_set)
+        is_right, finding = verdict.add(actual, data_set, random), None
+        if not is_right:
+            if self._data.outputs_are_stored and not self._case.vetted:
+                # IREE may run inputs that no runtime should take.
+                model.doubt_the_inputs(data_set, bench)
+            self.answers[data_set.name] = actual
+            finding = self.judge.judge(data_set, actual)
+            verdict.consider(data_set.name, finding)
+            is_right = finding.is_rounding or bool(finding.undecided)
+        bench.add_seconds(time.monotonic() - started)
+
+        def matches(one: Sequence[Tensor], other: Sequence[Tensor]) -> bool:
+            # A piece that is wrong by itself shows that the bound is wide enough to hide a fault.
+            may_round = not (finding and finding.wrong_piece and one is actual)
+            return verdict.matches(one, other, random) or (may_round and agree(one, other))
+
+        agree = partial(self.judge.agree, data_set)
+        # The reference has no second opinion on outputs that it made itself.
+        was_stored = self._data.outputs_are_stored and not self._case.is_cut
+        if opinion := model.second_opinion(
+            Answer(data_set, actual, is_right, was_stored, matches), bench
+        ):
+            verdict.opinions[data_set.name] = opinion
+        bench.stage = Stage.RUN
+
+    def _conclude(self) -> None:
+        bench, verdict = self._bench, self.verdict
+        bench.stage = Stage.VERIFY
+        bench.log += verdict.log
+        finding, opinion = verdict.finding, verdict.second_opinion
+        self._learn(
+            data_sets=verdict.data_sets,
+            max_abs_error=verdict.max_abs_error,
+            rounding=finding.figures if finding else None,
+            second_opinion=opinion,
+            second_opinion_by=self._data.model.reference if opinion else None,
+            reference_suspect=opinion is SecondOpinion.IREE,
+        )
+        verdict.require_match(self._case.id, bench.ingredients.operators)
+        self._learn(verified=verdict.verified)
+        if finding:
+            self._learn(within_rounding=True, corrected=True)
+        else:
+            self._learn(tolerance_used=verdict.tolerance_used)

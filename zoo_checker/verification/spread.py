@@ -1,0 +1,99 @@
+"""How far rounding alone moves a value, measured from runs of the reference that were disturbed.
+
+Helper programs import this too, so it needs nothing but numpy.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+SAMPLES = 8
+# An error of up to this many times the measured noise can be rounding.
+MARGIN = 4
+# For one element, whose noise a few samples give only roughly.
+_ELEMENT_MARGIN = 50
+# Smaller tensors are scales, axes and the like, which may decide shapes.
+MOST_ELEMENTS_LEFT_ALONE = 8
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Of one value."""
+
+    # Undisturbed.
+    reference: Array
+    # Root mean squares over the samples: of each element's deviation, and of the deviation's norm.
+    by_element: Array
+    norm: float
+    largest: float
+    changes_shape: bool = False
+
+    @property
+    def allowed_by_element(self) -> Array:
+        """So that a value's large elements excuse nothing in its small ones."""
+        return np.asarray(np.minimum(_ELEMENT_MARGIN * self.by_element, MARGIN * self.largest))
+
+    @property
+    def share(self) -> float:
+        """The noise relative to the value."""
+        return relative(self.norm, self.reference)
+
+
+class Sampler:
+    """Adds up deviations one at a time, since a model's inner values can be large."""
+
+    def __init__(self, reference: Array) -> None:
+        self._reference = reference
+        self._squares = np.zeros(reference.shape, np.float64)
+        self._has_stood_still = np.zeros(reference.shape, np.bool_)
+        self._largest = 0.0
+        self._count = 0
+        self._changes_shape = False
+
+    def add(self, disturbed: Array, undisturbed: Array, weight: float = 1) -> None:
+        if not disturbed.shape == undisturbed.shape == self._reference.shape:
+            self._changes_shape = True
+            return
+        deviation = weight * np.nan_to_num(distance(disturbed, undisturbed), posinf=0)
+        self._squares += np.square(deviation)
+        self._has_stood_still |= deviation == 0
+        self._largest = max(self._largest, float(deviation.max(initial=0)))
+        self._count += 1
+
+    def spread(self) -> Spread:
+        squares = self._squares / max(self._count, 1)
+        noise = np.sqrt(squares)
+        # An element that is clamped, as by a ReLU, shows less noise than it can have.
+        usual = np.median(noise[noise > 0]) if noise.any() else 0
+        by_element = np.where(self._has_stood_still, np.maximum(noise, usual), noise)
+        norm = float(np.sqrt(squares.sum()))
+        return Spread(self._reference, by_element, norm, self._largest, self._changes_shape)
+
+
+def jittered(values: Array, step: float, random: np.random.Generator) -> Array:
+    """Moves each float by up to `step` of itself. Whole numbers, as in a mask, are exact."""
+    if values.dtype.kind != "f" or np.array_equal(values, np.round(values)):
+        return values
+    factors = 1 + np.float32(step) * (2 * random.random(values.shape, np.float32) - 1)
+    with np.errstate(over="ignore"):
+        moved = np.asarray(values * factors).astype(values.dtype)
+    return np.where(np.isfinite(moved), moved, values)
+
+
+def distance(one: Array, other: Array) -> Array:
+    """By element. Infinite where only one side is finite, or is NaN."""
+    wide = np.complex128 if one.dtype.kind == "c" else np.float64
+    one, other = one.astype(wide), other.astype(wide)
+    with np.errstate(all="ignore"):
+        apart = np.nan_to_num(np.abs(one - other), nan=np.inf, posinf=np.inf)
+    return np.where((one == other) | (np.isnan(one) & np.isnan(other)), 0, apart)
+
+
+def relative(norm: float, reference: Array) -> float:
+    sizes = distance(reference, np.zeros_like(reference))
+    whole = float(np.linalg.norm(sizes[np.isfinite(sizes)]))
+    return norm / whole if whole else float(norm > 0)
