@@ -72,6 +72,9 @@ def _our_trouble(run: Run) -> str | None:
         if case in run.selection.named_exactly:
             return f"{case} was asked for by name and could not be checked"
     attempted = {result.case for result in run.results if result.status is not Status.SKIPPED}
+    if run.selection.rotate:
+        # One turn may hold just one case of a source.
+        return "no case could be checked" if attempted <= errors.keys() else None
     for source in run.sources:
         cases = attempted.intersection(source.listing)
         if cases and cases <= errors.keys():

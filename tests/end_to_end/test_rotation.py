@@ -6,11 +6,14 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from tests.support.histories import PASS, history_of, night
+from report.diff import Diff
+from report.gate import FailOn, gate
+from tests.support.histories import ERROR, PASS, history_of, night
 from tests.support.models import write_passing_case
 from tests.support.stand_ins import REAL, stand_in_toolchain
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.request import Request
+from zoo_checker.results import Selection, Source
 from zoo_checker.toolchain.identify import identify
 from zoo_cli.from_history import with_recorded_build
 
@@ -66,6 +69,15 @@ def test_shards_agree_whatever_history_they_see(cli, check):
     assert shard(1) == one
     shard(2)
     assert cli("merge", "1.json", "2.json").run["complete"]
+
+
+def test_one_error_is_no_broken_source_in_a_turn():
+    def status(results):
+        sources = [Source(prefix="s", origin=name, listing=(f"s/{name}",)) for name in results]
+        run = night(1, results, sources=sources, selection=Selection(rotate=30))
+        return gate(run, Diff(), FailOn.REGRESSION).status
+
+    assert (status({"a": PASS, "b": ERROR}), status({"a": ERROR, "b": ERROR})) == (0, 2)
 
 
 def test_the_recorded_build_is_the_newest_of_the_series(tmp_path):

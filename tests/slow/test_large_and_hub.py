@@ -1,5 +1,6 @@
 """A real repository of the Hugging Face Hub, and a model that no protobuf can hold."""
 
+import re
 import shutil
 
 import numpy as np
@@ -16,17 +17,27 @@ def test_minilm_online_and_then_offline(cli):
     home = {"HF_HOME": str(cli.folder / "hub")}
     offline = home | {"HF_HUB_OFFLINE": "1"}
     assert "is not in the cache" in cli("-s", MINILM, env=offline).err
-    # Until import, to be quick. Only what -k asks for stays in the cache.
+
+    # With one token, as sizes of 1 would give, this attention is as good as the right one.
     cli("-s", f"{MINILM}:model.onnx", "--until", "import", "-k", env=home)
-    online = cli("-s", MINILM, "--dim", "sequence_length=32", env=home)
+    (mlir,) = cli.workdir.glob("artifacts/*/model.mlir")
+    scaling = r'(onnx\.)Div(".*-> !torch.vtensor<\[\?,12,)'
+    text, count = re.subn(scaling, r"\1Mul\2", mlir.read_text())
+    mlir.write_text(text)
+    edited = cli("-s", f"{MINILM}:model.onnx", "--from", "compile", env=home)
+    assert (count, edited.summary) == (6, "Total:1 Skipped:0 Passed:0 Failed:1")
+
+    online = cli("-s", MINILM, "--dim", "sequence_length=128", "--dim", "batch_size=2", env=home)
+    # Only what -k asked for stays in the cache.
     assert [file.name for file in (cli.folder / "hub").rglob("*.onnx")] == ["model.onnx"]
     assert not list(cli.workdir.glob("runs/*"))
     (source,) = online.run["sources"]
     whole, quantized = online.run["results"]
     assert (whole["case"], len(source["revision"])) == ("hf/Xenova/all-MiniLM-L6-v2/onnx/model", 40)
-    assert (verdict(whole), whole["dimensions"]["sequence_length"]) == ("passed:verify", 32)
+    assert (verdict(whole), whole["dimensions"]["sequence_length"]) == ("passed:verify", 128)
     assert verdict(quantized) == "passed:verify"
-    again = cli("-s", f"{MINILM}@{source['revision']}:model.onnx", env=offline)
+    assert quantized["rounding"]["piece_error"] < 1e-5 < 1e-2 < quantized["rounding"]["error"]
+    again = cli("-s", f"{MINILM}@{source['revision']}:model.onnx", "-C", env=offline)
     assert again.summary == "Total:1 Skipped:0 Passed:1 Failed:0"
 
 
