@@ -94,7 +94,7 @@ def requests_from(given: dict[str, Any]) -> list[Request]:
         )
         for config in configs
     ]
-    history = History(given["historydir"])
+    history = History(given.get("historydir", Path("history")))
     return [with_recorded_build(request, history) for request in requests]
 
 

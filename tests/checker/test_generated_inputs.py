@@ -63,6 +63,11 @@ def test_any_dimension_can_be_set_by_its_input_and_axis():
     assert shapes_of(slots, **{"x:0": 7, "x:1": 4}) == [(7, 4), (4,)]
 
 
+def test_a_given_input_may_be_empty():
+    slots, given = [slot("past", 1, "cached")], {"past": np.zeros((1, 0), np.float32)}
+    assert named_sizes(slots, sizes_fixed_by(given, slots, {}), CHOICES[0]) == {"cached": 0}
+
+
 def test_masks_are_padded_and_lengths_fit():
     slots = [
         slot("input", "batch_size", "phonemes", dtype="int64"),

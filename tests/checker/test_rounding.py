@@ -20,7 +20,7 @@ VALUES = RANDOM.normal(size=100_000).astype(np.float32)
 
 
 def noisy(values, noise):
-    return (values + noise * RANDOM.normal(size=values.shape)).astype(values.dtype)
+    return np.asarray(values + noise * RANDOM.normal(size=values.shape)).astype(values.dtype)
 
 
 def spread_of(values, noise, then=lambda x: x):
@@ -49,6 +49,34 @@ def test_noisy_elements_excuse_nothing_in_calm_ones():
     assert is_within_rounding(actual, VALUES, EXACT, spread)
     actual[3] += 0.1
     assert not is_within_rounding(actual, VALUES, EXACT, spread)
+
+
+def test_a_score_that_rounding_held_still_borrows_no_noise_from_large_boxes():
+    values = np.concatenate([640 * VALUES[:900], np.full(100, 0.5)]).astype(np.float16)
+    spread, wrong = spread_of(values, 1e-4 * abs(values.astype(float)) ** 1.3), values.copy()
+    wrong[-1] = 0.9
+    assert not is_within_rounding(wrong, values, EXACT, spread)
+    assert is_sound_piece(wrong, spread, is_quantized=False) is False
+
+
+def test_a_lone_zero_point_is_not_excused_for_being_one_element():
+    zero = np.array(9, np.uint8)
+    assert is_sound_piece(np.array(10, np.uint8), spread_of(zero, 0), is_quantized=True) is False
+
+
+@pytest.mark.parametrize(
+    ("body", "is_narrow"),
+    [
+        ("f = Cast<to = 1>(w) y = Mul(x, f)", False),
+        ("h = Add(w, w) f = Cast<to = 1>(h) y = Mul(x, f)", True),
+    ],
+)
+def test_weights_that_are_only_stored_in_f16_make_no_model_narrow(body, is_narrow):
+    model = parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 17]> '
+        f"g (float[1] x) => (float[1] y) <float16[1] w = {{1}}> {{ {body} }}"
+    )
+    assert Dataflow(model).is_narrow is is_narrow
 
 
 def test_an_element_that_a_relu_held_at_zero_may_leave_it():

@@ -55,6 +55,12 @@ def write_stored(folder):
     add = graph("(float[1,seq] a, float[1,seq] b) => (float[1,seq] y) { y = Add(a, b) }")
     nine, eleven = np.ones((1, 9), np.float32), np.ones((1, 11), np.float32)
     write_case(folder / "clashing", add, ([nine, eleven], [nine]))
+    clash = ([nine, eleven], [nine])
+    write_case(folder / "clashing-then-right", add, clash, ([nine, nine], [2 * nine]))
+    write_case(folder / "wrong-then-clashing", add, ([nine, nine], [nine]), clash)
+    for name, tensor in (("inputs", X), ("expected", X), ("outputs", -X)):
+        (write_case(folder / "left-over-outputs", unary()) / name).mkdir()
+        np.save(folder / "left-over-outputs" / name / "0.npy", tensor)
     write_case(folder / "unsorted", graph("(float[2] x) => (float[2] y) { y = Neg(a) a = Abs(x) }"))
     for name, files in {
         "split-folders": ["inputs_npy/input_0.npy", "outputs_npy/output_0.npy"],
@@ -110,6 +116,9 @@ def checked(module_cli):
         ("no-size-fits", "error:run:reference", "n=17 does not do, nor do"),
         ("given", PASSED, "x 17, parts 1"),
         ("clashing", "error:verify:data", "seq is 9 in 'a', but 11 in 'b'"),
+        ("clashing-then-right", PASSED, "data set left out: onnxruntime too rejects"),
+        ("wrong-then-clashing", WRONG, ""),
+        ("left-over-outputs", WRONG, "of inputs and expected"),
         ("unsorted", "error:import:model", "OpType: Neg is not output of any previous"),
         ("strict-threshold", WRONG, ""),
         ("loose-threshold", PASSED, ""),

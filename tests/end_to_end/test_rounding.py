@@ -11,7 +11,7 @@ import pytest
 from benchmarks.faulty_compiler import FAULT_FILE, Fault, write_toolchain
 from tests.support.cli import verdict
 from tests.support.models import write_case
-from tests.support.sensitive_models import narrow, normal, quantized
+from tests.support.sensitive_models import narrow, normal, quantized, with_weights
 from tests.support.stand_ins import COMPILE, stand_in_toolchain
 
 PASSED, WRONG = "passed:verify", "failed:verify:mismatch"
@@ -82,6 +82,16 @@ def test_where_neither_way_can_tell_there_is_no_verdict(cli, fault, why):
     result = cli("-s", "m", "--iree", tools).results["m"]
     assert verdict(result) == "error:verify:reference"
     assert why in result["message"]
+
+
+def test_sound_pieces_excuse_no_output_that_is_a_constant(cli):
+    text = "(float[4,3] x) => (int64[1,3] y, float[3] c) { e = Exp(x) y = ArgMax(e) }"
+    write_case(cli.folder / "m", with_weights(text, c=np.float32([0.5, 1.5, 2.5])))
+    (cli.folder / "m" / FAULT_FILE).write_text(json.dumps(Fault("constant", "c", 1.002)))
+    assert (
+        verdict(cli("-s", "m", "--iree", write_toolchain(cli.folder / "iree")).results["m"])
+        == WRONG
+    )
 
 
 def test_stored_outputs_may_round_otherwise_but_not_be_wrong(cli):

@@ -152,11 +152,12 @@ class CaseCheck:
     def _settle_whether_corrected(self) -> None:
         """Rules 1 never demoted f64. A verdict that differs from theirs for that is no news."""
         before, result = self._task.before, self._result
-        if not (before and result.is_verdict and self.data) or self.target == self._task.target:
+        if not (result.is_verdict and self.data) or self.target == self._task.target:
             return
-        if before.signature == result.signature:
-            self._learn(corrected=result.corrected or before.corrected)
-        elif before.rules < RULES and not self._task.span:
+        if before is None or before.signature == result.signature or before.rules == RULES:
+            # With nothing to go by, it cannot be ruled out.
+            self._learn(corrected=result.corrected or before is None or before.corrected)
+        elif not self._task.span:
             old, model = self._twin(), self.data.model
             old._bench.stage = Stage.COMPILE
 
@@ -225,10 +226,13 @@ class CaseCheck:
 
         bounds = [bounds_of(slot.dtype).allowing(noise.get(slot.name, 0)) for slot in outputs]
         self.data, self.bounds = data, bounds
+        bare = self._case.fallback.remote if self._case.fallback else None
         bench.ingredients = model.ingredients
         self._learn(
             digest=data.digest(bounds, self._task.own_flags),
-            model_digest=data.model_digest(self._task.own_flags),
+            model_digest=data.model_digest(
+                self._task.own_flags, bare.pointer.sha256 if bare else None
+            ),
             operators=model.ingredients.operators,
             dimensions=data.dimensions,
         )

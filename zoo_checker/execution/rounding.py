@@ -26,7 +26,7 @@ from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.compare import compare
 from zoo_checker.verification.rounding import is_sound_piece, is_within_rounding, relative_error
 from zoo_checker.verification.spread import MARGIN, Spread, distance
-from zoo_checker.verification.tensors import DataSet, Tensor
+from zoo_checker.verification.tensors import DataSet, Tensor, is_exact
 from zoo_checker.verification.tolerance import Bounds
 
 # A bound of up to this share of an output is too small for a fault to hide in.
@@ -101,14 +101,19 @@ class RoundingJudge:
         figures = _figures(actual[gravest], data.outputs[gravest], spreads[gravest])
         is_within = self.agree(data, actual, data.outputs)
         is_trusted = all(self.is_trusted(n, spreads[n]) for n in wrong)
-        if not sensitivity.has_steps:
-            if is_within and is_trusted:
-                return Finding(is_rounding=True, figures=figures)
-            if not self.agree(data, actual, data.outputs, _FAR_BEYOND):
-                return Finding(figures=figures)
+        smooth = [n for n in wrong if n not in sensitivity.behind_steps]
+        if is_within and is_trusted and not sensitivity.behind_steps:
+            return Finding(is_rounding=True, figures=figures)
+        if not all(
+            is_within_rounding(actual[n], data.outputs[n], self.bounds[n], spreads[n], _FAR_BEYOND)
+            for n in smooth
+        ):
+            return Finding(figures=figures)
 
         finding = self._by_pieces(data, actual, figures)
-        if finding.undecided and (is_trusted or not is_within):
+        # An index that flips is beyond any bound, unless a sample happened to flip it too.
+        may_have_flipped = not smooth and all(is_exact(actual[n].dtype) for n in wrong)
+        if finding.undecided and (is_trusted if is_within else not may_have_flipped):
             return Finding(is_rounding=is_within, figures=figures)
         return replace(finding, is_hidden=bool(finding.wrong_piece) and is_within)
 
@@ -119,6 +124,12 @@ class RoundingJudge:
         except (IreeFailure, NotChecked) as problem:
             why = problem.message if isinstance(problem, IreeFailure) else problem
             return Finding(undecided=f"its pieces cannot be checked: {why}", figures=figures)
+
+        names = [slot.name for slot in self.model.interface.outputs]
+        wrong = {names[n] for n in self._differing(data, actual, data.outputs)}
+        if not wrong <= {piece.value for piece in pieces}:
+            # An input or a constant that is an output too is not rounded at all.
+            return Finding(figures=figures)
 
         unsure = []
         largest, figures = 0.0, structs.replace(figures, pieces=len(pieces))
@@ -137,7 +148,7 @@ class RoundingJudge:
             return Finding(undecided=why, figures=figures)
 
         # More outputs can change what the compiler fuses, and with that a fault.
-        if self._differing(data, actual, [values[s.name] for s in self.model.interface.outputs]):
+        if self._differing(data, actual, [values[name] for name in names]):
             why = "its pieces are sound, but with inner values shown the module answers otherwise"
             return Finding(undecided=why, figures=figures)
         references = [spread.reference for spread in self.sensitivity(data).spreads or ()]
@@ -200,7 +211,7 @@ class RoundingJudge:
 
 
 def _without_a_measure(sensitivity: Sensitivity, pairs: Sequence[tuple[Tensor, Tensor]]) -> Finding:
-    is_coarse = sensitivity.has_steps or sensitivity.is_narrow
+    is_coarse = sensitivity.behind_steps or sensitivity.is_narrow
     if is_coarse and all(relative_error(*pair) <= _MOST_COARSE_ROUNDING for pair in pairs):
         return Finding(undecided="the reference cannot run it, to measure its sensitivity")
     return Finding()

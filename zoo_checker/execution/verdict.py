@@ -28,10 +28,11 @@ class Verdict:
     max_abs_error: float | None = None
     tolerance_used: float | None = None
     mismatches: list[Mismatch] = field(default_factory=list)
-    # These three are by the names of the data sets that missed their tolerance.
-    opinions: dict[str, SecondOpinion] = field(default_factory=dict)
+    opinions: list[SecondOpinion] = field(default_factory=list)
+    log: list[str] = field(default_factory=list)
+    # By the names of the data sets that missed their tolerance.
+    opinion_on: dict[str, SecondOpinion] = field(default_factory=dict)
     findings: dict[str, Finding] = field(default_factory=dict)
-    explanations: dict[str, list[str]] = field(default_factory=dict)
 
     def add(self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]) -> bool:
         """True if this data set matches."""
@@ -46,27 +47,27 @@ class Verdict:
                 self.tolerance_used = max(self.tolerance_used or 0.0, compared.tolerance_used)
             if compared.mismatch:
                 self.mismatches.append(compared.mismatch)
-                lines = _explanation(compared.mismatch, bounds)
-                self.explanations.setdefault(data.name, []).extend(lines)
+                self.log += _explanation(compared.mismatch, bounds)
         return len(self.mismatches) == earlier
 
     def consider(self, data_set: str, finding: Finding) -> None:
         """Takes back the mismatches of a data set, unless the finding is that they are faults."""
         self.findings[data_set] = finding
         if finding.is_rounding or finding.undecided:
-            self.mismatches = [one for one in self.mismatches if one.data_set != data_set]
+            self._take_back(data_set, "may be rounding" if finding.undecided else "is rounding")
 
-    @property
-    def log(self) -> list[str]:
-        excused = {name for name, finding in self.findings.items() if finding.is_rounding}
-        return [
-            x for name, lines in self.explanations.items() if name not in excused for x in lines
-        ]
+    def leave_out(self, data_set: str) -> None:
+        self.data_sets -= 1
+        self._take_back(data_set, "does not count, as the reference rejects the inputs")
+
+    def _take_back(self, data_set: str, why: str) -> None:
+        self.mismatches = [one for one in self.mismatches if one.data_set != data_set]
+        self.log.append(f"{data_set}: the difference {why}")
 
     @property
     def worst(self) -> Mismatch | None:
         """The gravest of those in which IREE may be at fault, else of all."""
-        opinion_on = self.opinions.get
+        opinion_on = self.opinion_on.get
         own = [one for one in self.mismatches if opinion_on(one.data_set) is not SecondOpinion.IREE]
         return worst_of(self.mismatches, own) if self.mismatches else None
 
@@ -90,8 +91,10 @@ class Verdict:
 
     @property
     def second_opinion(self) -> SecondOpinion | None:
-        """On the data set of the worst mismatch."""
-        return self.opinions.get(worst.data_set) if (worst := self.worst) else None
+        """On the data set of the worst mismatch; else of `opinions`, the least in IREE's favour."""
+        order = ("reference", "neither", "unavailable", "iree")
+        on_the_worst = self.opinion_on.get(worst.data_set) if (worst := self.worst) else None
+        return on_the_worst or min(self.opinions, key=order.index, default=None)
 
     def _compare(
         self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]

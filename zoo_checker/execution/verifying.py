@@ -1,12 +1,12 @@
 """Runs a compiled module on each data set, and holds its answers against the expected ones."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
-from zoo_checker.errors import IreeFailure
+from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.execution.rounding import RoundingJudge
 from zoo_checker.execution.verdict import Verdict
 from zoo_checker.frontends.model import Answer
@@ -27,6 +27,7 @@ class Verification:
         self.last_data_set: str | None = None
         # IREE's answers that missed their tolerance, by data set.
         self.answers: dict[str, Sequence[Tensor]] = {}
+        self._rejections: list[tuple[Stage, NotChecked]] = []
         self._case = case
         self._data = judge.data
         self._learn = learn
@@ -38,20 +39,45 @@ class Verification:
         self.judge.target = target
         target = replace(target, run_flags=(*target.run_flags, *model.run_flags))
         try:
-            for number, data_set in enumerate(self._data.data_sets(bench)):
+            for number, data_set in enumerate(self._data_sets()):
                 self._describe(data_set)
                 try:
                     actual = invoke(bench, target, model.function, data_set, number)
                 except IreeFailure as failure:
-                    if failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH) and not self._case.vetted:
-                        model.doubt_the_inputs(data_set, bench)
+                    may_be_the_data = failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH)
+                    if may_be_the_data and self._is_left_out(data_set):
+                        continue
                     raise
                 if verify:
                     self._verify(data_set, actual)
         finally:
             self.judge.clear()
+        if self._rejections and not self.verdict.data_sets:
+            bench.stage, problem = self._rejections[0]
+            raise problem
+        for _, problem in self._rejections:
+            bench.note(f"data set left out: {problem}")
         if verify:
             self._conclude()
+
+    def _data_sets(self) -> Iterator[DataSet]:
+        """Trouble with a later one must not erase a wrong answer to an earlier one."""
+        try:
+            yield from self._data.data_sets(self._bench)
+        except NotChecked as problem:
+            if not self.verdict.mismatches:
+                raise
+            self._bench.note(f"data set left out: {problem}")
+
+    def _is_left_out(self, data_set: DataSet) -> bool:
+        """Asks whether the reference rejects inputs with which IREE failed."""
+        try:
+            if not self._case.vetted:
+                self._data.model.doubt_the_inputs(data_set, self._bench)
+        except NotChecked as problem:
+            self._rejections.append((self._bench.stage, problem))
+            return True
+        return False
 
     def _describe(self, data_set: DataSet) -> None:
         model, generated = self._data.model, self._data.generated
@@ -74,9 +100,11 @@ class Verification:
         random = model.random_outputs(data_set)
         is_right, finding = verdict.add(actual, data_set, random), None
         if not is_right:
-            if self._data.outputs_are_stored and not self._case.vetted:
-                # IREE may run inputs that no runtime should take.
-                model.doubt_the_inputs(data_set, bench)
+            # IREE may run inputs that no runtime should take.
+            if self._data.outputs_are_stored and self._is_left_out(data_set):
+                verdict.leave_out(data_set.name)
+                bench.stage = Stage.RUN
+                return
             self.answers[data_set.name] = actual
             finding = self.judge.judge(data_set, actual)
             verdict.consider(data_set.name, finding)
@@ -94,7 +122,7 @@ class Verification:
         if opinion := model.second_opinion(
             Answer(data_set, actual, is_right, was_stored, matches), bench
         ):
-            verdict.opinions[data_set.name] = opinion
+            verdict.opinion_on[data_set.name] = opinion
         bench.stage = Stage.RUN
 
     def _conclude(self) -> None:

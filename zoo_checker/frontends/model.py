@@ -39,8 +39,8 @@ class Sensitivity:
 
     # One for each output. None if the reference cannot tell.
     spreads: Sequence[Spread] | None
-    # Whether a tiny difference can flip a quantizer or a comparison in it, and so grow at once.
-    has_steps: bool = False
+    # The outputs behind a quantizer or a comparison, which a tiny difference can flip.
+    behind_steps: frozenset[int] = frozenset()
     # Whether it computes in 16 bits.
     is_narrow: bool = False
 

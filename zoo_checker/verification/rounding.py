@@ -42,7 +42,7 @@ def is_sound_piece(actual: Tensor, spread: Spread, *, is_quantized: bool) -> boo
     if not wrong:
         return True
     if is_quantized and is_exact(expected.dtype):
-        is_rare = wrong <= max(1, _MOST_SHARE_ON_AN_EDGE * expected.size)
+        is_rare = wrong <= _MOST_SHARE_ON_AN_EDGE * expected.size
         if is_rare and distance(actual, expected).max() <= 1:
             return True
     if not is_within_rounding(actual, expected, bounds, spread):
@@ -61,4 +61,6 @@ def _piece_bounds(expected: Tensor) -> Bounds:
     rtol = _NARROW_PIECE_RTOL.get(expected.dtype.name, PIECE_RTOL)
     sizes = distance(expected, np.zeros_like(expected))
     sizes = sizes[sizes < _MASKED]
-    return Bounds(rtol, rtol * float(np.sqrt(np.square(sizes).mean())) if sizes.size else 0)
+    usual = float(np.sqrt(np.square(sizes).mean())) if sizes.size else 0
+    # Capped, so that large elements do not excuse the small ones beside them.
+    return Bounds(rtol, rtol * min(usual, 1))

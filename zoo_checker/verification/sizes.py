@@ -94,7 +94,7 @@ def named_sizes(
 
     def size_of(name: str) -> int:
         if name in asked or name.isdecimal():
-            return asked.get(name) or int(name)
+            return asked[name] if name in asked else int(name)
         # A mask covers both the cached tokens and the new ones.
         terms = _SUMS.get(name, name).replace(" ", "").split("+")
         if len(terms) > 1:

@@ -46,10 +46,10 @@ class Spread:
 class Sampler:
     """Adds up deviations one at a time, since a model's inner values can be large."""
 
-    def __init__(self, reference: Array) -> None:
+    def __init__(self, reference: Array, least_noise: float = 0) -> None:
         self._reference = reference
+        self._least_noise = least_noise
         self._squares = np.zeros(reference.shape, np.float64)
-        self._has_stood_still = np.zeros(reference.shape, np.bool_)
         self._largest = 0.0
         self._count = 0
         self._changes_shape = False
@@ -60,18 +60,24 @@ class Sampler:
             return
         deviation = weight * np.nan_to_num(distance(disturbed, undisturbed), posinf=0)
         self._squares += np.square(deviation)
-        self._has_stood_still |= deviation == 0
         self._largest = max(self._largest, float(deviation.max(initial=0)))
         self._count += 1
 
     def spread(self) -> Spread:
         squares = self._squares / max(self._count, 1)
         noise = np.sqrt(squares)
-        # An element that is clamped, as by a ReLU, shows less noise than it can have.
-        usual = np.median(noise[noise > 0]) if noise.any() else 0
-        by_element = np.where(self._has_stood_still, np.maximum(noise, usual), noise)
+        by_element = np.maximum(noise, np.maximum(self._unseen(noise), self._least_noise))
         norm = float(np.sqrt(squares.sum()))
         return Spread(self._reference, by_element, norm, self._largest, self._changes_shape)
+
+    def _unseen(self, noise: Array) -> Array:
+        """An element that is rounded or clamped, as by a ReLU, shows less noise than it has."""
+        sizes = np.nan_to_num(distance(self._reference, np.zeros_like(self._reference)), posinf=0)
+        moving = (noise > 0) & (sizes > 0)
+        if not moving.any():
+            return np.zeros_like(noise)
+        by_size = sizes * np.median(noise[moving] / sizes[moving])
+        return np.where(sizes > 0, np.where(noise > 0, 0, by_size), np.median(noise[moving]))
 
 
 def jittered(values: Array, step: float, random: np.random.Generator) -> Array:

@@ -69,7 +69,8 @@ class StoredSet:
 
     def _tensors(self, role: str) -> list[Stored]:
         found = []
-        for file in self.files:
+        expected = [file for file in self.files if file.name.lower().startswith("expected")]
+        for file in (role == "output" and expected) or self.files:
             parts = _TENSOR_FILE.fullmatch(file.name)
             if parts and bool(parts["input"]) == (role == "input"):
                 name, tensor = read_tensor(file)
@@ -110,7 +111,8 @@ def _split_sets(folder: Path, is_model: IsModel) -> list[SplitSet]:
     sides: dict[str, dict[bool, Path]] = defaultdict(dict)
     for entry in sorted(folder.iterdir()):
         if (found := _ONE_SIDE.fullmatch(entry.name)) and _files_of_side(entry, is_model):
-            sides[found["rest"] or ""][bool(found["input"])] = entry
+            # `expected` sorts first, and outranks the `outputs` that some earlier run left.
+            sides[found["rest"] or ""].setdefault(bool(found["input"]), entry)
     pairs = ((pair[True], pair[False]) for pair in sides.values() if len(pair) == 2)
     return [
         SplitSet(

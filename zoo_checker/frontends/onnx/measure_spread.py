@@ -102,7 +102,8 @@ def main(folder: Path, path: str, step: float) -> None:
     session, random = session_for(model, feed, wanted), np.random.default_rng(0)
 
     references = session.run(wanted, feed)
-    samplers = list(map(Sampler, references))
+    # Jitter does not show what a sum such as 1 + erf(x) loses where it cancels.
+    samplers = [Sampler(reference, least_noise=step / 5) for reference in references]
     for _ in range(SAMPLES):
         moved = {name: jittered(values, step, random) for name, values in feed.items()}
         for sampler, *pair in zip(samplers, session.run(wanted, moved), references, strict=True):

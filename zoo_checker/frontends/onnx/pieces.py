@@ -43,6 +43,13 @@ class Dataflow:
     def has_steps(self) -> bool:
         return bool(self._steps)
 
+    def outputs_behind_steps(self) -> frozenset[int]:
+        behind = {name for node in self._steps for name in node.output}
+        for node in self._nodes:
+            if not behind.isdisjoint(read_by(node)):
+                behind.update(node.output)
+        return frozenset(n for n, name in enumerate(self._outputs) if name in behind)
+
     def cuts(self, typed: Collection[str]) -> list[str]:
         """The inner values to show: both sides of each step, and the results of heavy nodes."""
         usable = self._rounded.intersection(typed, self._makers).difference(self._outputs)
@@ -113,6 +120,11 @@ def _cast_to(node: onnx.NodeProto) -> Iterator[int]:
 
 def _has_narrow_floats(model: onnx.ModelProto) -> bool:
     kinds = {value.type.tensor_type.elem_type for value in model.graph.input}
-    kinds.update(tensor.data_type for tensor in all_tensors(model))
+    # Weights that are only stored in 16 bits, and cast before use, do not count.
+    used = {name for node in all_nodes(model) if node.op_type != "Cast" for name in node.input}
+    kinds.update(t.data_type for t in all_tensors(model) if t.name in used)
+    for node in all_nodes(model):
+        if node.op_type == "Constant" and node.output[0] in used:
+            kinds.add(node.attribute[0].t.data_type)
     kinds.update(kind for node in all_nodes(model) for kind in _cast_to(node))
     return not kinds.isdisjoint(_NARROW)

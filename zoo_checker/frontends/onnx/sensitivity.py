@@ -34,7 +34,7 @@ def sensitivity_of(model: Model, data: DataSet, bench: Workbench) -> Sensitivity
     names = (slot.name for slot in model.interface.inputs)
     named = dict(zip(names, data.inputs, strict=True))
     spreads = spreads_in(exchange(_MEASURER, [model.path, str(step)], named, bench))
-    return Sensitivity(spreads, flow.has_steps, flow.is_narrow)
+    return Sensitivity(spreads, flow.outputs_behind_steps(), flow.is_narrow)
 
 
 def pieces_of(model: Model, bench: Workbench, open_model: Callable[[Path], Model]) -> Pieces:
