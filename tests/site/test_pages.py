@@ -185,7 +185,7 @@ def test_a_case_shows_its_range_figures_commands_and_charts(visit, served):
 
 def test_an_error_does_not_pass_for_a_verdict(visit):
     page = visit("cases/zoo~net.html")
-    assert texts(page, ".sentence") == ["passed with IREE 3.14.0rc20260305"]
+    assert texts(page, ".sentence") == ["passed with IREE 3.14.0rc20260305, checked 2026-03-05"]
     assert "Since then: error (download), HTTP 503" in texts(page, ".notice")[0]
 
 

@@ -71,9 +71,12 @@ class RoundingJudge:
             self._measured = {data.name: self.model.sensitivity(data, self.bench)}
         return self._measured[data.name]
 
-    def is_trusted(self, position: int, spread: Spread) -> bool:
+    def is_trusted(self, position: int, sensitivity: Sensitivity) -> bool:
         """Whether the bound on this output is too small for a fault to hide in."""
-        return MARGIN * spread.share <= max(_MOST_TRUSTED_SHARE, 2 * self.bounds[position].rtol)
+        if sensitivity.spreads is None or position in sensitivity.behind_steps:
+            return False
+        most = max(_MOST_TRUSTED_SHARE, 2 * self.bounds[position].rtol)
+        return MARGIN * sensitivity.spreads[position].share <= most
 
     def agree(
         self, data: DataSet, one: Sequence[Tensor], other: Sequence[Tensor], slack: float = 1
@@ -100,7 +103,7 @@ class RoundingJudge:
         gravest = max(wrong, key=lambda n: relative_error(actual[n], data.outputs[n]))
         figures = _figures(actual[gravest], data.outputs[gravest], spreads[gravest])
         is_within = self.agree(data, actual, data.outputs)
-        is_trusted = all(self.is_trusted(n, spreads[n]) for n in wrong)
+        is_trusted = all(self.is_trusted(n, sensitivity) for n in wrong)
         smooth = [n for n in wrong if n not in sensitivity.behind_steps]
         if is_within and is_trusted and not sensitivity.behind_steps:
             return Finding(is_rounding=True, figures=figures)

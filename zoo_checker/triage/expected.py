@@ -42,11 +42,12 @@ def room_for_rounding(
     if finding and finding.is_rounding and finding.figures and finding.figures.pieces:
         expected = tuple(verification.answers[data.name])
     roundings: dict[int, dict[str, object]] = {}
-    for position, spread in enumerate(judge.sensitivity(data).spreads or ()):
+    sensitivity = judge.sensitivity(data)
+    for position, spread in enumerate(sensitivity.spreads or ()):
         if judge.may_round[position] and spread.reference.shape == expected[position].shape:
             file = stem.with_name(f"{stem.name}_{position}.bin")
             file.write_bytes(spread.allowed_by_element.astype("<f8").tobytes())
-            too_wide = not judge.is_trusted(position, spread)
+            too_wide = not judge.is_trusted(position, sensitivity)
             bound = {"elements": file.name, "norm": MARGIN * spread.norm, "too_wide": too_wide}
             roundings[position] = {"rounding": bound}
     return expected, roundings

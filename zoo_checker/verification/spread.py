@@ -3,7 +3,7 @@
 Helper programs import this too, so it needs nothing but numpy.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,10 @@ class Spread:
     def share(self) -> float:
         """The noise relative to the value."""
         return relative(self.norm, self.reference)
+
+    def evened(self) -> "Spread":
+        """Gives every element the noise of the worst."""
+        return replace(self, by_element=np.full(self.reference.shape, self.largest))
 
 
 class Sampler:

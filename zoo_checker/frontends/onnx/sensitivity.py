@@ -33,8 +33,12 @@ def sensitivity_of(model: Model, data: DataSet, bench: Workbench) -> Sensitivity
     step = _NARROW_STEP if flow.is_narrow else _FLIPPING_STEP if flow.has_steps else _FINE_STEP
     names = (slot.name for slot in model.interface.inputs)
     named = dict(zip(names, data.inputs, strict=True))
-    spreads = spreads_in(exchange(_MEASURER, [model.path, str(step)], named, bench))
-    return Sensitivity(spreads, flow.outputs_behind_steps(), flow.is_narrow)
+    spreads = spreads_in(exchange(_MEASURER, [model.path, str(step)], named, bench, warm=True))
+    behind = flow.outputs_behind_steps()
+    if spreads:
+        # A flip may reach any element, and not only those that it did in the samples.
+        spreads = tuple(s.evened() if n in behind else s for n, s in enumerate(spreads))
+    return Sensitivity(spreads, behind, flow.is_narrow)
 
 
 def pieces_of(model: Model, bench: Workbench, open_model: Callable[[Path], Model]) -> Pieces:
@@ -57,7 +61,7 @@ def pieces_of(model: Model, bench: Workbench, open_model: Callable[[Path], Model
     step = _NARROW_STEP if flow.is_narrow else _FINE_STEP
 
     def references(values: Mapping[str, Tensor], bench: Workbench) -> Sequence[Spread]:
-        exchanged = exchange(_MEASURER, [model.path, str(step)], values, bench)
+        exchanged = exchange(_MEASURER, [model.path, str(step)], values, bench, warm=True)
         if spreads := spreads_in(exchanged):
             return spreads
         raise NotChecked(
