@@ -57,9 +57,9 @@ class Trial:
         return "passed by pieces" if result.rounding.pieces else "passed by sensitivity"
 
 
-def decoders(folder: Path, layers: int = 2) -> dict[str, Path]:
+def decoders(folder: Path) -> dict[str, Path]:
     paths = {f"decoder-{kind}": folder / f"decoder-{kind}.onnx" for kind in ("f32", "f16", "int8")}
-    onnx.save(decoder(layers), paths["decoder-f32"])
+    onnx.save(decoder(), paths["decoder-f32"])
     write_f16(paths["decoder-f32"], paths["decoder-f16"])
     write_int8(paths["decoder-f32"], paths["decoder-int8"])
     return paths

@@ -7,6 +7,8 @@ import onnx
 from onnx import numpy_helper, parser
 
 WIDTH, HEADS, WORDS = 64, 4, 200
+# With one, IREE 3.14 cannot compile the softmax in f16.
+LAYERS = 2
 _HEAD = WIDTH // HEADS
 
 _START = """
@@ -59,7 +61,7 @@ _LAYER = """
 """
 
 
-def decoder(layers: int = 2) -> onnx.ModelProto:
+def decoder() -> onnx.ModelProto:
     random = np.random.RandomState(0)
 
     def weights(*shape: int) -> np.typing.NDArray[np.float32]:
@@ -81,7 +83,7 @@ def decoder(layers: int = 2) -> onnx.ModelProto:
         "int64[batch_size, total_sequence_length] attention_mask",
     ]
     outputs, body = [f"float[batch_size, sequence_length, {WORDS}] logits"], _START
-    for n in range(layers):
+    for n in range(LAYERS):
         body += _LAYER.replace("$", str(n)).replace("NEXT", f"h{n + 1}")
         constants |= {f"w{name}{n}": weights(WIDTH, WIDTH) for name in "qkvoud"}
         constants |= {f"gain{n}": 1 + weights(WIDTH), f"bias{n}": weights(WIDTH)}
@@ -91,7 +93,7 @@ def decoder(layers: int = 2) -> onnx.ModelProto:
     model = parser.parse_model(
         '<ir_version: 8, opset_import: ["" : 17]> '
         f"decoder ({', '.join(inputs)}) => ({', '.join(outputs)}) "
-        f"{{ {body} logits = MatMul(h{layers}, head) }}"
+        f"{{ {body} logits = MatMul(h{LAYERS}, head) }}"
     )
     tensors = (numpy_helper.from_array(np.asarray(v), name) for name, v in constants.items())
     model.graph.initializer.extend(tensors)

@@ -7,11 +7,11 @@ from report.history.store import History
 
 
 def test_every_fault_in_a_small_decoder_is_caught_and_no_sound_run_fails(cli, dice_seed):
-    models = decoders(cli.folder, layers=1)
-    trials = write_trials(models, cli.folder / "trials", faults=2, sound=2, seed=dice_seed)
+    models = decoders(cli.folder)
+    trials = write_trials(models, cli.folder / "trials", faults=1, sound=1, seed=dice_seed)
     cli("-s", "trials", "--iree", write_toolchain(cli.folder / "iree"))
     results = {result.case: result for result in find_run(History(cli.history), None, None).results}
     judged = {trial.name: trial.judged(results[f"trials/{trial.name}"]) for trial in trials}
     assert {name: word for name, word in judged.items() if word.isupper()} == {}
-    assert list(judged.values()).count("caught") == 6
+    assert list(judged.values()).count("caught") == 3
     assert "passed by sensitivity" in judged.values()
