@@ -11,10 +11,10 @@ from pathlib import Path
 import click
 
 from benchmarks.running import Runner, absolute
-from report.figures import FIGURES
+from report.analysis.figures import FIGURES
+from report.analysis.steps import Step
 from report.history.comparison import against_predecessors
 from report.quantities import step_words
-from report.steps import Step
 from zoo_checker.results import Run
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from report.changes import Kind
-from report.diff import Change, Diff
-from report.figures import Concern
-from report.history.standing import Regression
-from report.steps import Step, cases_worse_in
+from report.analysis.changes import Kind
+from report.analysis.diff import Change, Diff
+from report.analysis.figures import Concern
+from report.analysis.standing import Regression
+from report.analysis.steps import Step, cases_worse_in
 from report.wording import counted, severity
 from zoo_checker.results import CaseId, Result, TextId
 

@@ -1,6 +1,6 @@
 """Figures as people read them."""
 
-from report.steps import Step
+from report.analysis.steps import Step
 
 _SCALES = {
     "s": ((3600, "h"), (60, "min"), (1, "s"), (1e-3, "ms"), (1e-6, "µs")),

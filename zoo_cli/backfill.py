@@ -25,7 +25,7 @@ def backfill(versions: tuple[str, ...], **given: Any) -> int:
 
     One that cannot be installed is left out, and the exit status is then 2.
     """
-    from report.gate import FailOn
+    from report.analysis.gate import FailOn
     from zoo_checker.toolchain.environments import Unavailable
     from zoo_checker.toolchain.releases import as_release, tools_for
     from zoo_cli.checking import Course, check_and_report

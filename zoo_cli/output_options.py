@@ -49,8 +49,8 @@ def failing_rule(given: dict[str, Any]) -> str | None:
 
 
 def outputs_from(given: dict[str, Any], *, several_runs: bool = False) -> "Outputs":
-    from report.figures import Concern
-    from report.gate import FailOn
+    from report.analysis.figures import Concern
+    from report.analysis.gate import FailOn
     from zoo_cli.outputs import Outputs
 
     rule = failing_rule(given)

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from report.analysis.figures import Concern
+from report.analysis.gate import FailOn
 from report.errors import ReportError
 from report.exports import tables
 from report.exports.judged import Judged
 from report.exports.junit import encode_junit
 from report.exports.markdown import encode_markdown
-from report.figures import Concern
 from report.files import Content
-from report.gate import FailOn
 from report.history.formats import ReadText, encode_run
 from report.site.destination import check_destination
 from zoo_checker.results import COMPILE_ONLY, Run, Status

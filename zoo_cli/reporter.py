@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+from report.analysis.gate import Decision, FailOn, gate
 from report.errors import ReportError
 from report.exports.judged import Judged
 from report.exports.terminal import Repeating, run_lines
 from report.exports.terminal_diff import diff_lines
 from report.files import Content, write_output
-from report.gate import Decision, FailOn, gate
 from report.history.comparison import against_newest, against_predecessors, on_its_own
 from report.history.formats import ReadText
 from report.history.store import History

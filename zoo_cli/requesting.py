@@ -13,7 +13,7 @@ from zoo_checker.execution.request import Request
 from zoo_checker.execution.task import Span
 from zoo_checker.results import Stage
 from zoo_checker.sources.rotation import Rotation
-from zoo_checker.sources.selection import Wishes
+from zoo_checker.sources.selection import CaseFilter
 from zoo_checker.sources.zoo import Zoo
 from zoo_cli.from_history import with_recorded_build
 from zoo_cli.output_options import failing_rule
@@ -69,7 +69,7 @@ def requests_from(given: dict[str, Any]) -> list[Request]:
             workdir=workdir_of(given),
             sources=given["source"],
             zoo=Zoo(given["zoo"], given["mirror"]),
-            wishes=Wishes(
+            wishes=CaseFilter(
                 models=given.get("model", ()),
                 tags=given.get("tag", ()),
                 tests_files=given.get("tests_file", ()),

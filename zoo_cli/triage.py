@@ -10,8 +10,8 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from report.analysis.standing import Standing
 from report.exports.issue import Issue
-from report.history.standing import Standing
 from report.history.store import History
 from report.history.turns import Turn, last_turn
 from report.wording import outcome

@@ -2,9 +2,9 @@
 
 import msgspec
 
-from report.changes import Kind
+from report.analysis.changes import Kind
+from report.analysis.setups import setup_change
 from report.history.comparison import Comparison
-from report.setups import setup_change
 
 
 def encode_diff(comparison: Comparison) -> bytes:

@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from report.analysis.forms import Forms
+from report.analysis.standing import Standing
 from report.exports.tables import fence_around, literal
-from report.forms import Forms
-from report.history.standing import Standing
 from report.history.turns import Turn
-from report.site.urls import commit_range_url
+from report.links import commit_range_url
 from report.wording import (
     basis_words,
     build_name,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from report.gate import Decision
+from report.analysis.gate import Decision
 from report.history.comparison import Comparison
 from report.history.formats import ReadText
 from zoo_checker.results import Run

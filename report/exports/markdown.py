@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from report.changes import Kind
+from report.analysis.changes import Kind
+from report.analysis.setups import setup_change
+from report.analysis.steps import Step
 from report.exports.judged import Judged
 from report.exports.tables import (
     as_markdown,
@@ -14,8 +16,6 @@ from report.exports.tables import (
 )
 from report.news import Group, Row, news_of
 from report.quantities import step_words
-from report.setups import setup_change
-from report.steps import Step
 from report.wording import (
     COMPILED_NOT_RUN,
     attempts_words,

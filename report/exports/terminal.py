@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from report.forms import Forms
+from report.analysis.forms import Forms
 from report.history.comparison import Comparison
 from report.history.formats import ReadText
 from report.repeating import repeat_command, source_arguments

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from report.changes import Kind
-from report.diff import LISTS, Diff
+from report.analysis.changes import Kind
+from report.analysis.diff import LISTS, Diff
+from report.analysis.setups import setup_change
 from report.history.comparison import Comparison
 from report.quantities import step_words
-from report.setups import setup_change
 from report.wording import build_name, expectation_words, outcome, target_name
 
 # Up to this many, each case of a lesser kind is named.

@@ -4,7 +4,6 @@ Files never change, so two histories merge as the union of their files, less wha
 A file that is merely missing or damaged is therefore restored, and never removed from the branch.
 """
 
-import fcntl
 import logging
 import random
 import re
@@ -17,6 +16,7 @@ from git import Git, GitCommandError, GitError, Repo
 
 from report.errors import ReportError
 from report.history.store import History
+from zoo_checker.locking import EXCLUSIVE
 from zoo_checker.results import without_credentials
 
 logger = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class Branch:
 
     def pull(self) -> bool:
         """False if there is no such branch yet. Runs that only the folder has stay."""
-        with self.history.held(fcntl.LOCK_EX):
+        with self.history.held(EXCLUSIVE):
             try:
                 return self._catch_up() is not None
             except GitCommandError as error:
@@ -58,7 +58,7 @@ class Branch:
 
     def push(self) -> int:
         """Returns how many files it added or removed."""
-        with self.history.held(fcntl.LOCK_EX):
+        with self.history.held(EXCLUSIVE):
             for attempt in range(_ATTEMPTS):
                 # At random, so that jobs that collided do not collide again.
                 time.sleep(random.uniform(0, 0.1 * (2**attempt - 1)))

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from report.diff import Diff, diff
+from report.analysis.diff import Diff, diff
+from report.analysis.standing import Standing, entries_after
 from report.errors import ReportError
 from report.history.formats import read_run
-from report.history.standing import Standing, entries_after
 from report.history.store import History, StoredRun
 from zoo_checker.results import CaseId, Result, Run, RunHeader, Shelf, Status
 

@@ -1,15 +1,15 @@
 """Thins old runs, but never so that a run that stays would have another standing."""
 
-import fcntl
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from report.changes import gist
+from report.analysis.changes import gist
+from report.analysis.standing import Standing, advance
 from report.errors import ReportError
-from report.history.standing import Standing, advance
 from report.history.store import History, StoredRun
+from zoo_checker.locking import EXCLUSIVE
 from zoo_checker.results import CaseId
 
 _A_MONDAY = datetime(2024, 1, 1, tzinfo=UTC)
@@ -34,7 +34,7 @@ class Pruned:
 
 
 def prune(history: History, policy: Policy, *, dry_run: bool) -> Pruned:
-    with history.held(fcntl.LOCK_EX):
+    with history.held(EXCLUSIVE):
         all_series = history.series()
         if policy.series and policy.series not in all_series:
             known = ", ".join(all_series)

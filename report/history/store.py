@@ -1,17 +1,16 @@
 """The history folder: one immutable file a run, and each log once."""
 
-import fcntl
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from report.analysis.standing import Entry, Standing, standing_after
 from report.errors import ReportError
 from report.files import write_atomically
 from report.history.formats import ReadText, encode_run, read_lazily, read_run
 from report.history.parts import WHOLE, WHOLE_UP_TO_BYTES, Part, parts_for
-from report.history.standing import Entry, Standing, standing_after
+from zoo_checker.locking import SHARED, folder_locked
 from zoo_checker.results import Run, RunHeader, Shelf, TextId, text_id
 
 # No configuration's name can start with an underscore.
@@ -48,7 +47,7 @@ class History:
 
     def append(self, run: Run, read_text: ReadText) -> Path:
         path = self.path_of(run)
-        with self.held(fcntl.LOCK_SH):
+        with self.held(SHARED):
             # Logs first, so that a run never refers to one that is missing.
             for name in run.text_ids:
                 log = self.text_path(name)
@@ -64,17 +63,13 @@ class History:
 
     @contextmanager
     def held(self, how: int) -> Iterator[None]:
-        """Whoever removes files holds it alone: the logs of a run being added look unused."""
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(self.folder, os.O_RDONLY)
-        except OSError as error:
-            raise ReportError(f"cannot write in {self.folder}: {error.strerror}") from error
-        try:
-            fcntl.flock(descriptor, how)
+        """Locks the folder. Whoever removes files holds it alone, as new logs look unused."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(folder_locked(self.folder, how))
+            except OSError as error:
+                raise ReportError(f"cannot write in {self.folder}: {error.strerror}") from error
             yield
-        finally:
-            os.close(descriptor)
 
     def files(self) -> list[StoredRun]:
         """Every readable run, also the superseded ones."""

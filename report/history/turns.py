@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from report.changes import Kind, are_comparable, compare_verdicts, have_one_model
+from report.analysis.changes import Kind, are_comparable, compare_verdicts, have_one_model
 from report.history.store import History
 from zoo_checker.results import CaseId, Result, RunHeader, Status
 

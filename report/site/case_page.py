@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from report.history.standing import Regression
+from report.analysis.standing import Regression
+from report.analysis.steps import Step
 from report.history.store import History
 from report.repeating import repeat_command, reproduce_command
 from report.site.series import Series
 from report.site.tracks import CHARTED, Track
-from report.steps import Step
 from report.wording import excerpt, severity
 from zoo_checker.results import IREE, CaseId, Result, RunHeader, Status
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from report.changes import gist, outline
-from report.diff import Diff, diff, joined
+from report.analysis.changes import gist, outline
+from report.analysis.diff import Diff, diff, joined
+from report.analysis.standing import Entry, Standing, advance
 from report.history.parts import parts_for
-from report.history.standing import Entry, Standing, advance
 from report.history.store import History, StoredRun
 from report.repeating import source_arguments
 from report.site.run_figures import funnel, stage_times

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from report.changes import Kind
+from report.analysis.changes import Kind
+from report.analysis.setups import setup_change
 from report.news import News, count_rows, news_of
-from report.setups import setup_change
 from report.site.coverage import Coverage, coverage
 from report.site.series import Series
 from report.wording import counted

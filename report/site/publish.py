@@ -5,10 +5,8 @@ data before the pages that load it, and the front page last. Data files are name
 old ones go only at the end, so even a kill midway leaves every page whole.
 """
 
-import fcntl
 import filecmp
 import hashlib
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from report.errors import ReportError
 from report.files import Content, pieces
+from zoo_checker.locking import folder_locked
 
 FRONT_PAGE = "index.html"
 # Not a hidden file, which copying and publishing tools tend to drop.
@@ -101,16 +100,13 @@ class Publisher:
 def publishing(folder: Path) -> Iterator[Publisher]:
     """One renderer at a time; the site changes only if the block ends without an error."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = os.open(folder, os.O_RDONLY)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            publisher = Publisher(folder)
-            yield publisher
-            publisher.commit()
-        finally:
-            shutil.rmtree(folder / _STAGING, ignore_errors=True)
-            os.close(lock)
+        with folder_locked(folder):
+            try:
+                publisher = Publisher(folder)
+                yield publisher
+                publisher.commit()
+            finally:
+                shutil.rmtree(folder / _STAGING, ignore_errors=True)
     except OSError as error:
         raise ReportError(f"cannot write the site in {folder}: {error.strerror}") from error
 

@@ -1,6 +1,5 @@
 """Renders the site from history alone. The same history gives the same bytes."""
 
-import fcntl
 import gc
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -26,6 +25,7 @@ from report.site.publish import FRONT_PAGE, Publisher, publishing
 from report.site.series import Series
 from report.site.templating import compile_templates, environment
 from report.site.trends import load_validators, trend_figures
+from zoo_checker.locking import SHARED
 
 _FEED_ENTRIES = 50
 
@@ -40,7 +40,7 @@ def render_site(history: History, folder: Path, alias: str | None = None) -> Pat
     """Returns the front page. With `alias`, that page is also written under that name."""
     check_destination(folder, alias)
     # History is read inside, so that of two concurrent renderers the later one sees both runs.
-    with publishing(folder) as publisher, history.held(fcntl.LOCK_SH):
+    with publishing(folder) as publisher, history.held(SHARED):
         assets = _write_assets(publisher)
         _Site(history, _folded(history), publisher, assets).write(alias)
     return folder.absolute() / FRONT_PAGE

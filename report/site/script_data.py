@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from report.changes import Kind, gist, outline
-from report.setups import setup_words
+from report.analysis.changes import Kind, gist, outline
+from report.analysis.setups import setup_words
 from report.site.series import Move, RunView, Series
 from report.site.urls import case_url, repository_url, run_url, slug
 from report.wording import build_name, outcome, severity

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from report.changes import Kind
-from report.diff import TOTAL, Diff
-from report.forms import Forms
-from report.history.standing import Entry, Origin
-from report.setups import setup_change
+from report.analysis.changes import Kind
+from report.analysis.diff import TOTAL, Diff
+from report.analysis.forms import Forms
+from report.analysis.setups import setup_change
+from report.analysis.standing import Entry, Origin
+from report.analysis.steps import Step
 from report.site.run_figures import StageTime
 from report.site.tracks import Track
-from report.steps import Step
 from zoo_checker.results import CaseId, Result, RunHeader, Selection, Stage, Status
 
 # Cases by source, status and stage.
@@ -84,7 +84,7 @@ class Series:
     standing: MutableMapping[CaseId, Entry] = field(default_factory=dict)
     tracks: MutableMapping[CaseId, Track] = field(default_factory=dict)
     # The latest listing of each source that a run has taken in turns.
-    rotated: dict[Origin, tuple[CaseId, ...]] = field(default_factory=dict)
+    rotated: dict[Origin, tuple[CaseId, ...]] = field(default_factory=dict, kw_only=True)
     # The last run of the previous compiler build, so that a rerun does not bury the night's news.
     # While there is only one build, the previous run.
     baseline: RunHeader | None = None

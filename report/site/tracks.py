@@ -7,8 +7,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from report.changes import gist
-from report.figures import FIGURES, Concern
+from report.analysis.changes import gist
+from report.analysis.figures import FIGURES, Concern
 from zoo_checker.results import Result, Status
 
 _STRIP_LETTERS = {Status.PASSED: "p", Status.FAILED: "f", Status.SKIPPED: "s", Status.ERROR: "e"}

@@ -5,14 +5,12 @@ import re
 from functools import lru_cache
 from urllib.parse import urlencode
 
-from zoo_checker.results import IREE, CaseId, RunHeader, TextId, Toolchain
+from report.links import commit_range_url as commit_range_url
+from report.links import commit_url as commit_url
+from report.links import repository_url as repository_url
+from zoo_checker.results import CaseId, RunHeader, TextId
 
-_REPOSITORIES = {
-    IREE: "https://github.com/iree-org/iree",
-    "onnx-mlir": "https://github.com/onnx/onnx-mlir",
-}
 _PLAIN = re.compile(r"[a-z0-9][a-z0-9_.-]*(/[a-z0-9_.-]+)*")
-_COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _MAX_SLUG = 120
 
 
@@ -51,23 +49,3 @@ def compare_url(first: RunHeader, second: RunHeader) -> str:
 
 def cases_url(**filters: str) -> str:
     return f"cases.html?{urlencode(filters)}"
-
-
-def repository_url(toolchain: Toolchain) -> str | None:
-    return _REPOSITORIES.get(toolchain.project)
-
-
-def commit_url(toolchain: Toolchain) -> str | None:
-    return (
-        f"{repository_url(toolchain)}/commit/{toolchain.commit}" if _has_commit(toolchain) else None
-    )
-
-
-def commit_range_url(before: Toolchain, after: Toolchain) -> str | None:
-    if _has_commit(before) and _has_commit(after) and before.commit != after.commit:
-        return f"{repository_url(after)}/compare/{before.commit}...{after.commit}"
-    return None
-
-
-def _has_commit(toolchain: Toolchain) -> bool:
-    return bool(repository_url(toolchain) and _COMMIT.fullmatch(toolchain.commit or ""))

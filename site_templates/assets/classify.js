@@ -1,4 +1,4 @@
-// report/diff.py and report/changes.py for the browser. A test holds the two to the same answers.
+// report/analysis/diff.py and report/analysis/changes.py for the browser. A test holds the two to the same answers.
 "use strict";
 
 zoo.classify = (() => {

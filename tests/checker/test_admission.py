@@ -9,7 +9,7 @@ from zoo_checker.config.settings import Settings
 from zoo_checker.errors import Stopped
 from zoo_checker.execution import admission
 from zoo_checker.execution.admission import Admission, expected_memory, longest_first
-from zoo_checker.execution.task import Precedent, Task
+from zoo_checker.execution.task import PreviousVerdict, Task
 from zoo_checker.results import Stage, Target
 from zoo_checker.sources.case import Case
 
@@ -17,7 +17,10 @@ GB = 10**9
 
 
 def task(name, size=0, **before):
-    case, last = Case(name, "", size), Precedent.of(replace(PASS, **before)) if before else None
+    case, last = (
+        Case(name, "", size),
+        PreviousVerdict.of(replace(PASS, **before)) if before else None,
+    )
     return Task(case=case, settings=Settings(), target=Target(backend=""), before=last)
 
 

@@ -12,7 +12,7 @@ from zoo_checker.config.values import duration
 from zoo_checker.errors import SetupError
 from zoo_checker.results import Reason
 from zoo_checker.sources.case import Case, Exclusion
-from zoo_checker.sources.selection import Wishes, select, shard_of
+from zoo_checker.sources.selection import CaseFilter, select, shard_of
 
 LAYERED = """
 compile_args = "--a '--b c'"
@@ -40,7 +40,7 @@ def toml(text):
 
 
 def chosen(config=None, **wishes):
-    cases = select(CASES, Wishes(**wishes), config or Configuration()).cases
+    cases = select(CASES, CaseFilter(**wishes), config or Configuration()).cases
     return {case.id: case.exclusion and case.exclusion.reason for case in cases}
 
 

@@ -9,7 +9,7 @@ from tests.support.histories import CRASH, DIAGNOSTIC, ERROR, MEMORY, PASS, TIME
 from zoo_checker.config.configuration import PASSES
 from zoo_checker.config.settings import Settings
 from zoo_checker.execution.confirming import confirmed
-from zoo_checker.execution.task import Outcome, Precedent, Task
+from zoo_checker.execution.task import Outcome, PreviousVerdict, Task
 from zoo_checker.results import Expectation, Stage, Status, Target
 from zoo_checker.sources.case import Case
 
@@ -41,7 +41,7 @@ EXPECTED = Expectation(status=Status.FAILED, stages=(Stage.COMPILE,))
 )
 def test_attempts(known, attempts, words):
     waiting = [Outcome(result) for result in attempts]
-    known = known | {"before": Precedent.of(known["before"])} if "before" in known else known
+    known = known | {"before": PreviousVerdict.of(known["before"])} if "before" in known else known
     result = confirmed(with_fields(TASK, **known), waiting.pop(0), lambda: waiting.pop(0)).result
     assert (outcome(result), waiting) == (words, [])
     assert len(result.attempts) == (len(attempts) if attempts[1:] else 0)
@@ -50,7 +50,7 @@ def test_attempts(known, attempts, words):
 
 @pytest.mark.parametrize("first", [TIMEOUT, MEMORY])
 def test_what_a_busy_machine_may_cause_waits_for_a_quiet_one(first):
-    task = with_fields(TASK, before=Precedent.of(PASS))
+    task = with_fields(TASK, before=PreviousVerdict.of(PASS))
     waiting = confirmed(task, Outcome(first), pytest.fail)
     assert waiting.awaits_quiet
     result = confirmed(with_fields(task, first=waiting), waiting, lambda: Outcome(PASS)).result

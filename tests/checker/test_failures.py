@@ -4,7 +4,7 @@ from zoo_checker.errors import NotChecked
 from zoo_checker.processes.child import Exit, Limits
 from zoo_checker.results import Cause, Reason
 from zoo_checker.toolchain.failures import read_failure
-from zoo_checker.toolchain.signatures import Ingredients, diagnostic_signature, mismatch_signature
+from zoo_checker.toolchain.signatures import ModelContents, diagnostic_signature, mismatch_signature
 
 
 def rejected(operator, result="!torch.vtensor<[2],f32>"):
@@ -36,68 +36,68 @@ def rejected(operator, result="!torch.vtensor<[2],f32>"):
     ],
 )
 def test_whose_fault_it_is(code, output, expected):
-    found = read_failure("iree-compile", Exit(code, output, 1), Limits(60), Ingredients())
+    found = read_failure("iree-compile", Exit(code, output, 1), Limits(60), ModelContents())
     assert (found.reason if isinstance(found, NotChecked) else found.cause) is expected
 
 
 @pytest.mark.parametrize(
     ("output", "model", "expected"),
     [
-        ("debug\n" * 500 + rejected("Foo"), Ingredients(("Foo",)), "cannot lower onnx.Foo"),
+        ("debug\n" * 500 + rejected("Foo"), ModelContents(("Foo",)), "cannot lower onnx.Foo"),
         (
             rejected("QLinearAdd"),
-            Ingredients(("com.microsoft::QLinearAdd",)),
+            ModelContents(("com.microsoft::QLinearAdd",)),
             "cannot lower com.microsoft::QLinearAdd",
         ),
         (
             rejected("Pad", result="!torch.none"),
-            Ingredients(("ImageScaler", "Pad"), ("ImageScaler",)),
+            ModelContents(("ImageScaler", "Pad"), ("ImageScaler",)),
             "cannot lower onnx.ImageScaler",
         ),
-        (rejected("Pad"), Ingredients(("Crop", "Pad"), ("Crop",)), "cannot lower onnx.Pad"),
+        (rejected("Pad"), ModelContents(("Crop", "Pad"), ("Crop",)), "cannot lower onnx.Pad"),
         (
             "KeyError: 26\n\nx.OnnxImportError: Unknown ONNX tensor element type: 26",
-            Ingredients(),
+            ModelContents(),
             "cannot import tensors of INT2",
         ),
         (
             "x.OnnxImportError: Unsupport list element type",
-            Ingredients(containers=("sequence of map",)),
+            ModelContents(containers=("sequence of map",)),
             "cannot import a sequence of map",
         ),
         (
             "/tmp/a/m.mlir:3:7: error: input/output %12 of tensor<2x3xf32> "
             "at 0x7f12ab34cd in /x/y.c",
-            Ingredients(),
+            ModelContents(),
             "input/output %_ of tensor at <address> in <path>",
         ),
         (
             "EXEC @f\nc/runtime/a.c:41: INVALID_ARGUMENT; expected 2 but have 3; ",
-            Ingredients(),
+            ModelContents(),
             "INVALID_ARGUMENT; expected N but have N",
         ),
         (
             rejected("Div", result="!torch.none"),
-            Ingredients(("Div", "ai.onnx.preview::FlexAttention")),
+            ModelContents(("Div", "ai.onnx.preview::FlexAttention")),
             "cannot lower ai.onnx.preview::FlexAttention",
         ),
         (
             rejected("Cast", result="!torch.vtensor<[2],f8E5M2>"),
-            Ingredients(("Cast",)),
+            ModelContents(("Cast",)),
             "cannot lower onnx.Cast with f8",
         ),
         (
             "m.mlir:4:1: error: failed to legalize operation 'arith.truncf'\n"
             'm.mlir:4:1: note: see current operation: %2 = "arith.truncf"(%1) : (f64) -> f32',
-            Ingredients(),
+            ModelContents(),
             "failed to legalize operation 'arith.truncf' with f64",
         ),
         (
             rejected("Abs").replace(": ()", ": (!torch.none)"),
-            Ingredients(("Abs", "my::Foo"), ("my::Foo",)),
+            ModelContents(("Abs", "my::Foo"), ("my::Foo",)),
             "cannot lower my::Foo",
         ),
-        (rejected("F"), Ingredients(local_functions=("mine::F",)), "cannot lower mine::F"),
+        (rejected("F"), ModelContents(local_functions=("mine::F",)), "cannot lower mine::F"),
     ],
     ids=range(13),
 )

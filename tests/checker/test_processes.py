@@ -19,7 +19,7 @@ from zoo_checker.processes.output import HEAD_BYTES, TAIL_BYTES
 from zoo_checker.processes.warm import Program, WarmPool
 from zoo_checker.results import Cause
 from zoo_checker.toolchain.failures import read_failure
-from zoo_checker.toolchain.signatures import Ingredients
+from zoo_checker.toolchain.signatures import ModelContents
 
 AMPLE = Limits(60)
 
@@ -158,7 +158,7 @@ def test_a_guest_runs_in_the_programs_process_and_leaves_it_serving(warm, tmp_pa
 def test_a_command_that_cannot_start_is_our_problem(tmp_path):
     absent = Program(Path(sys.executable), "absent:main")
     ended = WarmPool().run(absent, [], tmp_path, AMPLE, Event())
-    problem = read_failure("tool", ended, AMPLE, Ingredients())
+    problem = read_failure("tool", ended, AMPLE, ModelContents())
     assert isinstance(problem, NotChecked)
     assert "No module named 'absent'" in str(problem)
 

@@ -5,7 +5,7 @@ from zoo_checker.config.configuration import Configuration
 from zoo_checker.errors import SetupError
 from zoo_checker.sources.case import Case, Exclusion
 from zoo_checker.sources.catalog import list_sources
-from zoo_checker.sources.selection import Wishes, select
+from zoo_checker.sources.selection import CaseFilter, select
 from zoo_checker.sources.smoke import SMOKE
 from zoo_checker.sources.zoo import Zoo
 
@@ -129,14 +129,16 @@ CASES = [
     ],
 )
 def test_selection(values, expected):
-    cases = select(CASES, Wishes(values), Configuration()).cases
+    cases = select(CASES, CaseFilter(values), Configuration()).cases
     assert [f"skip {case.id}" if case.exclusion else case.id for case in cases] == expected
 
 
 def test_exclusions_can_be_overridden():
-    assert select(CASES, Wishes([]), Configuration()).cases[0].exclusion
+    assert select(CASES, CaseFilter([]), Configuration()).cases[0].exclusion
     assert (
-        not select(CASES, Wishes([], override_exclusions=True), Configuration()).cases[0].exclusion
+        not select(CASES, CaseFilter([], override_exclusions=True), Configuration())
+        .cases[0]
+        .exclusion
     )
 
 
@@ -146,4 +148,4 @@ def test_exclusions_can_be_overridden():
 )
 def test_a_substring_or_typo_selects_nothing(value, complaint):
     with pytest.raises(SetupError, match=complaint):
-        select(CASES, Wishes([value]), Configuration())
+        select(CASES, CaseFilter([value]), Configuration())

@@ -6,8 +6,8 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from report.diff import Diff
-from report.gate import FailOn, gate
+from report.analysis.diff import Diff
+from report.analysis.gate import FailOn, gate
 from tests.support.histories import ERROR, PASS, history_of, night
 from tests.support.models import write_passing_case
 from tests.support.stand_ins import REAL, stand_in_toolchain

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 from msgspec.structs import replace
 
-from report.changes import Kind
-from report.diff import LISTS, TOTAL, diff
+from report.analysis.changes import Kind
+from report.analysis.diff import LISTS, TOTAL, diff
+from report.analysis.standing import advance, standing_after
 from report.history.merging import merge
-from report.history.standing import advance, standing_after
 from tests.support import histories
 from tests.support.histories import night
 from zoo_checker.results import Shard, Status

@@ -1,9 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from report.diff import diff
-from report.gate import FailOn, gate
-from report.history.standing import advance, standing_after
+from report.analysis.diff import diff
+from report.analysis.gate import FailOn, gate
+from report.analysis.standing import advance, standing_after
 from tests.support.histories import (
     CRASH,
     DIAGNOSTIC,

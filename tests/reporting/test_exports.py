@@ -5,11 +5,11 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
+from report.analysis.gate import FailOn, gate
 from report.exports import tables
 from report.exports.judged import Judged
 from report.exports.junit import encode_junit
 from report.exports.markdown import encode_markdown
-from report.gate import FailOn, gate
 from report.history.comparison import against_newest
 from report.repeating import repeat_command, reproduce_command
 from tests.support.histories import (

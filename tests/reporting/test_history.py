@@ -5,12 +5,12 @@ import os
 import pytest
 from msgspec.structs import replace
 
+from report.analysis.setups import setup_change
 from report.errors import ReportError
 from report.exports.terminal_diff import diff_lines
 from report.files import write_output
 from report.history.comparison import against_newest, against_predecessors, find_run
 from report.history.store import History
-from report.setups import setup_change
 from report.wording import printable
 from tests.support.histories import CRASH, PASS, history_of, night
 from zoo_checker.results import Target, Toolchain

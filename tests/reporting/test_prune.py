@@ -4,9 +4,9 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
+from report.analysis.standing import advance
 from report.errors import ReportError
 from report.history.pruning import Policy, prune
-from report.history.standing import advance
 from report.history.store import History
 from tests.support.histories import CRASH, DIAGNOSTIC, ERROR, FLAKY, PASS, SKIP, history_of, night
 

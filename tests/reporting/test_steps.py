@@ -3,11 +3,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from report.diff import diff
-from report.figures import Concern
-from report.gate import FailOn, gate
+from report.analysis.diff import diff
+from report.analysis.figures import Concern
+from report.analysis.gate import FailOn, gate
+from report.analysis.standing import advance, standing_after
 from report.history.merging import merge
-from report.history.standing import advance, standing_after
 from report.quantities import quantity
 from tests.support.histories import CRASH, ERROR, HOST, PASS, night
 from zoo_checker.results import Shard, Target

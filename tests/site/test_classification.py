@@ -1,12 +1,12 @@
-"""The Compare page and report/diff.py, on every pair of runs in generated histories."""
+"""The Compare page and report/analysis/diff.py, on every pair of runs in generated histories."""
 
 import itertools
 import random
 from collections import Counter
 
-from report.changes import Kind
-from report.diff import diff
-from report.history.standing import standing_after
+from report.analysis.changes import Kind
+from report.analysis.diff import diff
+from report.analysis.standing import standing_after
 from report.site.render import render_site
 from report.wording import outcome
 from tests.support.generated import generated_series

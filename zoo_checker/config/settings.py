@@ -1,20 +1,47 @@
-"""What the user asked of a case, put together from the places that have a say."""
+"""The settings that decide how a case is checked, and how the layers that give them merge."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
+
+from zoo_checker.config import values
+from zoo_checker.config.declaring import Scope, option, options_of
+from zoo_checker.config.value_types import (
+    DURATION,
+    SWITCH,
+    TEXT,
+    Choice,
+    Count,
+    Pairs,
+    Quantity,
+    Switch,
+    Text,
+    Words,
+)
 
 MODES = ("onnx", "turbine", "fx")
 DTYPES = ("fp32", "fp16", "bf16")
+_TOLERANCE = Quantity(values.tolerance)
 
 
 @dataclass(frozen=True, slots=True)
 class Tolerance:
     """None leaves the choice to the case, and then to the element type."""
 
-    rtol: float | None = None
-    atol: float | None = None
-    integer: int | None = None
+    rtol: float | None = option(
+        "--rtol", _TOLERANCE, "Relative tolerance; 0 is exact.", scope=Scope.CASE, metavar="X"
+    )
+    atol: float | None = option(
+        "--atol", _TOLERANCE, "Absolute tolerance; 0 is exact.", scope=Scope.CASE, metavar="X"
+    )
+    integer: int | None = option(
+        "--int-tolerance",
+        Count(0, 2**63),
+        "How far integers may be off.",
+        scope=Scope.CASE,
+        metavar="N",
+        key="int_tolerance",
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,23 +51,81 @@ class DefaultTolerance(Tolerance):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    name: str | None = None
-    compile_args: tuple[str, ...] = ()
-    run_args: tuple[str, ...] = ()
-    device: str | None = None
-    compile_only: bool = False
-    static: bool = False
-    dimensions: dict[str, int] = field(default_factory=dict)
+    name: str | None = option(
+        "--name", TEXT, "The configuration's name in history.", scope=Scope.FILE, metavar="NAME"
+    )
+    compile_args: tuple[str, ...] = option(
+        "-c --compile-args",
+        Words(),
+        "Passed to iree-compile. Without a target among them: the CPU.",
+        scope=Scope.CASE,
+        metavar="ARGS",
+    )
+    run_args: tuple[str, ...] = option(
+        "--run-args", Words(), "Passed to iree-run-module.", scope=Scope.CASE, metavar="ARGS"
+    )
+    device: str | None = option(
+        "--device", TEXT, "The device for iree-run-module.", scope=Scope.FILE, metavar="NAME"
+    )
+    compile_only: bool = option(
+        "-C --compile-only", SWITCH, "Stop after compile.", scope=Scope.CASE
+    )
+    static: bool = option(
+        "--static", SWITCH, "Fix dynamic dimensions before import.", scope=Scope.CASE
+    )
+    dimensions: dict[str, int] = option(
+        "--dim",
+        Pairs(lambda text, _: values.dimension(text)),
+        "The size of a dynamic dimension in generated inputs; INPUT:AXIS if it has no name. "
+        "Repeatable.",
+        scope=Scope.CASE,
+        metavar="NAME=SIZE",
+    )
+    inputs: dict[str, str] = option(
+        "--input",
+        Pairs(values.given_input),
+        "A number, a list or @FILE.npy for a generated input. Repeatable.",
+        scope=Scope.CASE,
+        metavar="NAME=VALUE",
+    )
     tolerance: Tolerance = Tolerance()
-    timeout: float | None = None
-    memory_limit: int | None = None
-    mode: str = MODES[0]
-    dtype: str | None = None
-    torch_mlir: str | None = None
-    torch_to_linalg: bool = False
-    tosa_reference: bool = False
-    # The values of generated inputs, by name and as typed.
-    inputs: dict[str, str] = field(default_factory=dict)
+    timeout: float | None = option(
+        "--timeout",
+        DURATION,
+        "For each stage of each case. Default: 60 for op cases, 1800 for models.",
+        scope=Scope.CASE,
+        metavar="SECONDS",
+    )
+    memory_limit: int | None = option(
+        "--memory-limit",
+        Quantity(values.size),
+        "For each stage, such as 4G.",
+        scope=Scope.CASE,
+        metavar="SIZE",
+    )
+    mode: str = option(
+        "--mode",
+        Choice(*MODES),
+        "How PyTorch modules reach IREE. Default: onnx.",
+        scope=Scope.FILE,
+        default=MODES[0],
+    )
+    dtype: str | None = option(
+        "--dtype", Choice(*DTYPES), "Cast PyTorch modules and their inputs.", scope=Scope.FILE
+    )
+    torch_mlir: str | None = option(
+        "--torch-mlir",
+        Text(values.version_or_folder),
+        "Import ONNX with this torch-mlir.",
+        metavar="DIR",
+    )
+    torch_to_linalg: bool = option("--torch-to-linalg", SWITCH, "And lower to linalg with it too.")
+    tosa_reference: bool = option(
+        "--tosa-reference",
+        SWITCH,
+        "Run TFLite models in the TOSA reference model too.",
+        scope=Scope.FILE,
+    )
 
     @property
     def route(self) -> tuple[str, ...]:
@@ -58,17 +143,22 @@ Layer = dict[str, Any]
 
 
 def settings_from(layers: Iterable[Layer]) -> Settings:
-    """A later layer overrides an earlier one, but flags, dimensions and inputs add up."""
-    said: Layer = {"compile_args": (), "run_args": (), "dimensions": {}, "inputs": {}}
+    """Merges layers. A later one overrides an earlier, but flags, dimensions and inputs add up."""
+    declared, merged = options_of(Settings), Layer()
     for layer in layers:
-        said |= {
-            **layer,
-            "compile_args": (*said["compile_args"], *layer.get("compile_args", ())),
-            "run_args": (*said["run_args"], *layer.get("run_args", ())),
-            "dimensions": said["dimensions"] | layer.get("dimensions", {}),
-            "inputs": said["inputs"] | layer.get("inputs", {}),
-        }
-    tolerance = Tolerance(
-        said.pop("rtol", None), said.pop("atol", None), said.pop("int_tolerance", None)
-    )
-    return Settings(tolerance=tolerance, **said)
+        for key, value in layer.items():
+            value_type = declared[key].type
+            merged[key] = value_type.merge(merged.get(key, value_type.unset), value)
+    tolerance = Tolerance(*(merged.pop(key, None) for key in options_of(Tolerance)))
+    return Settings(tolerance=tolerance, **merged)
+
+
+def flags_for(layer: Layer) -> list[str]:
+    """Returns the words of a command line that says what `layer` says."""
+    switches_last = sorted(options_of(Settings).values(), key=lambda o: isinstance(o.type, Switch))
+    return [
+        word
+        for one in switches_last
+        if (value := layer.get(one.key, one.type.unset)) != one.type.unset
+        for word in one.type.spell(one.flags[0], value)
+    ]

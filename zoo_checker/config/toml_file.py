@@ -2,77 +2,105 @@
 
 import tomllib
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from zoo_checker.config import values
 from zoo_checker.config.configuration import PASSES, Configuration
+from zoo_checker.config.declaring import Scope, options_of
+from zoo_checker.config.options import RunOptions, SelectionOptions, SourceOptions
 from zoo_checker.config.patterns import ByName, unknown_key
-from zoo_checker.config.settings import DTYPES, MODES
+from zoo_checker.config.settings import Settings
+from zoo_checker.config.value_types import LINK, SWITCH, TABLE, TEXT, Choice, Table, Text
 from zoo_checker.results import Cause, Expectation, Stage, Status
 
 FORMAT = 1
 EXPECTED_FAILURES = "expected_failures"
 EXCEPTION_TO_A_GLOB = "passes"
 
-Reader = Callable[[Any], Any]
+
+class _Skip(Text):
+    schema, wanted = bool | str, "true, false or a reason in quotes"
+
+    def convert(self, valid: Any, folder: Path) -> Any:
+        if valid is False:
+            return None
+        return valid if isinstance(valid, str) and valid else "by the configuration"
+
+
+class _Links(Table):
+    def convert(self, valid: Any, folder: Path) -> Any:
+        return {name: LINK.read(link) for name, link in valid.items()}
+
+
+def _declared(scope: Scope) -> dict[str, Text]:
+    declared = options_of(Settings, SourceOptions, SelectionOptions, RunOptions)
+    return {key: option.type for key, option in declared.items() if option.scope >= scope}
+
+
+_CASE_KEYS = {**_declared(Scope.CASE), "skip": _Skip()}
+_FILE_KEYS = {
+    **_declared(Scope.FILE),
+    "include_int8": SWITCH,
+    "strict": SWITCH,
+    "issues": _Links(),
+    "cases": TABLE,
+    EXPECTED_FAILURES: TABLE,
+}
+_EXPECTATION_KEYS = {
+    "stage": Choice(*(stage for stage in Stage if stage is not Stage.FETCH)),
+    "cause": Choice(*Cause),
+    "reason": TEXT,
+    "issue": LINK,
+}
 
 
 def read_toml(text: str, path: Path) -> Configuration:
-    """Raises ValueError for whatever is wrong with the text."""
+    """Parses a configuration. Raises ValueError for whatever is wrong with the text."""
     document = tomllib.loads(text)
     if (found := document.pop("format", FORMAT)) != FORMAT:
         raise ValueError(f"it is in format {found!r}, and this Zoo Runner reads format {FORMAT}")
-    said = _table(document, _FILE_KEYS, "")
+    said = _table(document, _FILE_KEYS, "", path.parent)
     cases = {
-        name: _table(table, _CASE_KEYS, f"[cases.{name!r}] ")
+        name: _table(table, _CASE_KEYS, f"[cases.{name!r}] ", path.parent)
         for name, table in said.pop("cases", {}).items()
     }
-    for table in (said, *cases.values()):
-        if "inputs" in table:
-            table["inputs"] = _inputs(table["inputs"], path.parent)
     skips = {name: table.pop("skip") for name, table in cases.items() if "skip" in table}
     expectations = {
         name: _expectation(entry, f"[{EXPECTED_FAILURES}] {name!r}: ")
         for name, entry in said.pop(EXPECTED_FAILURES, {}).items()
     }
+    settings = {key: said.pop(key) for key in options_of(Settings) if key in said}
     return Configuration(
         path=path,
-        sources=said.pop("sources", ()),
-        mirrors=said.pop("mirrors", ()),
-        include_int8=said.pop("include_int8", False),
-        retries=said.pop("retries", None),
-        benchmark=said.pop("benchmark", False),
-        rotate=said.pop("rotate", None),
-        strict=said.pop("strict", bool(expectations)),
-        issues=said.pop("issues", {}),
-        general={"name": path.stem, **said},
+        general={"name": path.stem, **settings},
         by_case=ByName(cases),
         skips=ByName(skips),
         expectations=ByName(expectations),
+        **{"strict": bool(expectations), **said},
     )
 
 
-def _table(table: Any, readers: Mapping[str, Reader], where: str) -> dict[str, Any]:
+def _table(
+    table: Any, types: Mapping[str, Text], where: str, folder: Path = Path()
+) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise ValueError(f"{where}should be a table of keys, not {table!r}")
     read = {}
     for key, value in table.items():
-        if key not in readers:
-            raise ValueError(where + _misplaced(key, value, readers))
+        if key not in types:
+            raise ValueError(where + _misplaced(key, value, types))
         try:
-            read[key] = readers[key](value)
+            read[key] = types[key].read(value, folder)
         except ValueError as error:
             raise ValueError(f"{where}{key}: {error}") from error
     return read
 
 
-def _misplaced(key: str, value: object, readers: Mapping[str, Reader]) -> str:
-    if readers is not _FILE_KEYS and key in _FILE_KEYS:
+def _misplaced(key: str, value: object, types: Mapping[str, Text]) -> str:
+    if types is not _FILE_KEYS and key in _FILE_KEYS:
         return f"{key!r} is for the whole file: put it above the first table"
-    message = unknown_key(key, readers)
-    if readers is not _FILE_KEYS and isinstance(value, dict):
+    message = unknown_key(key, types)
+    if types is not _FILE_KEYS and isinstance(value, dict):
         message += " (a name with a dot needs quotes)"
     return message
 
@@ -91,100 +119,5 @@ def _expectation(entry: object, where: str) -> Expectation:
     return Expectation(status=Status.FAILED, stages=(stage,), cause=cause, **said)
 
 
-def _of_type(kind: type, called: str) -> Reader:
-    def read(value: object) -> object:
-        if type(value) is not kind:
-            raise ValueError(f"should be {called}, not {value!r}")
-        return value
-
-    return read
-
-
-def _one_of(*choices: str) -> Reader:
-    def read(value: object) -> object:
-        if value not in choices:
-            raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
-        return value
-
-    return read
-
-
-_text = _of_type(str, "text in quotes")
-_switch = _of_type(bool, "true or false")
-_any_table = _of_type(dict, "a table")
-
-
-def _texts(value: object) -> tuple[str, ...]:
-    return tuple(map(_text, value if isinstance(value, list) else [value]))
-
-
-def _flags(value: object) -> tuple[str, ...]:
-    """A list is taken word for word; one text is split as a shell would."""
-    return _texts(values.words(value) if isinstance(value, str) else value)
-
-
-def _count(value: object, least: int = 0) -> int:
-    if type(value) is not int or value < least:
-        raise ValueError(f"should be a whole number of {least} or more, not {value!r}")
-    return value
-
-
-def _dimensions(value: object) -> dict[str, int]:
-    return dict(values.dimension(f"{name}={size}") for name, size in _any_table(value).items())
-
-
-def _inputs(table: dict[str, Any], folder: Path) -> dict[str, str]:
-    try:
-        return dict(values.given_input(f"{name}={value}", folder) for name, value in table.items())
-    except ValueError as error:
-        raise ValueError(f"inputs: {error}") from error
-
-
-def _skip(value: object) -> str | None:
-    if isinstance(value, bool):
-        return "by the configuration" if value else None
-    return _text(value) or "by the configuration"
-
-
-def _link(value: object) -> str:
-    return values.web_address(_text(value))
-
-
-_SETTING_KEYS: dict[str, Reader] = {
-    "compile_args": _flags,
-    "run_args": _flags,
-    "compile_only": _switch,
-    "static": _switch,
-    "dimensions": _dimensions,
-    "inputs": _any_table,
-    "rtol": lambda value: values.tolerance(str(value)),
-    "atol": lambda value: values.tolerance(str(value)),
-    "int_tolerance": _count,
-    "timeout": lambda value: values.duration(str(value)),
-    "memory_limit": lambda value: values.size(str(value)),
-}
-_CASE_KEYS = {**_SETTING_KEYS, "skip": _skip}
-_FILE_KEYS: dict[str, Reader] = {
-    **_SETTING_KEYS,
-    "name": _text,
-    "device": _text,
-    "mode": _one_of(*MODES),
-    "dtype": _one_of(*DTYPES),
-    "tosa_reference": _switch,
-    "sources": _texts,
-    "mirrors": lambda value: tuple(map(_link, _texts(value))),
-    "include_int8": _switch,
-    "retries": _count,
-    "benchmark": _switch,
-    "rotate": partial(_count, least=1),
-    "strict": _switch,
-    "issues": lambda value: {name: _link(link) for name, link in _any_table(value).items()},
-    "cases": _any_table,
-    EXPECTED_FAILURES: _any_table,
-}
-_EXPECTATION_KEYS = {
-    "stage": _one_of(*(stage for stage in Stage if stage is not Stage.FETCH)),
-    "cause": _one_of(*Cause),
-    "reason": _text,
-    "issue": _link,
-}
+# A released name.
+Reader = Callable[[Any], Any]

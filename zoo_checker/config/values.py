@@ -75,6 +75,23 @@ def given_input(text: str, folder: Path = Path()) -> tuple[str, str]:
     return name, f"@{file.absolute()}"
 
 
+def version_or_folder(text: str) -> str:
+    return str(Path(text).absolute()) if Path(text).is_dir() else text
+
+
+def page_name(text: str) -> str:
+    if "/" in text or not text.strip("."):
+        raise ValueError(f"{text!r} is not a plain file name; -r chooses the folder")
+    return text
+
+
+def shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise ValueError(f"{text!r} is not I/N with I from 1 to N, as in 2/8")
+    return int(found[1]), int(found[2])
+
+
 def web_address(text: str) -> str:
     if not re.fullmatch(r"https?://[^/\s]\S*", text):
         raise ValueError(f"{text!r} is not an http:// or https:// URL")

@@ -45,11 +45,8 @@ def unconfirmed(first: Outcome, reason: Reason, why: str | None) -> Outcome:
 
 def _would_alarm(task: Task, result: Result) -> bool:
     judged, before = structs.replace(result, expected=task.expected), task.before
-    if judged.breaks_expectation:
-        return True
-    if before is None or not judged.is_failure or judged.fails_as_expected:
-        return False
-    return before.status is Status.PASSED or result.is_worse_than(before.cause)
+    is_alarming = before is not None and judged.is_alarming_after(before.status, before.cause)
+    return is_alarming or judged.breaks_expectation
 
 
 def _is_a_fix(task: Task, result: Result) -> bool:

@@ -20,10 +20,11 @@ from zoo_checker.execution.case_data import CaseData, plan_data
 from zoo_checker.execution.confirming import as_flaky
 from zoo_checker.execution.logbook import UNPACKED, outcome_of
 from zoo_checker.execution.rounding import RoundingJudge
+from zoo_checker.execution.stages import Prepared, Stages
 from zoo_checker.execution.task import Outcome, Span, Task
 from zoo_checker.execution.verdict import Verdict
 from zoo_checker.execution.verifying import Verification
-from zoo_checker.frontends.model import Model, Opening
+from zoo_checker.frontends.model import Imported, Model, OpenRequest
 from zoo_checker.frontends.registry import frontend_for
 from zoo_checker.results import (
     RULES,
@@ -32,6 +33,7 @@ from zoo_checker.results import (
     Result,
     Stage,
     Status,
+    Target,
     ZooFile,
 )
 from zoo_checker.sources.fetch import fetch
@@ -40,7 +42,7 @@ from zoo_checker.toolchain.commands import MODULE_FILE
 from zoo_checker.toolchain.compiling import compile_module
 from zoo_checker.toolchain.demotion import DEMOTION, may_hold_f64, with_default_demotion
 from zoo_checker.toolchain.flags import conversion_warnings, values_of
-from zoo_checker.toolchain.latency import measure_latency
+from zoo_checker.toolchain.latency import time_call
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tolerance import Bounds, bounds_for, leaves_room_for_rounding
 
@@ -56,12 +58,7 @@ class CaseCheck:
         self._settings = task.settings
         self._span = task.span or Span()
         self._transfers = transfers
-        # For whoever looks into the result afterwards.
-        self.data: CaseData | None = None
-        self.bounds: list[Bounds] = []
-        self.verification: Verification | None = None
-        # The task's, less the flags that this model turns out not to need.
-        self.target = task.target
+        self.stages = Stages(task.target)
         self._bench = bench
         self._data_folders: Sequence[Path] = ()
         self._failure_with_threads: IreeFailure | None = None
@@ -74,101 +71,104 @@ class CaseCheck:
             memory_limit=bench.limits.memory,
         )
 
-    @property
-    def last_data_set(self) -> str | None:
-        return self.verification.last_data_set if self.verification else None
-
     def outcome(self) -> Outcome:
-        self._settle(self._stages)
-        self._settle_whether_corrected()
+        self._conclude(self._run_stages)
+        self._note_if_corrected()
         outcome = outcome_of(self._result, self._task, self._bench)
         if self._failure_with_threads and self._result.status is Status.PASSED:
             self._bench.stage = Stage.COMPILE
-            self._learn(verified=None, within_rounding=False)
-            self._learn_of(self._failure_with_threads)
+            self._update(verified=None, within_rounding=False)
+            self._set_failure(self._failure_with_threads)
             return as_flaky(outcome, outcome_of(self._result, self._task, self._bench))
         return outcome
 
-    def _settle(self, stages: Callable[[], None]) -> None:
+    def _conclude(self, stages: Callable[[], None]) -> None:
         """Gives the result its status, however the stages end."""
         try:
             stages()
         except IreeFailure as failure:
-            self._learn_of(failure)
+            self._set_failure(failure)
         except NotChecked as problem:
-            self._learn(reason=problem.reason, message=str(problem))
+            self._update(reason=problem.reason, message=str(problem))
         except OSError as error:
-            self._learn(reason=Reason.DISK, message=self._disk_trouble(error))
+            self._update(reason=Reason.DISK, message=self._disk_trouble(error))
         except Exception as error:  # noqa: BLE001 - our bug must not end the run, or blame IREE
             self._bench.log.append(traceback.format_exc())
-            self._learn(reason=Reason.INTERNAL, message=f"a bug in Zoo Runner: {error!r}")
+            self._update(reason=Reason.INTERNAL, message=f"a bug in Zoo Runner: {error!r}")
         else:
-            self._learn(status=Status.PASSED)
+            self._update(status=Status.PASSED)
 
-    def _stages(self) -> None:
-        bench, data = self._bench, self._fetch()
-        model = data.model
+    def _run_stages(self) -> None:
+        prepared, task = self._fetch(), self._task
+        model = prepared.model
         try:
             if self._is_due(Stage.IMPORT, model.mlir_file, model.mlir_file):
-                model.import_to_mlir(bench, data.static_shapes)
-            self._choose_demotion(model.mlir_file)
+                self.stages.imported = self._import(prepared)
+            self.stages.target = self._target_for(model.mlir_file)
             if self._is_due(Stage.COMPILE, MODULE_FILE, model.mlir_file):
                 self._compile(model.mlir_file)
         except IreeFailure as failure:
             if failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH) and not self._case.vetted:
-                model.doubt_the_model(bench)
+                model.doubt_the_model(self._bench)
             raise
 
-        if self.target.device and self._span.reaches(Stage.RUN):
-            self._run_and_verify()
-            if self._task.benchmark and self._span.reaches(Stage.VERIFY):
-                self._benchmark()
-            if self._case.remote and self._case.fallback and data.stored and not self._task.span:
+        if task.target.device and self._span.reaches(Stage.RUN):
+            run_command = self._run_and_verify(prepared)
+            if task.benchmark and self._span.reaches(Stage.VERIFY):
+                self._benchmark(run_command)
+            if self._case.remote and self._case.fallback and prepared.data.stored and not task.span:
                 self._check_as_if_bare(model)
 
-    def _choose_demotion(self, mlir_file: str) -> None:
-        """Operator cases are compiled as in IREE's own tests of them."""
-        is_set = values_of(self._settings.compile_args, DEMOTION) or self._case.id.startswith(
-            "ops/"
-        )
-        if not is_set and not may_hold_f64(self._bench.folder / mlir_file):
-            self.target = with_default_demotion(self.target)
+    def _import(self, prepared: Prepared) -> Imported:
+        with self._bench.recording(self.stages.import_commands):
+            shapes = prepared.data.static_shapes
+            return prepared.model.import_to_mlir(self._bench, shapes) or Imported()
+
+    def _target_for(self, mlir_file: str) -> Target:
+        """Leaves f64 demotion on where it may be. Operator cases are as in IREE's own tests."""
+        is_operator = self._case.id.startswith("ops/")
+        is_set = is_operator or values_of(self._settings.compile_args, DEMOTION)
+        if is_set or may_hold_f64(self._bench.folder / mlir_file):
+            return self._task.target
+        return with_default_demotion(self._task.target)
 
     def _twin(self) -> "CaseCheck":
-        """A check in the same folder, which leaves nothing in this one's record."""
+        """Returns a check in the same folder, which leaves nothing in this one's record."""
         task = dataclasses.replace(self._task, benchmark=False, threaded=False)
-        return CaseCheck(task, self._transfers, self._bench.off_the_record())
+        twin = CaseCheck(task, self._transfers, self._bench.off_the_record())
+        twin.stages.imported = self.stages.imported
+        return twin
 
     def _check_as_if_bare(self, model: Model) -> None:
         """Runs generated inputs too, as the baseline for a night when no mirror has the archive."""
         bare = self._twin()
-        bare.target = self.target
+        bare.stages.target = self.stages.target
         with suppress(IreeFailure, NotChecked):
-            bare._plan(model, ())
+            prepared = bare._prepare(model, ())
             if bare._result.model_digest == self._result.model_digest:
-                bare._run_and_verify()
-                self._learn(also_passed=bare._result.digest)
+                bare._run_and_verify(prepared)
+                self._update(also_passed=bare._result.digest)
 
-    def _settle_whether_corrected(self) -> None:
+    def _note_if_corrected(self) -> None:
         """Rules 1 never demoted f64. A verdict that differs from theirs for that is no news."""
         before, result = self._task.before, self._result
-        if not (result.is_verdict and self.data) or self.target == self._task.target:
+        prepared = self.stages.prepared
+        if not (result.is_verdict and prepared) or self.stages.target == self._task.target:
             return
         if before is None or before.signature == result.signature or before.rules == RULES:
             # With nothing to go by, it cannot be ruled out.
-            self._learn(corrected=result.corrected or before is None or before.corrected)
+            self._update(corrected=result.corrected or before is None or before.corrected)
         elif not self._task.span:
-            old, model = self._twin(), self.data.model
+            old, model = self._twin(), prepared.model
             old._bench.stage = Stage.COMPILE
 
             def as_before() -> None:
                 old._compile(model.mlir_file)
-                if old.target.device:
-                    old._plan(model, self._data_folders)
-                    old._run_and_verify()
+                if self._task.target.device:
+                    old._run_and_verify(old._prepare(model, self._data_folders))
 
-            old._settle(as_before)
-            self._learn(corrected=result.corrected or old._result.signature != result.signature)
+            old._conclude(as_before)
+            self._update(corrected=result.corrected or old._result.signature != result.signature)
 
     def _is_due(self, stage: Stage, product: str, mlir_file: str) -> bool:
         if not self._span.reaches(stage):
@@ -189,30 +189,30 @@ class CaseCheck:
             self._bench.note(f"from the {product} that was kept")
         return False
 
-    def _fetch(self) -> CaseData:
+    def _fetch(self) -> Prepared:
         bench, started = self._bench, time.monotonic()
         # A folder that is kept may hold someone's own files too.
         shutil.rmtree(bench.folder / (UNPACKED if self._task.span else ""), ignore_errors=True)
         bench.folder.mkdir(parents=True, exist_ok=True)
         fetched = fetch(self._case, self._transfers, bench.folder / UNPACKED)
         if self._case.from_zoo:
-            self._learn(zoo_file=ZooFile.ARCHIVE if fetched.is_from_archive else ZooFile.MODEL)
+            self._update(zoo_file=ZooFile.ARCHIVE if fetched.is_from_archive else ZooFile.MODEL)
         frontend = frontend_for(fetched.model)
         assert frontend
         model = frontend.open(
-            Opening(
+            OpenRequest(
                 fetched.model, self._case.entry, self._settings, bench, bool(fetched.data_folders)
             )
         )
         self._data_folders = fetched.data_folders
-        data = self._plan(model, fetched.data_folders)
-        for warning in conversion_warnings(self.target.compile_flags, model.interface):
+        prepared = self.stages.prepared = self._prepare(model, fetched.data_folders)
+        for warning in conversion_warnings(self._task.target.compile_flags, model.interface):
             logger.warning("%s: %s", self._case.id, warning)
             bench.note(warning)
         bench.add_seconds(time.monotonic() - started)
-        return data
+        return prepared
 
-    def _plan(self, model: Model, data_folders: Sequence[Path]) -> CaseData:
+    def _prepare(self, model: Model, data_folders: Sequence[Path]) -> Prepared:
         bench, outputs = self._bench, model.interface.outputs
         data = plan_data(model, data_folders, self._settings, bench)
         users, noise = self._settings.tolerance, self._case.noise or {}
@@ -225,10 +225,9 @@ class CaseCheck:
             return bounds_for(dtype, own(dtype), users)
 
         bounds = [bounds_of(slot.dtype).allowing(noise.get(slot.name, 0)) for slot in outputs]
-        self.data, self.bounds = data, bounds
         bare = self._case.fallback.remote if self._case.fallback else None
         bench.ingredients = model.ingredients
-        self._learn(
+        self._update(
             digest=data.digest(bounds, self._task.own_flags),
             model_digest=data.model_digest(
                 self._task.own_flags, bare.pointer.sha256 if bare else None
@@ -240,19 +239,18 @@ class CaseCheck:
             bench.note("the outputs are compared after the case's post-processing")
         verdict = Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
         may_round = [leaves_room_for_rounding(s.dtype, own(s.dtype), users) for s in outputs]
-        judge = RoundingJudge(data, bounds, may_round, self.target, bench)
-        self.verification = Verification(self._case, judge, verdict, self._learn)
-        return data
+        judge = RoundingJudge(data, bounds, may_round, self.stages.target, bench)
+        return Prepared(data, bounds, Verification(self._case, judge, verdict, self._update))
 
     def _compile(self, mlir_file: str) -> None:
         # A known failure is repeated just as it was found.
         may = self._task.threaded and not self._task.failed_before
         flakes: list[IreeFailure] = []
         ended, threaded = compile_module(
-            self._bench, self.target, mlir_file, may_use_threads=may, on_flake=flakes.append
+            self._bench, self.stages.target, mlir_file, may_use_threads=may, on_flake=flakes.append
         )
         self._failure_with_threads = next(iter(flakes), None)
-        self._learn(
+        self._update(
             threaded=threaded,
             compile_pace=ended.pace,
             module_bytes=(self._bench.folder / MODULE_FILE).stat().st_size,
@@ -260,19 +258,20 @@ class CaseCheck:
             compile_peak_memory=ended.peak_memory or None,
         )
 
-    def _run_and_verify(self) -> None:
-        assert self.verification
-        self.verification.run(self.target, verify=self._span.reaches(Stage.VERIFY))
+    def _run_and_verify(self, prepared: Prepared) -> list[str]:
+        """Returns the command of the first call."""
+        stages, verify = self.stages, self._span.reaches(Stage.VERIFY)
+        return prepared.verification.run(stages.target, stages.imported, verify=verify)
 
-    def _benchmark(self) -> None:
-        before = self._task.before
-        if latency := measure_latency(self._bench, before.latency_seconds if before else None):
-            self._learn(latency_seconds=latency.seconds, latency_pace=latency.pace)
+    def _benchmark(self, run_command: list[str]) -> None:
+        last_time = self._task.before.latency_seconds if self._task.before else None
+        if latency := time_call(self._bench, run_command, last_time):
+            self._update(latency_seconds=latency.seconds, latency_pace=latency.pace)
         else:
-            self._learn(benchmark_failed=True)
+            self._update(benchmark_failed=True)
 
-    def _learn_of(self, failure: IreeFailure) -> None:
-        self._learn(
+    def _set_failure(self, failure: IreeFailure) -> None:
+        self._update(
             status=Status.FAILED,
             cause=failure.cause,
             signal=failure.signal,
@@ -287,5 +286,18 @@ class CaseCheck:
             return f"no space left in {self._bench.folder.parent} to check {self._case.path}"
         return f"{error.filename or self._case.path}: {error.strerror or error}"
 
-    def _learn(self, **fields: object) -> None:
+    def _update(self, **fields: object) -> None:
         self._result = replace(self._result, **fields)
+
+    # Released names.
+    @property
+    def data(self) -> CaseData | None:
+        return self.stages.prepared.data if self.stages.prepared else None
+
+    @property
+    def bounds(self) -> list[Bounds]:
+        return self.stages.prepared.bounds if self.stages.prepared else []
+
+    @property
+    def last_data_set(self) -> str | None:
+        return self.stages.prepared.verification.last_data_set if self.stages.prepared else None

@@ -4,10 +4,9 @@ Cases at work share the lock `working`. One that wants quiet first shares `hush`
 cases from starting, and then takes `working` for itself.
 """
 
-import fcntl
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -15,6 +14,7 @@ from threading import Event
 from typing import IO
 
 from zoo_checker.errors import Stopped
+from zoo_checker.locking import EXCLUSIVE, SHARED, try_lock, unlock
 
 logger = logging.getLogger(__name__)
 
@@ -23,24 +23,23 @@ _TICKS_OF_SILENCE = 1500
 
 
 @dataclass(frozen=True)
-class Shift:
-    """One case's time at work."""
+class MachineLock:
+    """One case's share of the machine."""
 
     working: IO[bytes]
     hush: IO[bytes]
     stop: Event
 
     def await_quiet(self) -> None:
-        """Until the shift ends, this case is then alone."""
-        self.take(self.hush, fcntl.LOCK_SH)
-        fcntl.flock(self.working, fcntl.LOCK_UN)
-        self.take(self.working, fcntl.LOCK_EX)
+        """Waits until no other case is running. None starts until this one ends."""
+        self.take(self.hush, SHARED)
+        unlock(self.working)
+        self.take(self.working, EXCLUSIVE)
 
     def take(self, lock: IO[bytes], how: int) -> None:
         # By polling, since a thread that waits in flock could not be stopped.
         for tick in count(1):
-            with suppress(BlockingIOError):
-                fcntl.flock(lock, how | fcntl.LOCK_NB)
+            if try_lock(lock, how):
                 return
             if tick == _TICKS_OF_SILENCE:
                 logger.info("Waiting, so that a benchmark in this work folder can run alone")
@@ -49,14 +48,18 @@ class Shift:
 
 
 @contextmanager
-def at_work(workdir: Path, stop: Event) -> Iterator[Shift]:
+def at_work(workdir: Path, stop: Event) -> Iterator[MachineLock]:
     # Open for both, as NFS demands of a file that is locked in both ways.
     with (
         (workdir / "working.lock").open("a+b") as working,
         (workdir / "hush.lock").open("a+b") as hush,
     ):
-        shift = Shift(working, hush, stop)
-        shift.take(hush, fcntl.LOCK_EX)
-        shift.take(working, fcntl.LOCK_SH)
-        fcntl.flock(hush, fcntl.LOCK_UN)
-        yield shift
+        machine = MachineLock(working, hush, stop)
+        machine.take(hush, EXCLUSIVE)
+        machine.take(working, SHARED)
+        unlock(hush)
+        yield machine
+
+
+# A released name.
+Shift = MachineLock

@@ -1,6 +1,5 @@
 """What the user asks for, and the toolchain, target and series that it comes to."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +8,12 @@ from msgspec.structs import replace
 
 from zoo_checker.config.configuration import Configuration
 from zoo_checker.config.series import check_name, series_config
-from zoo_checker.config.settings import Layer, Settings, settings_from
+from zoo_checker.config.settings import Layer, Settings, flags_for, settings_from
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.task import Span
 from zoo_checker.results import Config, Stage, Target, Toolchain
 from zoo_checker.sources.rotation import Rotation
-from zoo_checker.sources.selection import Wishes
+from zoo_checker.sources.selection import CaseFilter
 from zoo_checker.sources.zoo import Zoo
 from zoo_checker.toolchain.identify import identify
 from zoo_checker.toolchain.locate import Tools
@@ -32,7 +31,7 @@ class Request:
     # With none: the configuration's, else the zoo.
     sources: Sequence[str] = ()
     zoo: Zoo = Zoo()
-    wishes: Wishes = Wishes()
+    wishes: CaseFilter = CaseFilter()
     shard: tuple[int, int] | None = None
     rotation: Rotation | None = None
     force_clean: bool = False
@@ -66,37 +65,11 @@ class Request:
         return self.benchmark or self.config.benchmark
 
     def arguments(self) -> tuple[str, ...]:
-        """The flags that check any one case again in the same way."""
-        settings = settings_from([self.flags])
-        valued = [
-            ("--config", self.config.given_as),
-            ("--iree", self.iree),
-            ("--name", settings.name),
-            ("-c", shlex.join(settings.compile_args) or None),
-            ("--run-args", shlex.join(settings.run_args) or None),
-            ("--device", settings.device),
-            *(("--dim", f"{name}={size}") for name, size in settings.dimensions.items()),
-            *(("--input", f"{name}={value}") for name, value in settings.inputs.items()),
-            ("--rtol", settings.tolerance.rtol),
-            ("--atol", settings.tolerance.atol),
-            ("--int-tolerance", settings.tolerance.integer),
-            ("--from", self.span.first if self.span and self.span.skips(Stage.IMPORT) else None),
-            ("--mode", self.flags.get("mode")),
-            ("--dtype", settings.dtype),
-            ("--torch-mlir", settings.torch_mlir),
-            ("--timeout", settings.timeout),
-            ("--memory-limit", settings.memory_limit),
-        ]
-        switches = [
-            ("-C", settings.compile_only),
-            ("--static", settings.static),
-            ("--torch-to-linalg", settings.torch_to_linalg),
-            ("--tosa-reference", settings.tosa_reference),
-        ]
-        return (
-            *(word for flag, value in valued if value is not None for word in (flag, str(value))),
-            *(flag for flag, given in switches if given),
-        )
+        """Returns the flags that check any one case again in the same way."""
+        first = self.span.first if self.span and self.span.skips(Stage.IMPORT) else None
+        valued = (("--config", self.config.given_as), ("--iree", self.iree), ("--from", first))
+        words = (word for flag, value in valued if value for word in (flag, str(value)))
+        return (*words, *flags_for(self.flags))
 
 
 @dataclass(frozen=True)

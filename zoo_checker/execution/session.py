@@ -12,11 +12,11 @@ from msgspec import structs
 
 from zoo_checker.config.settings import Layer
 from zoo_checker.execution.admission import longest_first
+from zoo_checker.execution.case_runner import CaseRunner
 from zoo_checker.execution.confirming import unconfirmed
 from zoo_checker.execution.journal import Journal
 from zoo_checker.execution.plan import Plan
-from zoo_checker.execution.station import Station
-from zoo_checker.execution.task import Outcome, Precedent, Task
+from zoo_checker.execution.task import Outcome, PreviousVerdict, Task
 from zoo_checker.execution.workers import Threads, Workers
 from zoo_checker.execution.workspace import Workspace
 from zoo_checker.processes.deadline import calling_at
@@ -101,8 +101,8 @@ class Session:
         downloader = Downloader(self._stop, observer.downloading)
         workspace = Workspace(self.journal.run_folder, self.run.config.name)
         transfers = workspace.transfers(downloader, keep=request.keep_models)
-        station = Station(self.plan.setup.tools, workspace, transfers, self._pool)
-        return Threads(station, self.plan.jobs)
+        runner = CaseRunner(self.plan.setup.tools, workspace, transfers, self._pool)
+        return Threads(runner, self.plan.jobs)
 
     def _run_out_of_time(self) -> None:
         logger.warning("--max-time is up; keeping the results so far")
@@ -140,7 +140,7 @@ def _warn_of_unused(flags: Layer, results: Sequence[Result]) -> None:
 
 def _informed(task: Task, verdict_on: VerdictOn) -> Task:
     verdict = verdict_on(task.case.id)
-    return replace(task, before=Precedent.of(verdict)) if verdict else task
+    return replace(task, before=PreviousVerdict.of(verdict)) if verdict else task
 
 
 def _with_first_attempts(tasks: list[Task], firsts: list[Outcome]) -> list[Task]:

@@ -34,7 +34,7 @@ class Span:
 
 
 @dataclass(frozen=True, slots=True)
-class Precedent:
+class PreviousVerdict:
     """What is needed of the verdict that history would compare with."""
 
     status: Status
@@ -47,9 +47,9 @@ class Precedent:
     corrected: bool = False
 
     @staticmethod
-    def of(verdict: Result) -> "Precedent":
+    def of(verdict: Result) -> "PreviousVerdict":
         seconds, memory = sum(verdict.seconds.values()), verdict.peak_memory or 0
-        return Precedent(
+        return PreviousVerdict(
             verdict.status,
             verdict.cause,
             seconds,
@@ -72,7 +72,7 @@ class Task:
     # With one, the case works in a folder that stays.
     span: Span | None = None
     expected: Expectation | None = None
-    before: Precedent | None = None
+    before: PreviousVerdict | None = None
     retries: int = 0
     # Whether the compiler may use all cores.
     threaded: bool = False
@@ -89,3 +89,7 @@ class Task:
 
 def unchecked(task: Task, reason: Reason, message: str) -> Outcome:
     return Outcome(Result(case=task.case.id, status=Status.ERROR, reason=reason, message=message))
+
+
+# A released name.
+Precedent = PreviousVerdict

@@ -9,18 +9,18 @@ from msgspec.structs import replace
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.execution.rounding import RoundingJudge
 from zoo_checker.execution.verdict import Verdict
-from zoo_checker.frontends.model import Answer
+from zoo_checker.frontends.model import Answer, Imported
 from zoo_checker.results import Cause, SecondOpinion, Stage, Target
 from zoo_checker.sources.case import Case
-from zoo_checker.toolchain.invoking import invoke
+from zoo_checker.toolchain.invoking import call_module
 from zoo_checker.verification.tensors import DataSet, Tensor
 
 
 class Verification:
-    """The run and verify stages of one case. `learn` is given fields of its result."""
+    """The run and verify stages of one case. `update` is given fields of its result."""
 
     def __init__(
-        self, case: Case, judge: RoundingJudge, verdict: Verdict, learn: Callable[..., None]
+        self, case: Case, judge: RoundingJudge, verdict: Verdict, update: Callable[..., None]
     ) -> None:
         self.judge = judge
         self.verdict = verdict
@@ -30,10 +30,12 @@ class Verification:
         self._rejections: list[tuple[Stage, NotChecked]] = []
         self._case = case
         self._data = judge.data
-        self._learn = learn
+        self._update = update
         self._bench = judge.bench
 
-    def run(self, target: Target, *, verify: bool) -> None:
+    def run(self, target: Target, imported: Imported, *, verify: bool) -> list[str]:
+        """Returns the command of the first call that counted, for a benchmark to repeat."""
+        commands = []
         bench, model = self._bench, self._data.model
         bench.stage = Stage.RUN
         self.judge.target = target
@@ -42,14 +44,14 @@ class Verification:
             for number, data_set in enumerate(self._data_sets()):
                 self._describe(data_set)
                 try:
-                    actual = invoke(bench, target, model.function, data_set, number)
+                    call = call_module(bench, target, model.function, data_set, number)
                 except IreeFailure as failure:
                     may_be_the_data = failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH)
                     if may_be_the_data and self._is_left_out(data_set):
                         continue
                     raise
-                if verify:
-                    self._verify(data_set, actual)
+                if not verify or self._verify(data_set, call.outputs, imported):
+                    commands.append(call.command)
         finally:
             self.judge.clear()
         if self._rejections and not self.verdict.data_sets:
@@ -59,6 +61,7 @@ class Verification:
             bench.note(f"data set left out: {problem}")
         if verify:
             self._conclude()
+        return next(iter(commands), [])
 
     def _data_sets(self) -> Iterator[DataSet]:
         """Trouble with a later one must not erase a wrong answer to an earlier one."""
@@ -82,19 +85,20 @@ class Verification:
     def _describe(self, data_set: DataSet) -> None:
         model, generated = self._data.model, self._data.generated
         self.last_data_set = data_set.name
-        self._learn(reference=self._data.reference)
+        self._update(reference=self._data.reference)
         if generated:
             names = [slot.name for slot in model.interface.inputs]
             shapes = (
                 dict(zip(names, generated.shapes(s), strict=True)) for s in generated.accepted
             )
-            self._learn(dimensions=generated.accepted[0], input_shapes=tuple(shapes))
+            self._update(dimensions=generated.accepted[0], input_shapes=tuple(shapes))
         for operator in sorted(set(model.random_outputs(data_set).values())):
             self._bench.note(
                 f"{operator} is random: what it feeds is compared by shape and type only"
             )
 
-    def _verify(self, data_set: DataSet, actual: Sequence[Tensor]) -> None:
+    def _verify(self, data_set: DataSet, actual: Sequence[Tensor], imported: Imported) -> bool:
+        """Adds the data set to the verdict. False if it is left out."""
         bench, model, verdict = self._bench, self._data.model, self.verdict
         bench.stage, started = Stage.VERIFY, time.monotonic()
         random = model.random_outputs(data_set)
@@ -104,7 +108,7 @@ class Verification:
             if self._data.outputs_are_stored and self._is_left_out(data_set):
                 verdict.leave_out(data_set.name)
                 bench.stage = Stage.RUN
-                return
+                return False
             self.answers[data_set.name] = actual
             finding = self.judge.judge(data_set, actual)
             verdict.consider(data_set.name, finding)
@@ -119,18 +123,18 @@ class Verification:
         agree = partial(self.judge.agree, data_set)
         # The reference has no second opinion on outputs that it made itself.
         was_stored = self._data.outputs_are_stored and not self._case.is_cut
-        if opinion := model.second_opinion(
-            Answer(data_set, actual, is_right, was_stored, matches), bench
-        ):
+        answer = Answer(data_set, actual, is_right, was_stored, matches, imported.was_upgraded)
+        if opinion := model.second_opinion(answer, bench):
             verdict.opinion_on[data_set.name] = opinion
         bench.stage = Stage.RUN
+        return True
 
     def _conclude(self) -> None:
         bench, verdict = self._bench, self.verdict
         bench.stage = Stage.VERIFY
         bench.log += verdict.log
         finding, opinion = verdict.finding, verdict.second_opinion
-        self._learn(
+        self._update(
             data_sets=verdict.data_sets,
             max_abs_error=verdict.max_abs_error,
             rounding=finding.figures if finding else None,
@@ -139,8 +143,8 @@ class Verification:
             reference_suspect=opinion is SecondOpinion.IREE,
         )
         verdict.require_match(self._case.id, bench.ingredients.operators)
-        self._learn(verified=verdict.verified)
+        self._update(verified=verdict.verified)
         if finding:
-            self._learn(within_rounding=True, corrected=True)
+            self._update(within_rounding=True, corrected=True)
         else:
-            self._learn(tolerance_used=verdict.tolerance_used)
+            self._update(tolerance_used=verdict.tolerance_used)

@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 
 from zoo_checker.errors import Stopped
 from zoo_checker.execution.admission import Admission
-from zoo_checker.execution.station import Station
+from zoo_checker.execution.case_runner import CaseRunner
 from zoo_checker.execution.task import Outcome, Task
 
 Deliver = Callable[[Outcome], None]
@@ -32,25 +32,25 @@ class Workers(Protocol):
 class Threads:
     trouble: str | None = None
 
-    def __init__(self, station: Station, jobs: int) -> None:
-        self._station = station
+    def __init__(self, station: CaseRunner, jobs: int) -> None:
+        self._runner = station
         self._jobs = jobs
 
     def check(self, tasks: Sequence[Task], deliver: Deliver) -> None:
-        waiting, admission = deque(tasks), Admission(self._station.stop)
+        waiting, admission = deque(tasks), Admission(self._runner.stop)
 
         def check_next() -> None:
             with suppress(Stopped), admission.next_of(waiting, self._download_early) as task:
-                deliver(self._station.check(task))
+                deliver(self._runner.check(task))
 
         jobs = max(1, min(self._jobs, len(tasks)))
         Parallel(jobs, backend="threading", batch_size=1)(delayed(check_next)() for _ in tasks)
 
     def close(self) -> None:
-        self._station.close()
+        self._runner.close()
 
     def _download_early(self, waiting: Iterable[Task]) -> None:
         """One for each thread, which bounds the disk. A benchmark is not to be disturbed."""
         for task in islice(waiting, self._jobs):
             if not task.benchmark:
-                self._station.transfers.start(task.case)
+                self._runner.transfers.start(task.case)

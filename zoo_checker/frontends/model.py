@@ -11,7 +11,7 @@ from zoo_checker.config.settings import Settings, Tolerance
 from zoo_checker.errors import NotChecked
 from zoo_checker.results import Reason, Reference, SecondOpinion
 from zoo_checker.toolchain.commands import MLIR_FILE
-from zoo_checker.toolchain.signatures import Ingredients
+from zoo_checker.toolchain.signatures import ModelContents
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.spread import Spread
 from zoo_checker.verification.stored import StoredSet
@@ -22,8 +22,16 @@ Matches = Callable[[Sequence[Tensor], Sequence[Tensor]], bool]
 
 
 @dataclass(frozen=True)
+class Imported:
+    """What an import did to the model, beyond turning it into MLIR."""
+
+    # To a newer opset, which may change its meaning.
+    was_upgraded: bool = False
+
+
+@dataclass(frozen=True)
 class Answer:
-    """IREE's, to one data set."""
+    """IREE's outputs for one data set."""
 
     data: DataSet
     actual: Sequence[Tensor]
@@ -31,6 +39,7 @@ class Answer:
     # Whether the expected outputs were stored, and not made by the frontend's reference.
     was_stored: bool
     matches: Matches
+    was_upgraded: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,7 +83,7 @@ class Model:
     path: Path
     function: str
     interface: Interface
-    ingredients: Ingredients = Ingredients()
+    ingredients: ModelContents = ModelContents()
     # Files beside it that are part of it, such as weights.
     companions: tuple[Path, ...] = ()
     mlir_file: str = MLIR_FILE
@@ -101,8 +110,8 @@ class Model:
             place.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, place)
 
-    def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> None:
-        """Leaves `mlir_file` in the workbench's folder."""
+    def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> Imported | None:
+        """Writes `mlir_file` into the workbench's folder. None: the model is unchanged."""
         raise NotImplementedError
 
     def reference_outputs(self, inputs: Sequence[Tensor], bench: Workbench) -> tuple[Tensor, ...]:
@@ -135,7 +144,9 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Opening:
+class OpenRequest:
+    """The file that a frontend is to open, and what it may need to do so."""
+
     path: Path
     # Which of the file's cases, if it has several.
     entry: str | None
@@ -154,7 +165,7 @@ class Entry:
 @dataclass(frozen=True)
 class Frontend:
     suffixes: tuple[str, ...]
-    open: Callable[[Opening], Model]
+    open: Callable[[OpenRequest], Model]
     # "product": beside another model of the same stem, the file is taken for its import.
     # "program": it is run, so only when the user names it.
     role: Literal["model", "product", "program"] = "model"
@@ -172,3 +183,7 @@ def require_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if find_spec(module) is None:
             raise NotChecked(Reason.TOOLCHAIN, f"{module} is missing; {how_to_install(extra)}")
+
+
+# A released name.
+Opening = OpenRequest

@@ -27,7 +27,7 @@ _TICK_SECONDS = 0.1
 @dataclass(frozen=True)
 class Program:
     python: Path
-    # `module:function`, or the path of a script.
+    # `module:function`, the path of a script, or a package as for `python -m`.
     entry_point: str
 
 
@@ -36,12 +36,12 @@ class WarmPool:
 
     def __init__(self) -> None:
         self._changed = Condition()
-        self._crews: dict[Program, _Crew] = {}
+        self._servers: dict[Program, _Servers] = {}
 
     def start_early(self, program: Program) -> None:
         """Returns at once, so that the program loads while we do something else."""
         with self._changed:
-            self._crews.setdefault(program, _Crew([])).idle.append(_Server(program))
+            self._servers.setdefault(program, _Servers([])).idle.append(_Server(program))
 
     def run(
         self,
@@ -70,41 +70,41 @@ class WarmPool:
     def close(self) -> None:
         """Ends the processes that are not in use. The pool can start others."""
         with self._changed:
-            for crew in self._crews.values():
-                while crew.idle:
-                    crew.idle.pop().close()
+            for servers in self._servers.values():
+                while servers.idle:
+                    servers.idle.pop().close()
 
     def _borrow(self, program: Program, stop: Event) -> "_Server | None":
         """None if the caller is to start one."""
         with self._changed:
-            crew = self._crews.setdefault(program, _Crew([]))
-            while crew.busy and not crew.idle:
+            servers = self._servers.setdefault(program, _Servers([]))
+            while servers.busy and not servers.idle:
                 if stop.is_set():
                     raise Stopped
-                if crew.waited >= max(_START_SECONDS, crew.start_seconds):
-                    crew.waited = 0
+                if servers.waited >= max(_START_SECONDS, servers.start_seconds):
+                    servers.waited = 0
                     break
                 since = time.monotonic()
                 self._changed.wait(_TICK_SECONDS)
                 # Any longer, and we were suspended.
-                crew.waited += min(time.monotonic() - since, _TICK_SECONDS)
-            crew.busy += 1
-            return crew.idle.pop() if crew.idle else None
+                servers.waited += min(time.monotonic() - since, _TICK_SECONDS)
+            servers.busy += 1
+            return servers.idle.pop() if servers.idle else None
 
     def _hand_back(self, program: Program, server: "_Server | None") -> None:
         if server and not server.is_reusable:
             server.close()
         with self._changed:
-            crew = self._crews[program]
-            crew.busy -= 1
+            servers = self._servers[program]
+            servers.busy -= 1
             if server:
-                crew.start_seconds = server.start_seconds
-                crew.idle += [server] if server.is_reusable else []
+                servers.start_seconds = server.start_seconds
+                servers.idle += [server] if server.is_reusable else []
             self._changed.notify_all()
 
 
 @dataclass
-class _Crew:
+class _Servers:
     """The processes of one program."""
 
     idle: list["_Server"]

@@ -34,13 +34,17 @@ def as_main(script: str) -> Callable[[], object]:
 
 
 def loaded(entry_point: str) -> Callable[[], object]:
-    if entry_point.endswith(".py"):
-        # Under another name than __main__, a script only does its imports.
+    """Imports what the program needs, and returns a function that runs it."""
+    if os.sep not in entry_point and ":" in entry_point:
+        module, _, function = entry_point.partition(":")
+        command: Callable[[], object] = getattr(importlib.import_module(module), function)
+        return command
+    # Under another name than __main__, a program only does its imports.
+    if os.sep in entry_point or entry_point.endswith(".py"):
         runpy.run_path(entry_point)
         return as_main(entry_point)
-    module, _, function = entry_point.partition(":")
-    command: Callable[[], object] = getattr(importlib.import_module(module), function)
-    return command
+    runpy.run_module(entry_point)
+    return lambda: runpy.run_module(entry_point, run_name="__main__")
 
 
 def serve(entry_point: str, channel: socket.socket) -> None:

@@ -171,6 +171,12 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
             return bool({Stage.IMPORT, Stage.COMPILE}.intersection(self.expected.stages))
         return self.expected.status is Status.FAILED
 
+    def is_alarming_after(self, status: Status, cause: Cause | None) -> bool:
+        """Whether it raises an alarm, after a comparable verdict with that status and cause."""
+        if not self.is_failure or self.fails_as_expected:
+            return False
+        return status is Status.PASSED or self.is_worse_than(cause)
+
     def is_worse_than(self, earlier: Cause | None) -> bool:
         """IREE used to refuse, and now crashes or answers wrongly."""
         is_grave = self.cause in (Cause.CRASH, Cause.MISMATCH) and not self.reference_suspect

@@ -33,7 +33,7 @@ class UnknownName(SetupError):
 
 
 @dataclass(frozen=True)
-class Wishes:
+class CaseFilter:
     models: Sequence[str] = ()
     tags: Sequence[str] = ()
     tests_files: Sequence[Path] = ()
@@ -53,7 +53,7 @@ class Chosen:
         return text_id(repr(sorted((case.id, bool(case.exclusion)) for case in self.cases)))
 
 
-def select(cases: Sequence[Case], wishes: Wishes, config: Configuration) -> Chosen:
+def select(cases: Sequence[Case], wishes: CaseFilter, config: Configuration) -> Chosen:
     """All cases if none is named. Only a skip file keeps out a case that is named exactly."""
     index = _Index(cases)
     wanted, exact = _wanted(index, wishes)
@@ -136,7 +136,7 @@ class _Index:
         )
 
 
-def _wanted(index: _Index, wishes: Wishes) -> tuple[set[CaseId], set[CaseId]]:
+def _wanted(index: _Index, wishes: CaseFilter) -> tuple[set[CaseId], set[CaseId]]:
     names = [(n, "") for value in wishes.models for n in index.words(value, from_file=False)]
     if wishes.models and not names:
         raise SetupError("-m was given no name")
@@ -184,3 +184,7 @@ def _names_in(path: Path, index: _Index) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(read_typed_file(path).splitlines(), start=1):
         for name in index.words(line.strip(), from_file=True):
             yield name, f"{path}, line {number}: "
+
+
+# A released name.
+Wishes = CaseFilter

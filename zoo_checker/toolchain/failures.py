@@ -7,7 +7,7 @@ from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.processes.child import NOT_EXECUTABLE, NOT_FOUND, Exit, Limits
 from zoo_checker.results import Cause, Reason
 from zoo_checker.toolchain.signatures import (
-    Ingredients,
+    ModelContents,
     crash_signature,
     diagnostic_signature,
     first_error,
@@ -58,7 +58,7 @@ def signal_name(code: int) -> str | None:
 
 
 def read_failure(
-    tool: str, ended: Exit, limits: Limits, model: Ingredients
+    tool: str, ended: Exit, limits: Limits, model: ModelContents
 ) -> IreeFailure | NotChecked:
     if ended.exceeded is Cause.TIMEOUT:
         message = f"{tool} was stopped after {limits.seconds:g} s"

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.locking import locked
@@ -22,9 +23,15 @@ from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import DataSet, Tensor
 
 
-def invoke(
+class Invocation(NamedTuple):
+    # With the inputs, and without a word on where the outputs go.
+    command: list[str]
+    outputs: list[Tensor]
+
+
+def call_module(
     bench: Workbench, target: Target, function: str, data: DataSet, number: int
-) -> list[Tensor]:
+) -> Invocation:
     """Calls the compiled function. Each data set's files carry its `number`."""
     command = call_with_inputs(target, function, data, number, bench.folder)
     suffix = output_suffix(data.outputs)
@@ -40,13 +47,14 @@ def invoke(
         (bench.folder / name).unlink(missing_ok=True)
     _run(bench, target, [*command, *(f"--output=@{name}" for name in names)])
     try:
-        return [
+        outputs = [
             read_output(bench.folder / name, layout, expected.dtype)
             for name, layout, expected in zip(names, layouts, data.outputs, strict=True)
         ]
     except UnreadableOutput as problem:
         message = f"{RUN} exited cleanly, but an output {problem}"
         raise bench.unless_disk_is_full(IreeFailure(Cause.DIAGNOSTIC, message, message)) from None
+    return Invocation(command, outputs)
 
 
 def call_with_inputs(
@@ -74,3 +82,10 @@ def _require_count(count: int, data: DataSet) -> None:
         summary = f"IREE gave {count} tensor(s), the reference has {len(data.outputs)}"
         mismatch = Mismatch(data_set=data.name, output="", aspect="count", summary=summary)
         raise IreeFailure(Cause.MISMATCH, "wrong number of outputs", summary, mismatch=mismatch)
+
+
+def invoke(
+    bench: Workbench, target: Target, function: str, data: DataSet, number: int
+) -> list[Tensor]:
+    """Calls the compiled function, and returns only its outputs."""
+    return call_module(bench, target, function, data, number).outputs

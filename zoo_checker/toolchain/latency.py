@@ -1,6 +1,7 @@
 """How long a compiled function takes, by iree-benchmark-module."""
 
 import shutil
+from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -40,12 +41,12 @@ def require_benchmark_tool(tools: Tools) -> None:
         raise SetupError(f"--benchmark needs {path}, which is missing")
 
 
-def measure_latency(bench: Workbench, last_time: float | None) -> Latency | None:
-    """Of the first call that the bench has made. Trouble only leaves a note."""
+def time_call(bench: Workbench, command: Sequence[str], last_time: float | None) -> Latency | None:
+    """Measures the call that this command of iree-run-module makes. Trouble only leaves a note."""
     bench.await_quiet()
     measured: list[Latency] = []
     # The fastest try counts, since whatever disturbs a measurement only ever slows it.
-    while len(measured) < _MOST_TRIES and (latency := _measured_once(bench)):
+    while len(measured) < _MOST_TRIES and (latency := _measured_once(bench, command[1:])):
         measured.append(latency)
         usual = last_time or (measured[0].seconds if measured[1:] else 0)
         if latency.seconds < _SUSPICIOUS_RATIO * usual:
@@ -53,9 +54,8 @@ def measure_latency(bench: Workbench, last_time: float | None) -> Latency | None
     return min(measured, key=lambda latency: latency.seconds, default=None)
 
 
-def _measured_once(bench: Workbench) -> Latency | None:
-    _, *call = next(command for command in bench.commands if command[0] == RUN)
-    call = [word for word in call if not word.startswith("--output")]
+def _measured_once(bench: Workbench, arguments: Sequence[str]) -> Latency | None:
+    call = [word for word in arguments if not word.startswith("--output")]
     report = bench.folder / _REPORT
     try:
         report.unlink(missing_ok=True)
@@ -78,3 +78,8 @@ def _timings(content: bytes) -> list[float]:
         for timing in msgspec.json.decode(content, type=_Report).benchmarks
         if timing.run_type == "iteration" and not timing.error_occurred
     ]
+
+
+# A released name.
+def measure_latency(bench: Workbench, last_time: float | None) -> Latency | None:
+    return time_call(bench, next(c for c in bench.commands if c[0] == RUN), last_time)

@@ -14,8 +14,12 @@ IMPORT = "iree-import-onnx"
 COMPILE = "iree-compile"
 RUN = "iree-run-module"
 BENCHMARK = "iree-benchmark-module"
-_IMPORT_ENTRY_POINT = "iree.compiler.tools.import_onnx.__main__:_cli_main"
-INSTALLED_IMPORTER = Program(Path(sys.executable), _IMPORT_ENTRY_POINT)
+# IREE documents these two ways to start its importer. What they call inside may change any night.
+_IMPORT_SCRIPT = Path(sys.executable).with_name(IMPORT)
+_IMPORT_MODULE = "iree.compiler.tools.import_onnx"
+INSTALLED_IMPORTER = Program(
+    Path(sys.executable), str(_IMPORT_SCRIPT) if _IMPORT_SCRIPT.exists() else _IMPORT_MODULE
+)
 _LINKER_VARIABLE = "IREE_LLVM_EMBEDDED_LINKER_PATH"
 
 # Each wheel's executable. The commands of the same name in bin/ are Python wrappers around
@@ -88,10 +92,8 @@ def _installed(name: str) -> Path:
 
 
 def _installed_importer() -> tuple[tuple[str, ...], Program]:
-    python = Path(sys.executable)
-    script = python.with_name(IMPORT)
-    module = (str(python), "-m", "iree.compiler.tools.import_onnx")
-    return (str(script),) if script.exists() else module, INSTALLED_IMPORTER
+    module = (sys.executable, "-m", _IMPORT_MODULE)
+    return (str(_IMPORT_SCRIPT),) if _IMPORT_SCRIPT.exists() else module, INSTALLED_IMPORTER
 
 
 def _in_folder(folder: Path, name: str) -> Path | None:
@@ -115,4 +117,4 @@ def _unwrapped(tool: Path) -> Path:
 def _as_program(importer: Path) -> Program | None:
     python = importer.resolve().with_name("python")
     is_irees = _is_pip_wrapper(importer) and python.exists()
-    return Program(python, _IMPORT_ENTRY_POINT) if is_irees else None
+    return Program(python, str(importer.resolve())) if is_irees else None

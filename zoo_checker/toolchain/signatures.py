@@ -52,7 +52,7 @@ _VARYING = (
 
 
 @dataclass(frozen=True)
-class Ingredients:
+class ModelContents:
     """What the model holds, for naming causes that IREE's messages leave vague."""
 
     operators: tuple[str, ...] = ()
@@ -83,7 +83,7 @@ def whole_exception(output: str) -> str:
     return shortened(re.sub(r"^(?:\w+\.)+", "", "\n".join(lines[starts[-1] :])), 600)
 
 
-def rejected_operator(output: str, model: Ingredients) -> str | None:
+def rejected_operator(output: str, model: ModelContents) -> str | None:
     error = first_error(output)
     rest = output[output.find(error) :]
     found = _UNLOWERED.search(rest) if "'torch.operator'" in error else None
@@ -100,7 +100,7 @@ def rejected_operator(output: str, model: Ingredients) -> str | None:
     return operator
 
 
-def diagnostic_signature(output: str, model: Ingredients) -> str:
+def diagnostic_signature(output: str, model: ModelContents) -> str:
     error = first_error(output)
     rest = output[output.find(error) :]
     if operator := rejected_operator(output, model):
@@ -176,3 +176,7 @@ def _general(text: str) -> str:
 
 def _shortened(text: str) -> str:
     return text if len(text) <= _MAX_LENGTH else f"{text[:_MAX_LENGTH].rsplit(' ', 1)[0]} ..."
+
+
+# A released name.
+Ingredients = ModelContents

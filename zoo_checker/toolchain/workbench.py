@@ -4,7 +4,8 @@ import logging
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
@@ -15,7 +16,7 @@ from zoo_checker.processes.warm import Program, WarmPool
 from zoo_checker.results import Cause, Reason, Stage
 from zoo_checker.toolchain.failures import found_the_disk_full, read_failure
 from zoo_checker.toolchain.locate import IMPORT, INSTALLED_IMPORTER, Tools
-from zoo_checker.toolchain.signatures import Ingredients
+from zoo_checker.toolchain.signatures import ModelContents
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ class Workbench:
     stage: Stage = Stage.FETCH
     # How to start the tools of a frontend, by their names in the commands.
     programs: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    ingredients: Ingredients = field(default_factory=Ingredients)
+    ingredients: ModelContents = field(default_factory=ModelContents)
     seconds: dict[Stage, float] = field(default_factory=dict)
     peak_memory: int = 0
     commands: list[list[str]] = field(default_factory=list)
@@ -112,6 +113,15 @@ class Workbench:
         # A symbolizer takes seconds over a stack that is in the log already.
         env = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
         return run(argv, self.limits, cwd=self.folder, stop=self.stop, env=env).output
+
+    @contextmanager
+    def recording(self, commands: list[list[str]]) -> Iterator[None]:
+        """Adds to `commands` those that are run inside, however the block ends."""
+        earlier = len(self.commands)
+        try:
+            yield
+        finally:
+            commands += self.commands[earlier:]
 
     def off_the_record(self) -> "Workbench":
         """A bench in the same folder, whose commands, times and notes are not this case's."""

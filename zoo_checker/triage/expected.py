@@ -34,8 +34,7 @@ def room_for_rounding(
     The script has no reference to judge pieces with. So it expects an answer whose pieces were
     found sound, and gets no room where a wrong piece would hide in it.
     """
-    assert examined.check.verification
-    verification, expected = examined.check.verification, data.outputs
+    verification, expected = examined.prepared.verification, data.outputs
     judge, finding = verification.judge, verification.verdict.findings.get(data.name)
     if finding and finding.is_hidden:
         return expected, {}

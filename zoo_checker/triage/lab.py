@@ -8,19 +8,20 @@ from threading import Event
 from typing import Self
 
 from zoo_checker.errors import SetupError
+from zoo_checker.execution.case_runner import CaseRunner
 from zoo_checker.execution.pipeline import CaseCheck
 from zoo_checker.execution.plan import choose_cases
 from zoo_checker.execution.request import Request
 from zoo_checker.execution.rounding import Finding
 from zoo_checker.execution.run_folder import RunFolder, sweep
-from zoo_checker.execution.station import Station
+from zoo_checker.execution.stages import Prepared, Stages
 from zoo_checker.execution.task import Outcome, Task
 from zoo_checker.execution.workspace import Workspace
 from zoo_checker.processes.warm import WarmPool
 from zoo_checker.results import Result, TextId, text_id
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.download import Downloader
-from zoo_checker.sources.selection import Wishes
+from zoo_checker.sources.selection import CaseFilter
 from zoo_checker.toolchain.locate import Tools
 from zoo_checker.toolchain.workbench import Workbench
 
@@ -31,7 +32,7 @@ def find_case(request: Request, name: str) -> Case:
     if not sources and not request.config.sources and not request.zoo.location:
         prefixes = {"ops/": "ops", "test_": "ops", "light/": "light"}
         sources = [source for start, source in prefixes.items() if name.startswith(start)]
-    _, chosen = choose_cases(replace(request, sources=sources, wishes=Wishes([name])))
+    _, chosen = choose_cases(replace(request, sources=sources, wishes=CaseFilter([name])))
     if len(chosen.cases) > 1:
         some = ", ".join(case.id for case in chosen.cases[:4])
         raise SetupError(f"{name!r} stands for {len(chosen.cases)} cases ({some}); name one")
@@ -40,6 +41,8 @@ def find_case(request: Request, name: str) -> Case:
 
 @dataclass(frozen=True)
 class Examined:
+    """A case that was checked, with its files and the results of its stages."""
+
     task: Task
     tools: Tools
     outcome: Outcome
@@ -51,10 +54,19 @@ class Examined:
         return self.outcome.result
 
     @property
+    def stages(self) -> Stages:
+        return self.check.stages
+
+    @property
+    def prepared(self) -> Prepared:
+        """The model and its data, which every case with a verdict has."""
+        assert self.stages.prepared
+        return self.stages.prepared
+
+    @property
     def finding(self) -> Finding | None:
         """What was made of the wrong answer that the result shows, if there is one."""
-        verification = self.check.verification
-        return verification.verdict.finding if verification and self.result.mismatch else None
+        return self.prepared.verification.verdict.finding if self.result.mismatch else None
 
     def text(self, name: TextId) -> str:
         return next(text for text in self.outcome.texts if text_id(text) == name)
@@ -87,7 +99,7 @@ class Lab:
 
     def examine(self, task: Task, tools: Tools) -> Examined:
         """Raises Stopped once `stop` is set."""
-        station = Station(tools, self._workspace, self._transfers, self._pool)
-        with station.bench(task, self.new_folder()) as bench:
+        runner = CaseRunner(tools, self._workspace, self._transfers, self._pool)
+        with runner.bench(task, self.new_folder()) as bench:
             check = CaseCheck(replace(task, benchmark=False), self._transfers, bench)
             return Examined(task, tools, check.outcome(), check, bench)

@@ -88,8 +88,7 @@ class Reduction:
 
     def _trace(self) -> None:
         whole, lab = self._whole, self._lab
-        assert whole.check.data
-        model, bench = whole.check.data.model, replace(whole.bench, stop=lab.stop)
+        model, bench = whole.prepared.model, replace(whole.bench, stop=lab.stop)
         if not isinstance(model, Graph) or model.size >= PROTOBUF_LIMIT_BYTES:
             raise SetupError("only an ONNX model of less than 2 GiB can be reduced")
         traced = trace(model, _data_set(whole), lab.new_folder(), bench)
@@ -157,8 +156,7 @@ class Reduction:
         noise = self.cutter.write(nodes, folder, fold=fold)
         if noise is None:
             return None
-        assert self._whole.check.data
-        tolerance = self._whole.check.data.model.tolerance or whole.case.tolerance
+        tolerance = self._whole.prepared.model.tolerance or whole.case.tolerance
         if self._whole.finding and self._whole.finding.wrong_piece:
             # The fault was found by a piece's tolerance, and may be within a model's.
             tolerance = DefaultTolerance(rtol=PIECE_RTOL)
@@ -183,11 +181,12 @@ class Reduction:
 
 def _data_set(whole: Examined) -> DataSet | None:
     """The one that failed, else the first."""
-    assert whole.check.data
     result = whole.result
-    failed = result.mismatch.data_set if result.mismatch else whole.check.last_data_set
+    failed = (
+        result.mismatch.data_set if result.mismatch else whole.prepared.verification.last_data_set
+    )
     try:
-        data_sets = whole.check.data.data_sets(whole.bench, with_outputs=False)
+        data_sets = whole.prepared.data.data_sets(whole.bench, with_outputs=False)
         return next(found for found in data_sets if failed in (None, found.name))
     except NotChecked:
         return None

@@ -8,7 +8,6 @@ import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from pathlib import Path
 
 from zoo_checker.errors import NotChecked
@@ -17,7 +16,7 @@ from zoo_checker.processes.child import Limits
 from zoo_checker.results import Cause, Stage, Toolchain
 from zoo_checker.toolchain.commands import MODULE_FILE, compile_command
 from zoo_checker.toolchain.invoking import call_with_inputs
-from zoo_checker.toolchain.locate import COMPILE, is_one_shell_word
+from zoo_checker.toolchain.locate import is_one_shell_word
 from zoo_checker.toolchain.releases import NIGHTLY_LINKS
 from zoo_checker.toolchain.tensor_files import raw_bytes
 from zoo_checker.toolchain.torch_mlir import IMPORTER
@@ -47,10 +46,9 @@ class Reproducer:
 def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Reproducer:
     """In a folder of the lab's. The script is run once, in a copy."""
     folder, result, bench = lab.new_folder(), examined.result, examined.bench
-    assert examined.check.data
-    mlir_file = examined.check.data.model.mlir_file
+    mlir_file = examined.prepared.model.mlir_file
     importing = _place_model(examined, folder)
-    compiling = _with_own_files(compile_command(examined.check.target, mlir_file), folder)
+    compiling = _with_own_files(compile_command(examined.stages.target, mlir_file), folder)
     try:
         calls, without_data = _place_data(examined, folder), None
     except NotChecked as problem:
@@ -71,12 +69,12 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
         driver=examined.task.target.accelerator,
     )
     write_executable(folder / SCRIPT, script.text())
-    if verification := examined.check.verification:
-        # A tolerance in the file would decide alone, where the default leaves room for rounding.
-        own = examined.check.data.model.tolerance or examined.task.case.tolerance
-        is_default = all(verification.judge.may_round) and own.rtol is None
-        bounds = [] if is_default else examined.check.bounds
-        (folder / "case.toml").write_text(_tolerances(bounds), encoding="utf-8")
+    # A tolerance in the file would decide alone, where the default leaves room for rounding.
+    prepared = examined.prepared
+    own = prepared.model.tolerance or examined.task.case.tolerance
+    is_default = all(prepared.verification.judge.may_round) and own.rtol is None
+    bounds = [] if is_default else prepared.bounds
+    (folder / "case.toml").write_text(_tolerances(bounds), encoding="utf-8")
     versions = _versions(toolchain)
     (folder / "versions.txt").write_text(versions, encoding="utf-8")
 
@@ -91,14 +89,13 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
 
 def _place_model(examined: Examined, folder: Path) -> list[list[str]]:
     """Returns the commands that import it there."""
-    assert examined.check.data
-    model, bench = examined.check.data.model, examined.bench
+    model, bench = examined.prepared.model, examined.bench
     left_out = [MODULE_FILE, *([model.mlir_file] if examined.result.stage is Stage.IMPORT else [])]
     for pattern in ("model*", "*.py"):
         for file in bench.folder.glob(pattern):
             if file.is_file() and file.name not in left_out:
                 shutil.copyfile(file, folder / file.name)
-    commands = [list(c) for c in takewhile(lambda command: command[0] != COMPILE, bench.commands)]
+    commands = list(map(list, examined.stages.import_commands))
     for command in commands:
         if "--data-dir" in command:
             command[command.index("--data-dir") + 1] = "."
@@ -109,8 +106,7 @@ def _place_model(examined: Examined, folder: Path) -> list[list[str]]:
 
 
 def _place_data(examined: Examined, folder: Path) -> list[Call]:
-    data, target = examined.check.data, examined.task.target
-    assert data
+    data, target = examined.prepared.data, examined.task.target
     calls, expected = [], []
     for number, data_set in enumerate(data.data_sets(examined.bench)):
         write_set(folder / f"test_data_set_{number}", data.model.interface, data_set)
@@ -129,11 +125,10 @@ def _place_data(examined: Examined, folder: Path) -> list[Call]:
 def _place_outputs(
     examined: Examined, data_set: DataSet, number: int, folder: Path
 ) -> list[dict[str, object]]:
-    assert examined.check.data
-    model, outputs = examined.check.data.model, []
+    model, outputs = examined.prepared.model, []
     random = model.random_outputs(data_set)
     expected, roundings = room_for_rounding(examined, data_set, folder / f"set{number}_rounding")
-    rows = zip(model.interface.outputs, expected, examined.check.bounds, strict=True)
+    rows = zip(model.interface.outputs, expected, examined.prepared.bounds, strict=True)
     for position, (slot, tensor, bounds) in enumerate(rows):
         files = {"actual": "output", "expected": "expected"}
         files = {key: f"set{number}_{role}_{position}.bin" for key, role in files.items()}

@@ -11,11 +11,11 @@ from platformdirs import user_cache_path
 
 from zoo_checker.errors import SetupError, Stopped
 from zoo_checker.execution.admission import Admission
+from zoo_checker.execution.case_runner import CaseRunner
 from zoo_checker.execution.cluster.parcel import Parcel
 from zoo_checker.execution.host import this_host
 from zoo_checker.execution.plan import libraries
 from zoo_checker.execution.run_folder import RunFolder, sweep
-from zoo_checker.execution.station import Station
 from zoo_checker.execution.task import Outcome, Task, unchecked
 from zoo_checker.execution.workspace import Workspace
 from zoo_checker.processes.warm import WarmPool
@@ -58,7 +58,7 @@ class _Outpost:
         self._run_folder = RunFolder(workdir, f"{order.run.id}-{secrets.token_hex(3)}")
         self._workspace = Workspace(self._run_folder, order.run.config.name, room_to_keep=0)
         transfers = self._workspace.transfers(Downloader(Event()), keep=order.keep_models)
-        self._station = Station(self._tools, self._workspace, transfers, WarmPool())
+        self._runner = CaseRunner(self._tools, self._workspace, transfers, WarmPool())
         self._admission = Admission(transfers.stop)
         # Always named, as this machine is loaded otherwise than one of its kind that runs alone.
         self._host = f"{this_host(jobs=0).kind}-dask"
@@ -75,13 +75,13 @@ class _Outpost:
                 task, case=case, keep_whatever_its_size=False, sent_from=task.case.path
             )
             with self._admission.next_of(deque([shipped])):
-                outcome = self._station.check(shipped)
+                outcome = self._runner.check(shipped)
             return replace(outcome, result=structs.replace(outcome.result, host=self._host))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
     def close(self) -> None:
-        self._station.close()
+        self._runner.close()
         self._run_folder.remove()
 
     def _require_able(self, task: Task) -> None:

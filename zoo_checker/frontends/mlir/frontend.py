@@ -9,7 +9,7 @@ from pathlib import Path
 
 from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.mlir.flag_file import FLAG_FILE, FlagFile, FlaggedSet
-from zoo_checker.frontends.model import Frontend, Model, Opening
+from zoo_checker.frontends.model import Frontend, Model, OpenRequest
 from zoo_checker.lfs import refuse_pointer
 from zoo_checker.results import Reason
 from zoo_checker.toolchain.tensor_files import element_type
@@ -36,7 +36,7 @@ class MlirModel(Model):
             raise NotChecked(Reason.MODEL, f"{self.path} has lost weights: {ended.summary}")
 
 
-def open_mlir(opening: Opening) -> Model:
+def open_mlir(opening: OpenRequest) -> Model:
     path, bench = opening.path, opening.bench
     refuse_pointer(path, Reason.MODEL)
     flags = _flag_file(path) if opening.owns_data else None

@@ -10,9 +10,9 @@ from typing import Any
 from zoo_checker.config.settings import Settings
 from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.exchange import opinion_of, usable_as_reference
-from zoo_checker.frontends.model import Answer, Frontend, Opening, Pieces, Sensitivity
+from zoo_checker.frontends.model import Answer, Frontend, Imported, OpenRequest, Pieces, Sensitivity
 from zoo_checker.frontends.onnx import doubts
-from zoo_checker.frontends.onnx.importing import UPGRADE_FLAG, import_model, parameter_flags
+from zoo_checker.frontends.onnx.importing import import_model, parameter_flags
 from zoo_checker.frontends.onnx.model import Graph, inspect_model
 from zoo_checker.frontends.onnx.reference import run_onnxruntime
 from zoo_checker.frontends.onnx.sensitivity import pieces_of, sensitivity_of
@@ -25,8 +25,8 @@ from zoo_checker.verification.tensors import DataSet, Shapes, Tensor
 class OnnxModel(Graph):
     settings: Settings
 
-    def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> None:
-        import_model(self, bench, static_shapes, self.settings)
+    def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> Imported:
+        return import_model(self, bench, static_shapes, self.settings)
 
     def reference_outputs(self, inputs: Sequence[Tensor], bench: Workbench) -> tuple[Tensor, ...]:
         return usable_as_reference(self, "onnxruntime", run_onnxruntime(self, inputs, bench))
@@ -36,7 +36,7 @@ class OnnxModel(Graph):
 
     def in_pieces(self, bench: Workbench) -> Pieces:
         return pieces_of(
-            self, bench, lambda path: open_onnx(Opening(path, None, self.settings, bench))
+            self, bench, lambda path: open_onnx(OpenRequest(path, None, self.settings, bench))
         )
 
     def doubt_the_sizes(self, shapes: Shapes, bench: Workbench) -> None:
@@ -52,7 +52,7 @@ class OnnxModel(Graph):
     def second_opinion(self, answer: Answer, bench: Workbench) -> SecondOpinion | None:
         if answer.is_right:
             return None
-        if any(UPGRADE_FLAG in command for command in bench.commands):
+        if answer.was_upgraded:
             doubts.doubt_the_upgrade(self, answer.data, answer.matches, bench)
         if not answer.was_stored:
             return None
@@ -60,7 +60,7 @@ class OnnxModel(Graph):
         return opinion_of("onnxruntime", asked, answer, bench)
 
 
-def open_onnx(opening: Opening) -> OnnxModel:
+def open_onnx(opening: OpenRequest) -> OnnxModel:
     graph = inspect_model(opening.path)
     fields: dict[str, Any] = vars(graph) | {"run_flags": parameter_flags(graph, opening.settings)}
     return OnnxModel(**fields, settings=opening.settings)

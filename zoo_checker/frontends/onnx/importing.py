@@ -1,7 +1,6 @@
 """The import stage: from an ONNX model to MLIR, with IREE's importer or torch-mlir's."""
 
 import math
-import re
 from pathlib import Path
 
 import onnx
@@ -9,6 +8,7 @@ from onnx import external_data_helper
 
 from zoo_checker.config.settings import Settings
 from zoo_checker.errors import NotChecked, SetupError
+from zoo_checker.frontends.model import Imported
 from zoo_checker.frontends.onnx.graphs import DEFAULT_DOMAINS, all_tensors, arguments
 from zoo_checker.frontends.onnx.model import Graph, load_proto
 from zoo_checker.processes.child import Exit
@@ -33,6 +33,7 @@ _LARGE_FLAG = "--large-model"
 # In elements: the importer's own threshold.
 _LEAST_PARAMETER = 100
 UPGRADER = Path(__file__).with_name("upgrade_opset.py")
+_LOADING_CHECK = Path(__file__).with_name("check_loading.py")
 
 
 def parameter_flags(model: Graph, settings: Settings) -> tuple[str, ...]:
@@ -43,7 +44,7 @@ def parameter_flags(model: Graph, settings: Settings) -> tuple[str, ...]:
 
 def import_model(
     model: Graph, bench: Workbench, static_shapes: Shapes | None, settings: Settings
-) -> None:
+) -> Imported:
     upgrade = any(domain in DEFAULT_DOMAINS and version < OPSET for domain, version in model.opsets)
     cannot_upgrade = f"imported as it is, since onnx cannot upgrade it to opset {OPSET}"
     _place_model(model, bench.folder / MODEL_FILE, static_shapes, upgrade)
@@ -55,18 +56,18 @@ def import_model(
         if not bench.run_onnx_helper(UPGRADER, MODEL_FILE, str(OPSET)).ok:
             bench.note(cannot_upgrade)
 
-    ended = bench.attempt([*command, UPGRADE_FLAG, str(OPSET)] if upgrade else command)
-    if upgrade and _failed_in_onnx(ended):
+    ended, rejection = _attempt([*command, UPGRADE_FLAG, str(OPSET)] if upgrade else command, bench)
+    if upgrade and rejection:
+        upgrade = False
         bench.note(cannot_upgrade)
         bench.forget_last_command()
-        ended = bench.attempt(command)
-    if _failed_in_onnx(ended):
-        raise NotChecked(
-            Reason.MODEL, f"onnx rejects {model.path}: {whole_exception(ended.output)}"
-        )
+        ended, rejection = _attempt(command, bench)
+    if rejection:
+        raise NotChecked(Reason.MODEL, f"onnx rejects {model.path}: {rejection}")
     bench.require(command[0], ended, product=command[3])
     if settings.torch_to_linalg:
         bench.run([OPTIMIZER, command[3], "-o", MLIR_FILE, *TO_LINALG], product=MLIR_FILE)
+    return Imported(was_upgraded=upgrade)
 
 
 def _command(model: Graph, bench: Workbench, settings: Settings) -> list[str]:
@@ -103,11 +104,18 @@ def _place_weights(model: Graph, folder: Path) -> None:
     (folder / MODEL_FILE).write_bytes(proto.SerializeToString())
 
 
-def _failed_in_onnx(ended: Exit) -> bool:
-    """The importer first has the onnx package load, upgrade and check the model."""
+def _attempt(command: list[str], bench: Workbench) -> tuple[Exit, str | None]:
+    """Runs the importer. Also returns why onnx alone rejects the model, if both fail."""
+    ended = bench.attempt(command)
     if ended.ok or ended.exceeded or is_our_problem(ended):
-        return False
-    return bool(re.search(r"\bin load_onnx_model$", ended.output, re.MULTILINE))
+        return ended, None
+    alone = bench.run_onnx_helper(_LOADING_CHECK, *command[1:])
+    if alone.ok:
+        return ended, None
+    if alone.exceeded or is_our_problem(alone):
+        message = f"the import failed, and onnx could not be asked about the model: {alone.summary}"
+        raise NotChecked(Reason.TOOLCHAIN, message)
+    return ended, whole_exception(alone.output) or alone.summary
 
 
 def _place_model(model: Graph, place: Path, static_shapes: Shapes | None, upgrade: bool) -> None:

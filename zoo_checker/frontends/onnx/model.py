@@ -19,7 +19,7 @@ from zoo_checker.frontends.onnx.graphs import (
 from zoo_checker.frontends.onnx.randomness import Randomness, find_randomness
 from zoo_checker.lfs import refuse_pointer
 from zoo_checker.results import Reason, Reference
-from zoo_checker.toolchain.signatures import Ingredients
+from zoo_checker.toolchain.signatures import ModelContents
 from zoo_checker.verification.tensors import DataSet, Dimension, Interface, Slot
 
 _PASSES_INDICES_ON = ("Cast", "Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten")
@@ -89,7 +89,7 @@ def _rows(name: str, graph: onnx.GraphProto) -> int | None:
     return min(rows, default=None)
 
 
-def _ingredients(proto: onnx.ModelProto, interface: Interface) -> Ingredients:
+def _ingredients(proto: onnx.ModelProto, interface: Interface) -> ModelContents:
     local = {(function.domain, function.name) for function in proto.functions}
     defined = {
         operator_name(node): onnx.defs.has(
@@ -98,7 +98,7 @@ def _ingredients(proto: onnx.ModelProto, interface: Interface) -> Ingredients:
         for node in all_nodes(proto)
         if (node.domain, node.op_type) not in local
     }
-    return Ingredients(
+    return ModelContents(
         operators=tuple(sorted(defined)),
         undefined_operators=tuple(name for name, known in defined.items() if not known),
         local_functions=tuple(f"{domain}::{name}" for domain, name in sorted(local)),

@@ -13,7 +13,14 @@ from typing import Any
 from zoo_checker.config.settings import DefaultTolerance, Tolerance
 from zoo_checker.errors import NotChecked, SetupError
 from zoo_checker.frontends.exchange import exchange, proves_nothing, spreads_in
-from zoo_checker.frontends.model import Entry, Frontend, Model, Opening, Sensitivity, how_to_install
+from zoo_checker.frontends.model import (
+    Entry,
+    Frontend,
+    Model,
+    OpenRequest,
+    Sensitivity,
+    how_to_install,
+)
 from zoo_checker.frontends.onnx.frontend import open_onnx
 from zoo_checker.processes.child import Exit, Limits, run
 from zoo_checker.results import Reason, Reference
@@ -59,7 +66,7 @@ def list_cases(path: Path) -> list[Entry]:
     return entries
 
 
-def open_case(opening: Opening) -> Model:
+def open_case(opening: OpenRequest) -> Model:
     settings, bench = opening.settings, opening.bench
     folder = bench.folder / "built"
     about = _build(opening, folder)
@@ -91,7 +98,7 @@ def open_case(opening: Opening) -> Model:
     )
 
 
-def _build(opening: Opening, folder: Path) -> dict[str, Any]:
+def _build(opening: OpenRequest, folder: Path) -> dict[str, Any]:
     settings, bench = opening.settings, opening.bench
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -106,7 +113,7 @@ def _build(opening: Opening, folder: Path) -> dict[str, Any]:
     return about
 
 
-def _sensitivity(opening: Opening, data: DataSet, bench: Workbench) -> Sensitivity:
+def _sensitivity(opening: OpenRequest, data: DataSet, bench: Workbench) -> Sensitivity:
     dtype = opening.settings.dtype or ""
     work = (opening.path, str(opening.entry), "spread", dtype)
     spreads = spreads_in(exchange(_RUNNER, work, data.inputs, bench))
@@ -115,7 +122,7 @@ def _sensitivity(opening: Opening, data: DataSet, bench: Workbench) -> Sensitivi
 
 
 def _postprocess(
-    opening: Opening, outputs: Sequence[Tensor], bench: Workbench
+    opening: OpenRequest, outputs: Sequence[Tensor], bench: Workbench
 ) -> tuple[Tensor, ...]:
     work = (opening.path, str(opening.entry), "postprocess")
     ended, processed = exchange(_RUNNER, work, outputs, bench)

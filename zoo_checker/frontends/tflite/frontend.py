@@ -19,11 +19,11 @@ from zoo_checker.frontends.exchange import (
     opinion_of,
     usable_as_reference,
 )
-from zoo_checker.frontends.model import Answer, Frontend, Model, Opening, require_extra
+from zoo_checker.frontends.model import Answer, Frontend, Model, OpenRequest, require_extra
 from zoo_checker.frontends.tflite.tosa_reference import CannotRun, run_tosa_reference
 from zoo_checker.lfs import refuse_pointer
 from zoo_checker.results import Cause, Reason, Reference, SecondOpinion
-from zoo_checker.toolchain.signatures import Ingredients, whole_exception
+from zoo_checker.toolchain.signatures import ModelContents, whole_exception
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import DataSet, Interface, Shapes, Slot, Tensor
 
@@ -104,7 +104,7 @@ class TfliteModel(Model):
             bench.note("the TOSA reference model agrees with neither IREE nor the expected outputs")
 
 
-def open_tflite(opening: Opening) -> Model:
+def open_tflite(opening: OpenRequest) -> Model:
     path, bench = opening.path, opening.bench
     require_extra("tflite", "ai_edge_litert", "tosa_converter_for_tflite")
     refuse_pointer(path, Reason.MODEL)
@@ -120,7 +120,7 @@ def open_tflite(opening: Opening) -> Model:
         path=path,
         function="main",
         interface=Interface(inputs, outputs),
-        ingredients=Ingredients(tuple(sorted({f"tfl::{op}" for op in described["operators"]}))),
+        ingredients=ModelContents(tuple(sorted({f"tfl::{op}" for op in described["operators"]}))),
         mlir_file="model.mlirbc",
         reference=Reference.LITERT,
         asks_tosa_reference=opening.settings.tosa_reference,

@@ -1,0 +1,93 @@
+"""How one verdict on a case relates to the next.
+
+| before | after  | the case itself | kind          |
+|--------|--------|-----------------|---------------|
+| any    | same   | any             | none          |
+| any    | other  | changed         | suite-changed |
+| passed | failed | same            | regressed     |
+| failed | passed | same            | fixed         |
+| failed | failed | same            | changed       |
+
+Beside a failure to import or compile, the case is the same if its model is, whatever its data.
+"""
+
+import math
+from enum import StrEnum
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+from zoo_checker.results import Cause, Result, Stage, Status
+
+_BEFORE_DATA = (Stage.IMPORT, Stage.COMPILE)
+_failure = attrgetter("stage", "cause", "signal", "signature")
+# All of a result that a comparison or its wording depends on.
+_SAYING = (
+    *("status", "stage", "cause", "signal", "signature", "reason", "flaky", "verified"),
+    *("reference", "timeout", "memory_limit", "expected", "issue"),
+    *("within_rounding", "rules", "corrected"),
+)
+gist = attrgetter(*_SAYING, "digest", "model_digest", "also_passed")
+_OUTLINE = (*_SAYING, "reference_suspect")
+_outlined = attrgetter(*_OUTLINE)
+
+
+class Kind(StrEnum):
+    """In order of precedence."""
+
+    REMOVED = "removed"
+    UNCHECKED = "unchecked"
+    FLAKY = "flaky"
+    NEW = "new"
+    SUITE_CHANGED = "suite-changed"
+    REGRESSED = "regressed"
+    FIXED = "fixed"
+    CHANGED = "changed"
+
+
+def outline(result: Result) -> Result:
+    """Enough for a row in a list of every case. It names no case, so that alike ones share it."""
+    return _shared(_outlined(result))
+
+
+@lru_cache(maxsize=1024)
+def _shared(values: tuple[Any, ...]) -> Result:
+    return Result(case="", **dict(zip(_OUTLINE, values, strict=True)))
+
+
+def compare_verdicts(before: Result, after: Result) -> Kind | None:
+    if before.status is after.status and (
+        after.status is Status.PASSED or _failure(before) == _failure(after)
+    ):
+        return None
+    if not are_comparable(before, after) or _decided_by_limit(before, after):
+        return Kind.SUITE_CHANGED
+    if before.status is Status.PASSED:
+        return Kind.REGRESSED
+    return Kind.FIXED if after.status is Status.PASSED else Kind.CHANGED
+
+
+def are_comparable(one: Result, other: Result) -> bool:
+    """Whether the two checked the same thing, as far as it mattered to how they ended."""
+    if one.rules != other.rules and (one.corrected or other.corrected):
+        return False
+    if one.digest == other.digest:
+        return True
+    needed_no_data = any(r.is_failure and r.stage in _BEFORE_DATA for r in (one, other))
+    return needed_no_data and have_one_model(one, other)
+
+
+def have_one_model(one: Result, other: Result) -> bool:
+    return one.model_digest is not None and one.model_digest == other.model_digest
+
+
+def _decided_by_limit(before: Result, after: Result) -> bool:
+    return _hit_a_tighter_limit(before, after) or _hit_a_tighter_limit(after, before)
+
+
+def _hit_a_tighter_limit(result: Result, other: Result) -> bool:
+    if result.cause is Cause.TIMEOUT:
+        return (result.timeout or math.inf) < (other.timeout or math.inf)
+    if result.cause is Cause.MEMORY:
+        return (result.memory_limit or math.inf) < (other.memory_limit or math.inf)
+    return False

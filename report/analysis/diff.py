@@ -1,0 +1,121 @@
+"""Classifies every change between two standings. Pure: diffs are computed, never stored."""
+
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from report.analysis.changes import Kind, compare_verdicts, outline
+from report.analysis.standing import Entry, Standing
+from report.analysis.steps import Step, by_importance, steps_between
+from zoo_checker.results import CaseId, Result, Run, Status, TextId
+
+TOTAL = "total"
+LISTS = (Status.PASSED.value, Status.FAILED.value, Status.SKIPPED.value, TOTAL)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    case: CaseId
+    kind: Kind
+    before: Result | None
+    # Only an outline for a new case, since on a first night that is every case.
+    after: Result | None
+    log: TextId | None = None
+
+    @property
+    def worse(self) -> bool:
+        if self.kind is not Kind.CHANGED or not self.before or not self.after:
+            return False
+        return self.after.is_worse_than(self.before.cause)
+
+
+def _empty_lists() -> dict[str, list[CaseId]]:
+    return {name: [] for name in LISTS}
+
+
+@dataclass(frozen=True)
+class Diff:
+    changes: list[Change] = field(default_factory=list)
+    # Regressions that have not passed since, those of this run included.
+    open: dict[CaseId, Entry] = field(default_factory=dict)
+    # Cases that fail in this run, having regressed or got worse under this very compiler build.
+    alarms: list[CaseId] = field(default_factory=list)
+    entered: dict[str, list[CaseId]] = field(default_factory=_empty_lists)
+    dropped: dict[str, list[CaseId]] = field(default_factory=_empty_lists)
+    # This run's results that are not what its configuration expects.
+    broken: list[Result] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+
+    def of_kind(self, kind: Kind) -> list[Change]:
+        return [change for change in self.changes if change.kind == kind]
+
+
+def diff(before: Standing, after: Standing, run: Run) -> Diff:
+    """`after` is the standing as of `run`. `before` may be of any time, and of any series."""
+    unjudged = {r.case: r for r in run.results if r.flaky or r.status is Status.ERROR}
+    changes = []
+    still_open = {}
+    entered, dropped = _empty_lists(), _empty_lists()
+    for case in sorted(before.keys() | after.keys() | unjudged.keys()):
+        old, new = before.get(case), after.get(case)
+        if change := _classify(case, old, new, unjudged.get(case)):
+            changes.append(change)
+        if new and new.open_regression:
+            still_open[case] = new
+        if not (old and new and old.result.status is new.result.status):
+            for name in _lists(new) - _lists(old):
+                entered[name].append(case)
+            for name in _lists(old) - _lists(new):
+                dropped[name].append(case)
+    return Diff(
+        changes=changes,
+        open=still_open,
+        alarms=_alarms(after, run),
+        entered=entered,
+        dropped=dropped,
+        broken=sorted((r for r in run.results if r.breaks_expectation), key=attrgetter("case")),
+        steps=by_importance(steps_between(before, after)),
+    )
+
+
+def joined(one: Diff, other: Diff) -> Diff:
+    """Of two parts of one suite."""
+    return Diff(
+        changes=sorted([*one.changes, *other.changes], key=attrgetter("case")),
+        open=dict(sorted((one.open | other.open).items())),
+        alarms=sorted([*one.alarms, *other.alarms]),
+        entered={name: sorted([*one.entered[name], *other.entered[name]]) for name in LISTS},
+        dropped={name: sorted([*one.dropped[name], *other.dropped[name]]) for name in LISTS},
+        broken=sorted([*one.broken, *other.broken], key=attrgetter("case")),
+        steps=by_importance([*one.steps, *other.steps]),
+    )
+
+
+def _classify(
+    case: CaseId, old: Entry | None, new: Entry | None, unjudged: Result | None
+) -> Change | None:
+    if unjudged:
+        kind = Kind.UNCHECKED if unjudged.status is Status.ERROR else Kind.FLAKY
+        return Change(case, kind, old.result if old else None, unjudged, unjudged.log)
+    if new is None:
+        return Change(case, Kind.REMOVED, old.result if old else None, None)
+    if new.result.status is Status.SKIPPED:
+        return None
+    log = new.result.log
+    old = old and old.baseline_for(new.result)
+    if old is None or old.verdict is None:
+        return Change(case, Kind.NEW, old.result if old else None, outline(new.result), log)
+    difference = compare_verdicts(old.verdict, new.result)
+    return Change(case, difference, old.verdict, new.result, log) if difference else None
+
+
+def _lists(entry: Entry | None) -> set[str]:
+    return {entry.result.status.value, TOTAL} if entry else set()
+
+
+def _alarms(after: Standing, run: Run) -> list[CaseId]:
+    failures = (r.case for r in run.results if r.is_failure)
+    return sorted(
+        case
+        for case in failures
+        if (alarm := after[case].alarm_run) and alarm.toolchain.identity == run.toolchain.identity
+    )
