@@ -47,6 +47,7 @@ lint: $(DEV_READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python tests/released_api.py
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("Zoo Runner needs Python 3.11 or newer; try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

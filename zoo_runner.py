@@ -1,10 +1,57 @@
 #!/usr/bin/env python3
-"""Zoo Runner's command, installed as zoo-runner. Files of cases import `case` from here."""
+"""Zoo Runner's command, and its Python interface (docs/python.md).
+
+Names are loaded on first use, so that a file of cases gets `case` and nothing else.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from zoo_checker.frontends.python.marking import case
-from zoo_cli.main import main
 
-__all__ = ["case", "main"]
+if TYPE_CHECKING:
+    from report.errors import ReportError
+    from zoo_app.interface import bisect, check, reduce, reproduce
+    from zoo_app.reading import History
+    from zoo_checker.errors import SetupError, Stopped
+    from zoo_checker.results import Result, Run, Status
+    from zoo_cli.main import main
+
+__all__ = [
+    "History",
+    "ReportError",
+    "Result",
+    "Run",
+    "SetupError",
+    "Status",
+    "Stopped",
+    "bisect",
+    "case",
+    "check",
+    "main",
+    "reduce",
+    "reproduce",
+]
+
+_HOMES = {
+    **dict.fromkeys(("bisect", "check", "reduce", "reproduce"), "zoo_app.interface"),
+    **dict.fromkeys(("Result", "Run", "Status"), "zoo_checker.results"),
+    **dict.fromkeys(("SetupError", "Stopped"), "zoo_checker.errors"),
+    "History": "zoo_app.reading",
+    "ReportError": "report.errors",
+    "main": "zoo_cli.main",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
 
 if __name__ == "__main__":
-    main()
+    __getattr__("main")()

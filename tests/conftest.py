@@ -1,3 +1,4 @@
+import os
 import random
 
 import pytest
@@ -12,6 +13,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # Else every process that a test starts would compile our source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     times = config.getoption("times")
     examples = {"max_examples": 100 * times, "derandomize": times == 1}
     settings.register_profile("ours", deadline=None, print_blob=True, **examples)

@@ -9,6 +9,10 @@ class SetupError(Exception):
     """The run cannot start. The message is for the user."""
 
 
+class UsageError(SetupError):
+    """The options are wrong in themselves, or contradict each other."""
+
+
 class NotChecked(Exception):
     """One case cannot be judged, through no fault of IREE's."""
 

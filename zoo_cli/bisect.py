@@ -4,7 +4,11 @@ from typing import Any
 
 import click
 
-from zoo_cli import request_options
+from zoo_app.options import BisectOptions
+from zoo_checker.config.options import SourceOptions
+from zoo_checker.config.settings import Settings
+from zoo_cli.flags import flags_of, options_from
+from zoo_cli.options import with_logging
 
 # git takes any status from 1 to 127 but 125 for a bad commit, and stops at a higher one.
 GIT_SKIP, GIT_ABORT = 125, 255
@@ -15,28 +19,19 @@ def is_for_git(arguments: list[str]) -> bool:
 
 
 @click.command()
-@request_options.one_case
-@click.option("--good", metavar="VERSION", help="One that passes. Default: from history.")
-@click.option("--bad", metavar="VERSION", help="One that fails. Default: from history.")
-@click.option("--nightlies", is_flag=True, help="Search nightly builds too.")
-@click.option("--signature", metavar="TEXT", help="Step over failures whose signature lacks TEXT.")
-def bisect(**given: Any) -> int:
+@click.argument("case")
+@flags_of(SourceOptions, Settings, BisectOptions)
+@with_logging
+def bisect(case: str, **given: Any) -> int:
     """Find the first release of IREE in which CASE fails.
 
     With --iree DIR it judges that one build instead, for `git bisect run`: the exit status is 0 for
     good, 1 for bad, 125 for a build that cannot be judged, and 255 for a mistake in the command.
     """
-    from report.history.store import History
-    from zoo_checker.triage.lab import Lab, find_case
-    from zoo_cli.bisecting import Judge, search
-    from zoo_cli.triage import one_request
+    from zoo_app import bisect as bisecting
+    from zoo_cli.terminal import Terminal, show_bisection
 
-    if given["iree"] and (given["good"] or given["bad"]):
-        raise click.UsageError("give either --iree, for git bisect run, or --good and --bad")
-    request = one_request(given)
-    with Lab(request) as lab:
-        judge = Judge(lab, request, find_case(request, given["case"]), given["signature"])
-        if given["iree"]:
-            return {True: 0, False: 1, None: GIT_SKIP}[judge.passes(given["iree"])]
-        history = History(given["historydir"])
-        return search(judge, history, given["good"], given["bad"], nightlies=given["nightlies"])
+    options = options_from(BisectOptions, given)
+    if options.iree:
+        return {True: 0, False: 1, None: GIT_SKIP}[bisecting.judge_build(case, options, Terminal())]
+    return show_bisection(bisecting.bisect(case, options, Terminal()))

@@ -1,13 +1,10 @@
 """`pull` and `push`: the history folder and its git branch."""
 
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
 
 import click
 
 from zoo_cli import options
-
-if TYPE_CHECKING:
-    from report.history.branch import Branch
 
 _branch_options = options.together(
     click.option(
@@ -19,42 +16,35 @@ _branch_options = options.together(
     ),
     click.option("--branch", default="history", show_default=True, metavar="NAME"),
     options.history_folder,
-    options.logs,
+    options.with_logging,
 )
 
 
 @click.command()
 @_branch_options
-def pull(**given: Any) -> int:
+def pull(remote: str, branch: str, historydir: Path) -> int:
     """Bring history in from its git branch."""
+    from report.history.branch import Branch
     from zoo_cli.console import show
 
-    found = _branch(given).pull()
-    name, folder = given["branch"], given["historydir"]
-    show(
-        [f"{folder} has all of the branch {name}." if found else f"There is no branch {name} yet."]
-    )
+    if Branch(historydir, remote, branch).pull():
+        show([f"{historydir} has all of the branch {branch}."])
+    else:
+        show([f"There is no branch {branch} yet."])
     return 0
 
 
 @click.command()
 @_branch_options
-def push(**given: Any) -> int:
+def push(remote: str, branch: str, historydir: Path) -> int:
     """Commit history to its git branch.
 
     What other jobs have pushed meanwhile is brought in first.
     """
+    from report.history.branch import Branch
     from report.wording import counted
     from zoo_cli.console import complain_about, show
 
-    branch = _branch(given)
-    show([f"Pushed {counted(branch.push(), 'changed file')} to {given['branch']}."])
-    return 2 if complain_about(branch.history) else 0
-
-
-def _branch(given: dict[str, Any]) -> "Branch":
-    from report.history.branch import Branch
-    from zoo_cli.console import start_logging
-
-    start_logging(given["log_level"], given["log_to_file"])
-    return Branch(given["historydir"], given["remote"], given["branch"])
+    target = Branch(historydir, remote, branch)
+    show([f"Pushed {counted(target.push(), 'changed file')} to {branch}."])
+    return 2 if complain_about(target.history) else 0

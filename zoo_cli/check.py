@@ -1,124 +1,78 @@
-"""`check`: its own flags, and what they start."""
+"""`check`: the command that runs when no other is named."""
 
 import sys
-import time
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from zoo_checker.config import values
-from zoo_cli import options, output_options, request_options
+from zoo_app.options import CheckOptions, ControlOptions
+from zoo_checker.config.options import RunOptions, SelectionOptions, SourceOptions, ToolchainOptions
+from zoo_checker.config.settings import Settings
+from zoo_cli.flags import flags_of, options_from
+from zoo_cli.options import with_logging, without_short_equals
 
 if TYPE_CHECKING:
     from zoo_checker.processes.warm import WarmPool
 
-# With none of these, --resume takes the whole command from the journal.
-_CHOOSING_A_RUN = (
-    *("source", "config", "zoo", "model", "tag", "tests_file", "skip_file", "rerun", "shard"),
-    *("compile_args", "run_args", "device", "name", "rotate"),
-)
-
 
 @click.command()
-@request_options.sources
-@request_options.selection
-@click.option(
-    "--rerun",
-    type=click.Choice(["failed", "regressed"]),
-    help="Only the cases that did so in the configuration's last run.",
-)
-@click.option(
-    "--shard", type=options.shard, metavar="I/N", help="One part of the selection, for merge."
+@flags_of(
+    SourceOptions,
+    SelectionOptions,
+    Settings,
+    ToolchainOptions,
+    RunOptions,
+    ControlOptions,
+    CheckOptions,
 )
 @click.option("-p", "--print-paths", is_flag=True, help="List the selection and stop.")
-@request_options.settings
-@request_options.toolchain
-@request_options.jobs
-@click.option("--scheduler", metavar="ADDRESS", help="Check on this Dask cluster.")
-@request_options.retries
-@request_options.benchmark
-@click.option(
-    "--max-time", type=values.duration, metavar="TIME", help="Stop in good order, as in 5h30m."
-)
-@click.option("--resume", is_flag=True, help="Finish a run that was cut short.")
-@click.option(
-    "--update-expectations", is_flag=True, help="Make the configuration expect these results."
-)
-@click.option("--keep-artifacts", is_flag=True, help="Keep each case's MLIR, module and tensors.")
-@click.option(
-    "--until",
-    type=click.Choice(["import", "compile", "run", "verify"]),
-    help="Stop after this stage, and keep.",
-)
-@click.option(
-    "--from",
-    "first",
-    type=click.Choice(["import", "compile", "run"]),
-    help="Go on from the files that were kept.",
-)
-@click.option(
-    "--reproducers", type=options.FOLDER, metavar="DIR", help="Write one there for each alarm."
-)
-@output_options.results
-@request_options.work_folder
-@options.logs
+@with_logging
 @click.pass_context
-def check(context: click.Context, /, **given: Any) -> int:
+def check(context: click.Context, /, print_paths: bool, **given: Any) -> int:
     """Import, compile, run and verify models with IREE; record the run and render the site."""
-    began, pool = time.monotonic(), _pool_with_a_head_start(given)
+    options = options_from(CheckOptions, given)
+    typed = sys.argv[1 + (sys.argv[1:2] == ["check"]) :] if context.obj is None else context.obj
+    command = [word for word in typed if word != "--resume"]
+    if options.resume and not _chooses_a_run(options) and context.parent is None:
+        return _resume_last_command(context, options, command)
+    if print_paths:
+        from zoo_app.requesting import make_requests
+        from zoo_cli.terminal import show_selection
+
+        return show_selection(make_requests(options), options)
+
+    pool = _pool_with_a_head_start(options)
+    from zoo_app.check import check as check_cases
+    from zoo_cli.terminal import Terminal, show_report
+
+    return show_report(check_cases(replace(options, command=tuple(command)), Terminal(), pool=pool))
+
+
+def _chooses_a_run(options: CheckOptions) -> bool:
+    """If not, --resume takes the whole command from the journal."""
+    cases = (options.sources, options.config, options.zoo, options.models, options.tags)
+    parts = (options.tests_files, options.skip_files, options.rerun, options.shard, options.rotate)
+    series = options.settings.keys() & {"compile_args", "run_args", "device", "name"}
+    return any((*cases, *parts, *series))
+
+
+def _resume_last_command(context: click.Context, options: CheckOptions, added: list[str]) -> int:
+    from zoo_app.requesting import work_folder
     from zoo_checker.execution.resuming import last_command
-    from zoo_cli.checking import Course, check_and_report, print_paths
-    from zoo_cli.console import start_logging
-    from zoo_cli.reporter import Reporter
-    from zoo_cli.requesting import requests_from, workdir_of
 
-    command = [word for word in sys.argv[1 + (sys.argv[1:2] == ["check"]) :] if word != "--resume"]
-    if given["resume"] and not any(given[key] for key in _CHOOSING_A_RUN):
-        command = [*last_command(workdir_of(given)), *command]
-        words = options.without_short_equals(check, [*command, "--resume"])
-        given = check.make_context(context.info_name, words).params
-    _refuse_contradictions(given)
-
-    start_logging(given["log_level"], given["log_to_file"])
-    requests = requests_from(given)
-    course = Course(
-        command=command,
-        rerun=given["rerun"],
-        resume=given["resume"],
-        update_expectations=given["update_expectations"],
-        reproducers=given["reproducers"],
-        deadline=given["max_time"] and began + given["max_time"],
-        pool=pool,
-    )
-    outputs = output_options.outputs_from(given, several_runs=len(requests) > 1)
-    if given["print_paths"]:
-        return print_paths(requests, course, outputs)
-    return check_and_report(requests, course, Reporter(outputs))
+    command = [*last_command(work_folder(options)), *added]
+    words = without_short_equals(check, [*command, "--resume"])
+    with check.make_context(context.info_name, words, parent=context, obj=command) as resumed:
+        return int(check.invoke(resumed))
 
 
-def _pool_with_a_head_start(given: dict[str, Any]) -> "WarmPool":
-    """The importer takes as long to load as we do, so it loads meanwhile."""
+def _pool_with_a_head_start(options: CheckOptions) -> "WarmPool":
+    """Starts the importer, which takes as long to load as our own libraries do."""
     from zoo_checker.processes.warm import WarmPool
     from zoo_checker.toolchain.locate import INSTALLED_IMPORTER
 
     pool = WarmPool()
-    if not any(given[key] for key in ("print_paths", "iree", "torch_mlir", "scheduler")):
+    if not (options.iree or options.scheduler or "torch_mlir" in options.settings):
         pool.start_early(INSTALLED_IMPORTER)
     return pool
-
-
-def _refuse_contradictions(given: dict[str, Any]) -> None:
-    if given["rerun"] and given["shard"]:
-        raise click.UsageError(
-            "shards must agree whatever history they see, so --rerun cannot choose for them; "
-            "use --failed-list and --tests-file"
-        )
-    if given["update_expectations"] and not given["config"]:
-        raise click.UsageError("--update-expectations needs a --config file to update")
-    if given["first"] == "run" and given["compile_only"]:
-        raise click.UsageError("--from run with -C leaves nothing to do")
-    for other in ("shard", "scheduler", "resume", "update_expectations", "reproducers"):
-        if given[other] and request_options.keeps_artifacts(given):
-            raise click.UsageError(
-                f"--{other.replace('_', '-')} does not go with --keep-artifacts, --from or --until"
-            )

@@ -6,9 +6,13 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from report.history.store import History
 from report.wording import printable
+from zoo_app import LOGGERS
+
+if TYPE_CHECKING:
+    from report.history.store import History
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +47,7 @@ def start_logging(level: str, file: Path | None) -> None:
         handlers.append(_LogFile(file, encoding="utf-8"))
         handlers[-1].setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     # Only our own loggers: those of git and httpx print URLs with their credentials.
-    for package in ("zoo_cli", "zoo_checker", "report"):
+    for package in ("zoo_cli", *LOGGERS):
         ours = logging.getLogger(package)
         ours.setLevel(level.upper())
         ours.handlers = handlers
@@ -64,7 +68,7 @@ def complain(message: str) -> None:
     logger.log(max(logging.ERROR, logger.getEffectiveLevel()), "%s", message)
 
 
-def complain_about(history: History) -> bool:
+def complain_about(history: "History") -> bool:
     """Names each history file that could not be read. True if there is one."""
     for problem in history.problems.values():
         complain(problem)

@@ -13,7 +13,7 @@ from zoo_cli import options
 @click.option("--name", metavar="NAME", help="The configuration. Default: the one that ran last.")
 @click.option("--json", "json_file", type=options.OUTPUT_FILE, help="Also write the diff there.")
 @options.history_folder
-@options.logs
+@options.with_logging
 def diff(
     *,
     first: str | None,
@@ -21,8 +21,6 @@ def diff(
     name: str | None,
     json_file: Path | None,
     historydir: Path,
-    log_level: str,
-    log_to_file: Path | None,
 ) -> int:
     """Show what changed from run A to run B.
 
@@ -33,18 +31,13 @@ def diff(
     from report.exports.diff_json import encode_diff
     from report.exports.terminal_diff import diff_lines
     from report.files import write_output
-    from report.history.comparison import against_predecessors, between, find_run
+    from report.history.comparison import compare_runs
     from report.history.store import History
-    from zoo_cli.console import complain_about, show, start_logging
+    from zoo_cli.console import complain_about, show
 
-    start_logging(log_level, log_to_file)
     history = History(historydir)
     try:
-        run = find_run(history, first, name)
-        if first is None:
-            comparison = against_predecessors(history, run)
-        else:
-            comparison = between(history, run, find_run(history, second, name or run.config.name))
+        comparison = compare_runs(history, first, second, name)
         if json_file:
             write_output(json_file, encode_diff(comparison))
         show(diff_lines(comparison, in_full=True))

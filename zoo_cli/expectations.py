@@ -1,42 +1,16 @@
-"""--update-expectations."""
+"""A released import path. The code is in zoo_app/expectations.py."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from report.errors import ReportError
-from report.files import write_atomically
-from report.wording import counted
+from zoo_app import expectations
+from zoo_app.expectations import require_updatable as require_updatable
 from zoo_checker.config.configuration import Configuration
-from zoo_checker.config.files import READY, outdated_by, parse_configuration, updated_text
-from zoo_checker.errors import SetupError
 from zoo_checker.results import CaseId, Result
-from zoo_cli.console import show
-from zoo_cli.outputs import require_writable
-
-
-def require_updatable(config: Configuration) -> None:
-    assert config.path
-    if config.path.resolve().parent == READY.resolve():
-        raise SetupError(
-            f"{config.given_as} is part of Zoo Runner; to update it, copy {config.path} to configs/"
-        )
-    require_writable(config.path.resolve().parent)
+from zoo_cli.terminal import Terminal
 
 
 def update_expectations(
     config: Configuration, results: Sequence[Result], listed: Mapping[CaseId, Path]
 ) -> Configuration:
-    """Returns the configuration as it now is."""
-    assert config.path
-    try:
-        text = updated_text(config.path, results, listed)
-        updated = parse_configuration(text, config.path)
-    except (SetupError, OSError) as error:
-        raise ReportError(f"expectations were not updated: {error}") from error
-    if left := outdated_by(updated, results):
-        # As when two cases share the last part of their ids, which is all that IREE's files name.
-        raise ReportError(f"{config.path} was not updated: it cannot single out {left[0].case}")
-    if outdated := outdated_by(config, results):
-        write_atomically(config.path.resolve(), text.encode(), durable=True, keep_mode=True)
-    show([f"{config.path}: {counted(len(outdated), 'expectation')} updated."])
-    return updated
+    return expectations.update_expectations(config, results, listed, Terminal())

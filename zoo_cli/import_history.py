@@ -1,7 +1,6 @@
 """`import-history`: another tool's past, as a series of its own."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -12,8 +11,8 @@ from zoo_cli import options
 @click.argument("file", type=options.INPUT_FILE)
 @click.option("--name", default="onnx-mlir", show_default=True, metavar="NAME", help="The series.")
 @options.history_folder
-@options.logs
-def import_history(file: Path, name: str, **given: Any) -> int:
+@options.with_logging
+def import_history(file: Path, name: str, historydir: Path) -> int:
     """Bring in the history JSON of onnx-mlir's zoo script.
 
     Runs that are there already are left alone. `report` then renders them.
@@ -22,11 +21,10 @@ def import_history(file: Path, name: str, **given: Any) -> int:
     from report.history.store import History
     from report.wording import counted
     from zoo_checker.config.series import check_name
-    from zoo_cli.console import complain_about, show, start_logging
+    from zoo_cli.console import complain_about, show
 
-    start_logging(given["log_level"], given["log_to_file"])
     check_name(name)
-    history = History(given["historydir"])
+    history = History(historydir)
     added, found = onnx_mlir.import_history(file, history, name)
     show([f"Imported {counted(added, 'run')} into {name}; {found - added} came in earlier."])
     return 2 if complain_about(history) else 0

@@ -8,7 +8,7 @@ import traceback
 import click
 
 from report.errors import ReportError
-from zoo_checker.errors import SetupError
+from zoo_checker.errors import SetupError, UsageError
 from zoo_cli.backfill import backfill
 from zoo_cli.bisect import GIT_ABORT, bisect, is_for_git
 from zoo_cli.branch import pull, push
@@ -50,8 +50,16 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Loading our libraries makes many objects and no garbage.
     gc.set_threshold(50_000)
+    status = run(sys.argv[1:])
+    # Else Python would search every module that we loaded for cycles, on its way out.
+    gc.freeze()
+    sys.exit(status)
+
+
+def run(arguments: list[str]) -> int:
+    """Runs a command line, prints any error, and returns the exit status."""
     try:
-        status = _dispatch(sys.argv[1:])
+        status = _dispatch(arguments)
     except Interrupted as interruption:
         status = interruption.exit_status
     except click.ClickException as error:
@@ -67,23 +75,25 @@ def main() -> None:
     except Exception:  # noqa: BLE001 - Python's own status, 1, would read as a regression
         click.echo(f"{traceback.format_exc()}Error: this is a bug in Zoo Runner", err=True)
         status = TROUBLE
-    answers_git = sys.argv[1:2] == [bisect.name] and is_for_git(sys.argv[2:])
-    # Else Python would search every module that we loaded for cycles, on its way out.
-    gc.freeze()
-    sys.exit(GIT_ABORT if answers_git and status == TROUBLE else status)
+    answers_git = arguments[:1] == [bisect.name] and is_for_git(arguments[1:])
+    return GIT_ABORT if answers_git and status == TROUBLE else status
 
 
 def _dispatch(arguments: list[str]) -> int:
-    """Without a command's name, the command is `check`."""
+    """Runs the command that the first word names, or else `check`."""
     named = bool(arguments) and arguments[0] in COMMANDS
-    name, rest = (arguments[0], arguments[1:]) if named else ("check", arguments)
-    rest = without_short_equals(COMMANDS[name], rest)
+    name, typed = (arguments[0], arguments[1:]) if named else ("check", arguments)
+    command, words = COMMANDS[name], without_short_equals(COMMANDS[name], typed)
     program = sys.argv[0].rpartition("/")[2] + (f" {name}" if named else "")
     # Not Command.main(), which turns a closed pipe into status 1.
     try:
-        with COMMANDS[name].make_context(
-            program, rest, help_option_names=["-h", "--help"]
-        ) as context:
-            return int(COMMANDS[name].invoke(context))
+        context = command.make_context(
+            program, words, obj=typed, help_option_names=["-h", "--help"]
+        )
     except click.exceptions.Exit as finished:
         return finished.exit_code
+    with context:
+        try:
+            return int(command.invoke(context))
+        except UsageError as error:
+            raise click.UsageError(str(error), context) from error

@@ -1,57 +1,26 @@
-"""Options that several commands share."""
+"""The flags that only the command line has, and its spelling of short ones."""
 
 import re
 from collections.abc import Callable, Container, Sequence
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
+from zoo_app.options import HistoryOptions, SiteOptions
+from zoo_checker.config.values import page_name as page_name
+from zoo_checker.config.values import shard as shard
+from zoo_cli.flags import Decorator as Decorator
+from zoo_cli.flags import flags_of
+from zoo_cli.flags import together as together
+
 FOLDER = click.Path(file_okay=False, path_type=Path)
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-
-
-def together(*decorators: Decorator) -> Decorator:
-    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return apply
-
-
-def page_name(text: str) -> str:
-    if "/" in text or not text.strip("."):
-        raise ValueError(f"{text!r} is not a plain file name; -r chooses the folder")
-    return text
-
-
-def shard(text: str) -> tuple[int, int]:
-    found = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise ValueError(f"{text!r} is not I/N with I from 1 to N, as in 2/8")
-    return int(found[1]), int(found[2])
-
-
-history_folder = click.option(
-    "-q", "--historydir", type=FOLDER, default="history", show_default=True, help="History folder."
-)
-site_folder = click.option(
-    "-r", "--reportdir", type=FOLDER, default="public", show_default=True, help="Site folder."
-)
-first_page_alias = click.option(
-    "-H",
-    "--Html",
-    "alias",
-    type=page_name,
-    is_flag=False,
-    flag_value="modelzoo.html",
-    metavar="[NAME]",
-    help="Also write the site's first page as NAME (default modelzoo.html).",
-)
+history_folder = flags_of(HistoryOptions)
+site = flags_of(SiteOptions)
 log_level = click.option(
     "-l",
     "--log-level",
@@ -69,7 +38,19 @@ log_file = click.option(
     help="Also append the log to FILE (default zoo_runner.log).",
 )
 logs = together(log_level, log_file)
-site = together(site_folder, first_page_alias)
+
+
+def with_logging(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a command the flags for its log, and starts the log before it runs."""
+
+    @wraps(command)
+    def logged(*arguments: Any, log_level: str, log_to_file: Path | None, **given: Any) -> Any:
+        from zoo_cli.console import start_logging
+
+        start_logging(log_level, log_to_file)
+        return command(*arguments, **given)
+
+    return logs(logged)
 
 
 def without_short_equals(command: click.Command, arguments: Sequence[str]) -> list[str]:
@@ -101,3 +82,8 @@ def _split_short(word: str, valued: Container[str]) -> tuple[list[str], str, str
         if f"-{letter}" in valued:
             return [word[:position]] if position > 1 else [], f"-{letter}", word[position + 1 :]
     return [], word, ""
+
+
+# Released names.
+site_folder = flags_of(SiteOptions, only="site")
+first_page_alias = flags_of(SiteOptions, only="alias")

@@ -1,7 +1,7 @@
 """`prune`: a thinner history."""
 
 from datetime import timedelta
-from typing import Any
+from pathlib import Path
 
 import click
 
@@ -28,8 +28,8 @@ from zoo_cli import options
 @click.option("--name", metavar="NAME", help="Only this series.")
 @click.option("--dry-run", is_flag=True, help="List what would go, and remove nothing.")
 @options.history_folder
-@options.logs
-def prune(keep: int, every: int, name: str | None, dry_run: bool, **given: Any) -> int:
+@options.with_logging
+def prune(keep: int, every: int, name: str | None, dry_run: bool, historydir: Path) -> int:
     """Thin old runs, and remove logs that no run refers to.
 
     A run also stays if a later one's standing, or an open regression, rests on it.
@@ -38,10 +38,9 @@ def prune(keep: int, every: int, name: str | None, dry_run: bool, **given: Any) 
     from report.history import pruning
     from report.history.store import History
     from report.wording import counted
-    from zoo_cli.console import show, start_logging
+    from zoo_cli.console import show
 
-    start_logging(given["log_level"], given["log_to_file"])
-    history = History(given["historydir"])
+    history = History(historydir)
     if not history.folder.is_dir():
         raise ReportError(f"there is no history folder {history.folder}")
     policy = pruning.Policy(keep, timedelta(days=every) or None, name)

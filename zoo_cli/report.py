@@ -10,22 +10,19 @@ from zoo_cli import options
 @click.command()
 @options.history_folder
 @options.site
-@options.logs
+@options.with_logging
 def report(
     *,
     historydir: Path,
     reportdir: Path,
     alias: str | None,
-    log_level: str,
-    log_to_file: Path | None,
 ) -> int:
     """Render the site from history, without checking anything."""
     from report.errors import ReportError
     from report.history.store import History
     from report.site.render import render_site
-    from zoo_cli.console import complain_about, show, start_logging
+    from zoo_cli.console import complain_about, show
 
-    start_logging(log_level, log_to_file)
     if not historydir.is_dir():
         # A mistyped folder must not replace a published site with an empty one.
         raise ReportError(f"there is no history folder {historydir}")

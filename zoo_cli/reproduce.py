@@ -4,22 +4,23 @@ from typing import Any
 
 import click
 
-from zoo_cli import request_options
+from zoo_app.options import ReproduceOptions
+from zoo_checker.config.options import SourceOptions
+from zoo_checker.config.settings import Settings
+from zoo_cli.flags import flags_of, options_from
+from zoo_cli.options import with_logging
 
 
 @click.command()
-@request_options.one_case
-@request_options.output_folder
-def reproduce(**given: Any) -> int:
+@click.argument("case")
+@flags_of(SourceOptions, Settings, ReproduceOptions)
+@with_logging
+def reproduce(case: str, **given: Any) -> int:
     """Write a folder that repeats CASE with IREE's own tools.
 
     It holds the model, MLIR, data, a run.sh, and an issue.md that is ready to paste.
     """
-    from report.history.store import History
-    from zoo_checker.triage.lab import Lab
-    from zoo_cli.triage import conclude, subject_and_destination
+    from zoo_app.reproduce import reproduce as write
+    from zoo_cli.terminal import show_reproduction
 
-    subject, destination = subject_and_destination(given)
-    with Lab(subject.request) as lab:
-        examined = subject.examine(lab)
-        return conclude(subject, lab, examined, destination, History(given["historydir"]))
+    return show_reproduction(write(case, options_from(ReproduceOptions, given)))

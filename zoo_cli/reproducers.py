@@ -1,71 +1,15 @@
-"""--reproducers: a folder for each alarm of a run."""
+"""A released import path. The code is in zoo_app/alarm_reproducers.py."""
 
-import logging
-from collections import Counter
 from pathlib import Path
 
 from report.exports.judged import Judged
-from report.history.turns import Turn
-from report.wording import counted
-from zoo_checker.errors import SetupError, Stopped
+from zoo_app import alarm_reproducers
+from zoo_app.alarm_reproducers import MAX_BYTES as MAX_BYTES
+from zoo_app.alarm_reproducers import MAX_FOLDERS as MAX_FOLDERS
+from zoo_app.alarm_reproducers import logger as logger
 from zoo_checker.execution.plan import Plan
-from zoo_checker.execution.workspace import folder_name
-from zoo_checker.processes.deadline import calling_at
-from zoo_checker.results import CaseId, Status
-from zoo_checker.sources.files import size_of, walk
-from zoo_checker.triage.destination import Destination
-from zoo_checker.triage.lab import Lab
-from zoo_cli.console import show
-from zoo_cli.triage import Background, Subject, hand_over
-
-logger = logging.getLogger(__name__)
-
-# A broken compiler regresses everything, and a large model's folder has gigabytes.
-MAX_FOLDERS = 100
-MAX_BYTES = 2 << 30
+from zoo_cli.terminal import Terminal
 
 
 def write_reproducers(plan: Plan, judged: Judged, parent: Path, deadline: float | None) -> None:
-    """They are a convenience, so nothing that goes wrong here changes the exit status."""
-    cases, written = _each_cause_first(judged), 0
-    if not cases:
-        return
-    parent /= judged.run.config.name
-    for case in cases[:MAX_FOLDERS]:
-        if parent.exists() and sum(map(size_of, walk(parent))) > MAX_BYTES:
-            break
-        try:
-            written += _write_one(plan, judged, case, parent / folder_name(case), deadline)
-        except (SetupError, OSError) as error:
-            logger.warning("No reproducer for %s: %s", case, error)
-        except Stopped:
-            break
-    show([f"Reproducers for {written:,} of {counted(len(cases), 'alarm')}: {parent}"])
-
-
-def _each_cause_first(judged: Judged) -> list[CaseId]:
-    diff = judged.comparison.diff
-    alarms = {*diff.alarms, *(result.case for result in diff.broken)}
-    seen: Counter[str | None] = Counter()
-    turns = {}
-    for result in judged.run.results:
-        if result.case in alarms and result.is_failure:
-            turns[result.case] = seen[result.signature]
-            seen[result.signature] += 1
-    return sorted(turns, key=turns.__getitem__)
-
-
-def _write_one(
-    plan: Plan, judged: Judged, case: CaseId, folder: Path, deadline: float | None
-) -> bool:
-    subject = Subject(plan.request, plan.setup, next(t for t in plan.tasks if t.case.id == case))
-    standing = judged.comparison.standing
-    regression = standing[case].regression
-    turn = Turn(regression.last_good, regression.first_bad) if regression else None
-    with Lab(plan.request) as lab, calling_at(deadline, lab.stop.set):
-        examined = subject.examine(lab)
-        if examined.result.status is not Status.FAILED:
-            logger.warning("No reproducer for %s: it passed this time", case)
-            return False
-        hand_over(subject, lab, examined, Destination(folder), Background(standing, turn))
-    return True
+    alarm_reproducers.write_reproducers(plan, judged, parent, deadline, Terminal())

@@ -107,16 +107,21 @@ def _failure_lines(
             if position and len(failures) > _FEW:
                 yield f"  also: {repeat}"
                 continue
-            yield f"  {result.case}: {outcome(result)}: {result.message}"
-            if result.mismatch and result.mismatch.worst:
-                yield from (f"    {line}" for line in mismatch_figures(result.mismatch))
-                yield from (f"    {element}" for element in result.mismatch.worst)
-            yield from (f"    {fact}" for fact in basis_words(result))
-            notes = filter(None, (second_opinion_words(result), *result.notes))
-            yield from (f"    note: {note}" for note in notes)
-            if result.attempts:
-                yield f"    attempts: {attempts_words(result)}"
-            yield f"    repeat: {repeat}"
-            if commands := list(repeating.stock_commands(result)):
-                yield "    or with IREE's tools alone:"
-                yield from (f"      {command}" for command in commands)
+            yield from (f"  {line}" for line in failure_details(result, repeat, repeating))
+
+
+def failure_details(result: Result, repeat: str, repeating: Repeating) -> Iterator[str]:
+    """Describes one failure in full, with the commands that repeat it."""
+    yield f"{result.case}: {outcome(result)}: {result.message}"
+    if result.mismatch and result.mismatch.worst:
+        yield from (f"  {line}" for line in mismatch_figures(result.mismatch))
+        yield from (f"  {element}" for element in result.mismatch.worst)
+    yield from (f"  {fact}" for fact in basis_words(result))
+    notes = filter(None, (second_opinion_words(result), *result.notes))
+    yield from (f"  note: {note}" for note in notes)
+    if result.attempts:
+        yield f"  attempts: {attempts_words(result)}"
+    yield f"  repeat: {repeat}"
+    if commands := list(repeating.stock_commands(result)):
+        yield "  or with IREE's tools alone:"
+        yield from (f"    {command}" for command in commands)

@@ -41,6 +41,16 @@ def between(history: History, first: Run, second: Run) -> Comparison:
     return Comparison(first.header, second, diff(before, after, second), after)
 
 
+def compare_runs(
+    history: History, first: str | None, second: str | None, series_name: str | None
+) -> Comparison:
+    """Compares two runs, given as for `find_run`. Without `first`, with the runs before it."""
+    if first is None:
+        return against_predecessors(history, find_run(history, second, series_name))
+    run = find_run(history, first, series_name)
+    return between(history, run, find_run(history, second, series_name or run.config.name))
+
+
 def verdicts_before(
     history: History, run: Run, *, joins_history: bool
 ) -> Callable[[CaseId], Result | None]:

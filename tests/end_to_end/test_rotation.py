@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from msgspec.structs import replace
+from zoo_cli.from_history import with_recorded_build
 
 from report.analysis.diff import Diff
 from report.analysis.gate import FailOn, gate
@@ -15,7 +16,6 @@ from zoo_checker.errors import SetupError
 from zoo_checker.execution.request import Request
 from zoo_checker.results import Selection, Source
 from zoo_checker.toolchain.identify import identify
-from zoo_cli.from_history import with_recorded_build
 
 NAMES = [f"c{number}" for number in range(6)]
 

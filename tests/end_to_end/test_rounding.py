@@ -62,7 +62,8 @@ def test_a_tolerance_of_the_users_decides_alone(checked, module_cli):
     result = module_cli("-s", "m", "-m", "narrow", "--rtol", "1e-3", "--name", "own").results[
         "narrow"
     ]
-    assert (verdict(result), "rounding" in result) == (WRONG, False)
+    assert verdict(result) == WRONG
+    assert "rounding" not in result
 
 
 @pytest.mark.parametrize(

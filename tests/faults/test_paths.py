@@ -80,6 +80,7 @@ def test_text_that_the_locale_cannot_print_is_escaped(cli):
     check = ["-s", "m", "--config", config, "--iree", tools]
     assert r"d\xe9j\xe0 vu" in cli(*check, "-p", env=ascii_only).out
     finished = cli(*check, "--markdown", "night.md", "--junit", "night.xml", env=ascii_only)
-    assert (finished.status, r"t\xeate" in finished.out) == (0, True)
+    assert finished.status == 0
+    assert r"t\xeate" in finished.out
     assert "tête" in finished.results["refused"]["message"]
     assert not broken_links(cli.site)

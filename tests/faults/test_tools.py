@@ -61,7 +61,8 @@ def test_each_fault_has_its_own_cause_and_the_run_goes_on(cli, dice):
 
     finished = check(cli, "--iree", tools)
     assert {name: verdict(result) for name, result in finished.results.items()} == expected
-    assert (finished.status, "\x1b" in finished.out) == (0, False)
+    assert finished.status == 0
+    assert "\x1b" not in finished.out
     for result in finished.results.values():
         if result["status"] == "failed":
             assert result["signature"]

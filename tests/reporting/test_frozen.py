@@ -61,13 +61,15 @@ def test_they_give_the_same_news_and_a_whole_site(cli):
 def test_a_new_run_of_the_configuration_goes_on_from_them(cli, shared_workdir):
     names = "test_add,test_rel[u],test_attention_4d,test_det_2d"
     finished = cli("--config", "cpu.toml", "-w", shared_workdir, "-m", names)
-    assert (finished.run["config"]["name"], "changed: " in finished.out) == ("cpu", False)
+    assert finished.run["config"]["name"] == "cpu"
+    assert "changed: " not in finished.out
     assert f"still open: 1\n  {REGRESSED}" in finished.out
     results = finished.results
     assert verdict(results["test_relu"]) == "skipped:listed"
     assert results["test_attention_4d"]["expected"]["reason"] == "no lowering yet"
     assert results["test_det_2d"]["issue"] == "https://example.org/issues/1"
-    assert (results["test_add"]["timeout"], "latency_seconds" in results["test_add"]) == (120, True)
+    assert results["test_add"]["timeout"] == 120
+    assert "latency_seconds" in results["test_add"]
     assert contents(FROZEN / "history").items() <= contents(cli.history).items()
 
 

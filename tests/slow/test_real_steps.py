@@ -14,7 +14,8 @@ def test_a_lower_optimization_level_under_the_same_name_is_found(cli, shared_wor
     check = ["-s", "ops", "-m", GEMM, "-w", shared_workdir, "--name", "cpu"]
     check += ["--fail-on", "performance", "--markdown", "summary.md", "-c"]
     first, same = (cli(*check, "--iree-opt-level=O3") for _ in "12")
-    assert (same.status, "No changes." in same.out) == (0, True)
+    assert same.status == 0
+    assert "No changes." in same.out
     result = first.results[GEMM]
     assert result["compile_cpu_seconds"] > 0
     assert 50e6 < result["compile_peak_memory"] <= result["peak_memory"]

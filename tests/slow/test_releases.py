@@ -25,7 +25,8 @@ def test_backfill_then_bisect_finds_the_real_regression(cli, shared_workdir):
     assert sum("Installing IREE 3.10.0" in one.err for one in finished) == 1
 
     filled = cli("backfill", "3.14.0", "0.0.1", "3.10.0", *ops, "-m", REGRESSED)
-    assert (filled.status, "cannot install IREE 0.0.1" in filled.err) == (2, True)
+    assert filled.status == 2
+    assert "cannot install IREE 0.0.1" in filled.err
     runs = sorted((json.loads(p.read_text()) for p in cli.run_files()), key=lambda r: r["started"])
     assert [(run["toolchain"]["release"], verdict(run["results"][0])) for run in runs] == [
         ("3.10.0", "passed:verify"),
@@ -43,10 +44,8 @@ def test_backfill_then_bisect_finds_the_real_regression(cli, shared_workdir):
     assert lines[-3:-1] == ["last good: 3.12.0", "first bad: 3.13.0"]
     assert "iree/compare/2b05c5dbb2" in lines[-1]
     swapped = cli("bisect", REGRESSED, *ops, "--good", "3.13.0", "--bad", "3.14.0")
-    assert (swapped.status, "fails with 3.13.0, which should be the good one" in swapped.err) == (
-        2,
-        True,
-    )
+    assert swapped.status == 2
+    assert "fails with 3.13.0, which should be the good one" in swapped.err
 
 
 def wheel(folder, package, version, scripts):

@@ -65,7 +65,8 @@ def test_a_lone_case_gets_threads_which_do_not_decide_its_verdict(cli):
     assert "notes" not in check(COMPILE, crash, "-c", "--mlir-disable-threading")
 
     broken = check(crash, "echo 'error: in a thread'; false")
-    assert (broken["cause"], "in a thread" in cli.text(broken["log"])) == ("crash", False)
+    assert broken["cause"] == "crash"
+    assert "in a thread" not in cli.text(broken["log"])
     assert cli.text(broken["commands"]).count("iree-compile") == 1
     known = check(crash, COMPILE)
     assert (known["cause"], known["flaky"]) == ("crash", False)

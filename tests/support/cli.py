@@ -1,4 +1,4 @@
-"""Runs the real command in a scratch folder."""
+"""Runs the command in a scratch folder: in this process, or in one of its own."""
 
 import json
 import os
@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 import pytest
+
+from tests.support.in_process import run_here
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT.parent / "shared" / "data"
@@ -71,7 +73,13 @@ class Cli:
         self.workdir = folder / "cache" / "zoo-runner"
 
     def __call__(self, *arguments, env=None):
-        return self.finish(self.start(*arguments, env=env))
+        """In this process, unless it needs an environment of its own."""
+        if env is not None:
+            return self.finish(self.start(*arguments, env=env))
+        self._runs_before = self.run_files()
+        return self._finished(
+            *run_here(list(map(str, arguments)), self.folder, self.workdir.parent)
+        )
 
     def start(self, *arguments, env=None, under=()):
         self._runs_before = self.run_files()
@@ -86,10 +94,15 @@ class Cli:
 
     def finish(self, process):
         out, err = process.communicate(timeout=600)
+        return self._finished(process.returncode, out, err)
+
+    def _finished(self, status, out, err):
+        # pytest shows this if the test fails.
+        print(f"{err}{out}[exit status {status}]")
         assert "Traceback" not in out + err
         added = self.run_files() - self._runs_before
         run = json.loads(added.pop().read_text()) if added else None
-        return Finished(process.returncode, out, err, run)
+        return Finished(status, out, err, run)
 
     def run_files(self):
         return set(self.history.glob("*/*.json"))

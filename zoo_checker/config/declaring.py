@@ -3,10 +3,8 @@
 Its flag, TOML key, Python keyword and words in a repeat command all come from that field.
 """
 
-from copy import copy
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from enum import IntEnum
-from functools import cache
 from typing import Any
 
 from zoo_checker.config.value_types import Text
@@ -53,11 +51,10 @@ def option(
     default = value_type.unset if default is None else default
     declared = Option(key, tuple(flags.split()), value_type, help, scope, metavar, default, bare)
     if isinstance(default, dict):
-        return field(default_factory=lambda: copy(default), metadata={_OPTION: declared})
+        return field(default_factory=dict, metadata={_OPTION: declared})
     return field(default=default, metadata={_OPTION: declared})
 
 
-@cache
 def options_of(*groups: Any) -> dict[str, Option]:
     """Returns the options of these dataclasses by key, with those of the dataclasses in them."""
     found: dict[str, Option] = {}
@@ -66,6 +63,5 @@ def options_of(*groups: Any) -> dict[str, Option]:
             key = declared.key or member.name
             found[key] = replace(declared, key=key)
         elif is_dataclass(member.default):
-            inner: Any = type(member.default)
-            found |= options_of(inner)
+            found |= options_of(member.default)
     return found

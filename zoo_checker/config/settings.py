@@ -142,20 +142,23 @@ class Settings:
 Layer = dict[str, Any]
 
 
+_DECLARED, _TOLERANCE_KEYS = options_of(Settings), tuple(options_of(Tolerance))
+
+
 def settings_from(layers: Iterable[Layer]) -> Settings:
     """Merges layers. A later one overrides an earlier, but flags, dimensions and inputs add up."""
-    declared, merged = options_of(Settings), Layer()
+    merged: Layer = {}
     for layer in layers:
         for key, value in layer.items():
-            value_type = declared[key].type
+            value_type = _DECLARED[key].type
             merged[key] = value_type.merge(merged.get(key, value_type.unset), value)
-    tolerance = Tolerance(*(merged.pop(key, None) for key in options_of(Tolerance)))
+    tolerance = Tolerance(*(merged.pop(key, None) for key in _TOLERANCE_KEYS))
     return Settings(tolerance=tolerance, **merged)
 
 
 def flags_for(layer: Layer) -> list[str]:
     """Returns the words of a command line that says what `layer` says."""
-    switches_last = sorted(options_of(Settings).values(), key=lambda o: isinstance(o.type, Switch))
+    switches_last = sorted(_DECLARED.values(), key=lambda o: isinstance(o.type, Switch))
     return [
         word
         for one in switches_last

@@ -76,10 +76,15 @@ class Count(Text):
     """A whole number. Only a flag is held to `most`, since stored files may exceed it."""
 
     def __init__(self, least: int = 0, most: int | None = None) -> None:
-        super().__init__(int)
+        super().__init__(self._counted)
         self.least, self.most = least, most
         self.schema = Annotated[int, msgspec.Meta(ge=least)]
         self.wanted = f"a whole number of {least} or more"
+
+    def _counted(self, text: str | int) -> int:
+        if not str(text).isdecimal() or int(text) < self.least:
+            raise ValueError(self.complaint(text))
+        return int(text)
 
 
 class Choice(Text):

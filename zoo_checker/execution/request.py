@@ -16,7 +16,7 @@ from zoo_checker.sources.rotation import Rotation
 from zoo_checker.sources.selection import CaseFilter
 from zoo_checker.sources.zoo import Zoo
 from zoo_checker.toolchain.identify import identify
-from zoo_checker.toolchain.locate import Tools
+from zoo_checker.toolchain.locate import COMPILE, IMPORT, RUN, Tools
 from zoo_checker.toolchain.probe import probe
 from zoo_checker.toolchain.releases import tools_for
 from zoo_checker.toolchain.target import resolve_target
@@ -80,6 +80,12 @@ class Setup:
     series: Config
     # Versions by name.
     other_importers: dict[str, str]
+
+    @property
+    def executables(self) -> dict[str, tuple[str, ...]]:
+        """What to start for each of IREE's tools that a case needs."""
+        names = (IMPORT, COMPILE, RUN) if self.target.device else (IMPORT, COMPILE)
+        return {name: self.tools.executable(name) for name in names}
 
 
 def set_up(request: Request) -> Setup:

@@ -20,7 +20,7 @@ class InUse(Exception):
 
 class RunFolder:
     def __init__(self, workdir: Path, name: str, *, wait: bool = True) -> None:
-        """Holds the folder for as long as this process lives, or until `remove`."""
+        """Holds the folder until `remove`, `release` or the end of this process."""
         self.workdir = workdir
         self.path = workdir / _RUNS / name
         self.scratch = self.path / _SCRATCH
@@ -31,6 +31,10 @@ class RunFolder:
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
+        self.release()
+
+    def release(self) -> None:
+        """Leaves the folder to whoever resumes its run."""
         if self._claim is not None:
             os.close(self._claim)
             self._claim = None

@@ -54,7 +54,7 @@ class Session:
     def check_all(
         self, verdict_on: VerdictOn, observer: Observer, deadline: float | None = None
     ) -> None:
-        """`deadline` is by the monotonic clock."""
+        """Checks every case that has no result yet. `deadline` is by the monotonic clock."""
         self.tasks = longest_first(_informed(task, verdict_on) for task in self.tasks)
         for_the_quiet: list[Outcome] = []
 
@@ -79,6 +79,10 @@ class Session:
             if workers.trouble:
                 logger.warning("Giving up: %s", workers.trouble)
                 self._ending = (Reason.LOST, workers.trouble)
+
+    def stop(self) -> None:
+        """Abandons the cases that are running, and starts no more. For any thread."""
+        self._stop.set()
 
     def finish(self) -> Run:
         self.journal.close()

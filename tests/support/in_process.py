@@ -1,0 +1,52 @@
+"""Runs a command line in the test's own process, which spares it two seconds of loading."""
+
+import io
+import logging
+import signal
+from contextlib import chdir, redirect_stderr, redirect_stdout
+
+import pytest
+
+import zoo_app.backfill
+import zoo_app.interface  # noqa: F401 - before WarmPool is patched, or they would keep the patch
+from zoo_app import LOGGERS
+from zoo_checker.processes.warm import WarmPool
+from zoo_cli.main import run
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+POOL_MAKERS = ("zoo_checker.processes.warm", "zoo_checker.triage.lab", "zoo_app.check")
+
+
+class LastingPool(WarmPool):
+    """Keeps the importer and onnxruntime loaded from one test to the next."""
+
+    def start_early(self, program):
+        pass
+
+    def close(self):
+        pass
+
+
+POOL = LastingPool()
+
+
+def run_here(arguments, folder, cache):
+    """Returns the exit status, stdout and stderr, and leaves this process as it was."""
+    out, err = io.StringIO(), io.StringIO()
+    handlers = {number: signal.getsignal(number) for number in SIGNALS}
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("zoo_cli", *LOGGERS))}
+    with pytest.MonkeyPatch.context() as patch, chdir(folder):
+        patch.setenv("XDG_CACHE_HOME", str(cache))
+        patch.setattr("sys.argv", ["zoo_runner.py", *arguments])
+        for module in POOL_MAKERS:
+            patch.setattr(f"{module}.WarmPool", lambda: POOL)
+        for logger in levels:
+            patch.setattr(logger, "handlers", [])
+        try:
+            with redirect_stdout(out), redirect_stderr(err):
+                return run(arguments), out.getvalue(), err.getvalue()
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+            for logger, level in levels.items():
+                logger.setLevel(level)

@@ -1,0 +1,225 @@
+"""The typed options of each use. A field's declaration also makes its flag.
+
+This module loads nothing heavy, since --help needs it.
+"""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from zoo_checker.config import values
+from zoo_checker.config.declaring import Option, option, options_of
+from zoo_checker.config.options import RunOptions, SelectionOptions, SourceOptions, ToolchainOptions
+from zoo_checker.config.patterns import unknown_key
+from zoo_checker.config.settings import Layer, Settings
+from zoo_checker.config.value_types import (
+    DURATION,
+    FOLDER,
+    OUTPUT_FILE,
+    SWITCH,
+    TEXT,
+    Choice,
+    Several,
+    Text,
+)
+from zoo_checker.errors import UsageError
+
+RULES = ("regression", "change", "open", "failure", "never")
+CONCERNS = ("performance", "accuracy")
+
+Options = TypeVar("Options")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkOptions:
+    workdir: Path | None = option(
+        "-w --workdir", FOLDER, "Work folder. Default: the user's cache folder."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryOptions:
+    history: Path = option("-q --historydir", FOLDER, "History folder.", default=Path("history"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SiteOptions:
+    site: Path = option("-r --reportdir", FOLDER, "Site folder.", default=Path("public"))
+    alias: str | None = option(
+        "-H --Html",
+        Text(values.page_name),
+        "Also write the site's first page as NAME (default modelzoo.html).",
+        metavar="[NAME]",
+        bare="modelzoo.html",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions:
+    """Files that say what a run found."""
+
+    json: Path | None = option("--json", OUTPUT_FILE, "Also write the run there, with its logs.")
+    junit: Path | None = option("--junit", OUTPUT_FILE, "Write JUnit XML.")
+    markdown: Path | None = option(
+        "--markdown", OUTPUT_FILE, "Write a summary for a job or a pull request."
+    )
+    status_table: Path | None = option(
+        "--status-table",
+        OUTPUT_FILE,
+        "Write each case's result; as CSV if FILE ends in .csv, else Markdown.",
+    )
+    time_table: Path | None = option(
+        "--time-table", OUTPUT_FILE, "Likewise each case's time by stage."
+    )
+    summary_table: Path | None = option("--summary-table", OUTPUT_FILE, "Likewise the counts.")
+    passed_list: Path | None = option(
+        "--passed-list", OUTPUT_FILE, "Write the passed cases' names, for --tests-file."
+    )
+    failed_list: Path | None = option("--failed-list", OUTPUT_FILE, "Likewise the failed ones.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions(SiteOptions, HistoryOptions, FileOptions):
+    """Where results go, and which of them make the exit status 1."""
+
+    no_record: bool = option(
+        "--no-record", SWITCH, "Compare with history, but leave it and the site be."
+    )
+    fail_on: tuple[str, ...] = option(
+        "--fail-on",
+        Several(Choice(*RULES, *CONCERNS)),
+        "What makes the exit status 1: regression (the default), failure (the default with "
+        "-m), change, open or never. Repeat it to add performance or accuracy.",
+        metavar="WHAT",
+    )
+
+    @property
+    def failing_rule(self) -> str | None:
+        return next((what for what in self.fail_on[::-1] if what in RULES), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseOptions(HistoryOptions, WorkOptions, ToolchainOptions, SourceOptions):
+    """What every use needs to find a case and check it."""
+
+    # Those of `Settings` that were given, by key. They override the configuration's.
+    settings: Layer = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ControlOptions:
+    """How far a check goes, and what it does besides."""
+
+    rerun: str | None = option(
+        "--rerun",
+        Choice("failed", "regressed"),
+        "Only the cases that did so in the configuration's last run.",
+    )
+    shard: tuple[int, int] | None = option(
+        "--shard", Text(values.shard), "One part of the selection, for merge.", metavar="I/N"
+    )
+    scheduler: str | None = option(
+        "--scheduler", TEXT, "Check on this Dask cluster.", metavar="ADDRESS"
+    )
+    max_time: float | None = option(
+        "--max-time", DURATION, "Stop in good order, as in 5h30m.", metavar="TIME"
+    )
+    resume: bool = option("--resume", SWITCH, "Finish a run that was cut short.")
+    update_expectations: bool = option(
+        "--update-expectations", SWITCH, "Make the configuration expect these results."
+    )
+    keep_artifacts: bool = option(
+        "--keep-artifacts", SWITCH, "Keep each case's MLIR, module and tensors."
+    )
+    until: str | None = option(
+        "--until", Choice("import", "compile", "run", "verify"), "Stop after this stage, and keep."
+    )
+    first: str | None = option(
+        "--from", Choice("import", "compile", "run"), "Go on from the files that were kept."
+    )
+    reproducers: Path | None = option(
+        "--reproducers", FOLDER, "Write one there for each alarm.", metavar="DIR"
+    )
+
+    @property
+    def keeps_artifacts(self) -> bool:
+        return bool(self.keep_artifacts or self.first or self.until)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions(CaseOptions, OutputOptions, ControlOptions, RunOptions, SelectionOptions):
+    # The command line that a bare --resume repeats. Without one, a run that is stopped is over.
+    command: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReproduceOptions(CaseOptions):
+    output: Path | None = option(
+        "-o --output", FOLDER, "Default: a folder in reproducers/.", metavar="DIR"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReduceOptions(ReproduceOptions):
+    past: bool = option("--past", SWITCH, "Reduce what the first failing node hides.")
+    max_time: float = option(
+        "--max-time --budget",
+        DURATION,
+        "Then settle for the best so far. Default: 30m.",
+        metavar="TIME",
+        default=1800.0,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class BisectOptions(CaseOptions):
+    good: str | None = option(
+        "--good", TEXT, "One that passes. Default: from history.", metavar="VERSION"
+    )
+    bad: str | None = option(
+        "--bad", TEXT, "One that fails. Default: from history.", metavar="VERSION"
+    )
+    nightlies: bool = option("--nightlies", SWITCH, "Search nightly builds too.")
+    signature: str | None = option(
+        "--signature", TEXT, "Step over failures whose signature lacks TEXT.", metavar="TEXT"
+    )
+
+
+def keys_of(kind: type) -> dict[str, Option]:
+    """Returns every option that this kind of options takes, by key."""
+    return options_of(kind, Settings) if issubclass(kind, CaseOptions) else options_of(kind)
+
+
+def make_options(kind: type[Options], parsed: Mapping[str, Any]) -> Options:
+    """Builds options from values that have been read already, by key."""
+    declared = keys_of(kind)
+    given = {key: value for key, value in parsed.items() if value != declared[key].type.unset}
+    if settings := {key: given.pop(key) for key in options_of(Settings) if key in given}:
+        given["settings"] = settings
+    return kind(**given)
+
+
+def read_options(kind: type[Options], keywords: Mapping[str, object]) -> Options:
+    """Builds options from Python's values, which may take any form that they can in TOML."""
+    declared, parsed = keys_of(kind), {}
+    for key, value in keywords.items():
+        if key not in declared:
+            raise UsageError(unknown_key(key, declared))
+        try:
+            if value is not None:
+                parsed[key] = declared[key].type.read(msgspec.to_builtins(value, enc_hook=_plain))
+        except ValueError as error:
+            raise UsageError(f"{key}: {error}") from None
+    return make_options(kind, parsed)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise ValueError(f"cannot take a value of type {type(value).__name__}")

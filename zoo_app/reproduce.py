@@ -1,0 +1,155 @@
+"""Writes a folder that repeats a case's result with IREE's own tools, and an issue to paste."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+
+from msgspec.structs import replace
+
+from report.analysis.standing import Standing
+from report.exports.issue import Issue
+from report.history.store import History
+from report.history.turns import Turn, last_turn
+from zoo_app.observer import NOBODY, Observer
+from zoo_app.one_case import CaseUnderTest, open_lab
+from zoo_app.options import ReproduceOptions
+from zoo_app.requesting import single_request
+from zoo_checker.errors import SetupError
+from zoo_checker.execution.workspace import folder_name
+from zoo_checker.results import CaseId, Result
+from zoo_checker.triage.destination import Destination
+from zoo_checker.triage.lab import Examined, Lab, find_case
+from zoo_checker.triage.reduction import Reduction
+from zoo_checker.triage.reproducer import Reproducer, write_reproducer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reproduction:
+    """A folder that was written, and the result that it is to repeat."""
+
+    result: Result
+    folder: Path
+    # What a reduction found, in sentences.
+    remarks: Sequence[str]
+    # What run.sh did when it was tried, if it did not repeat the result.
+    discrepancy: str | None
+    # Whether the case has post-processing, which run.sh cannot do.
+    lacks_postprocessing: bool
+    # History that could not be read.
+    problems: Sequence[str]
+    interruption: KeyboardInterrupt | None = None
+
+
+def reproduce(
+    case: str, options: ReproduceOptions, observer: Observer = NOBODY, stop: Event | None = None
+) -> Reproduction:
+    """Checks the case, and writes its folder. Raises Stopped if `stop` is set first."""
+    subject, destination = case_and_destination(case, options)
+    with open_lab(subject.request, stop) as lab:
+        examined = subject.examine(lab)
+        observer.finished(examined.result)
+        return write_reproduction(subject, lab, examined, destination, History(options.history))
+
+
+def case_and_destination(name: str, options: ReproduceOptions) -> tuple[CaseUnderTest, Destination]:
+    """Finds the case, and makes sure that its folder may be written."""
+    request = single_request(options)
+    case = find_case(request, name)
+    destination = Destination(options.output or Path("reproducers", folder_name(case.id)))
+    destination.require_free()
+    return CaseUnderTest.of(request, case), destination
+
+
+def write_reproduction(
+    subject: CaseUnderTest,
+    lab: Lab,
+    examined: Examined,
+    destination: Destination,
+    history: History,
+    remarks: Sequence[str] = (),
+    was_hidden: bool = False,
+) -> Reproduction:
+    """Writes the folder for a case that has been checked, with what history knows of it."""
+    background = CaseHistory.of(history, subject.setup.series.name, examined.result.case)
+    if was_hidden:
+        # History saw only the failure in front of it.
+        background = CaseHistory(background.standing, None)
+    reproducer = write_folder(subject, lab, examined, destination, background, remarks)
+    return Reproduction(
+        result=examined.result,
+        folder=destination.folder,
+        remarks=remarks,
+        discrepancy=reproducer.discrepancy,
+        lacks_postprocessing=examined.prepared.model.postprocess is not None,
+        problems=list(history.problems.values()),
+    )
+
+
+@dataclass(frozen=True)
+class CaseHistory:
+    standing: Standing
+    turn: Turn | None
+
+    @staticmethod
+    def of(history: History, series: str, case: CaseId) -> "CaseHistory":
+        standing = history.standing(history.series().get(series, []))
+        return CaseHistory(standing, last_turn(history, series, case))
+
+
+def write_folder(
+    subject: CaseUnderTest,
+    lab: Lab,
+    examined: Examined,
+    destination: Destination,
+    background: CaseHistory,
+    remarks: Sequence[str] = (),
+) -> Reproducer:
+    """Writes the reproducer and its issue.md, and puts them in place."""
+    if examined.finding and examined.finding.is_hidden:
+        examined, remark = _only_the_wrong_piece(subject, lab, examined)
+        remarks = [*remarks, remark]
+    reproducer = write_reproducer(lab, examined, subject.setup.toolchain)
+    result = subject.request.config.annotated(examined.result)
+    if reproducer.without_data:
+        remarks = [*remarks, f"run.sh stops after compiling: {reproducer.without_data}"]
+    if examined.prepared.model.postprocess:
+        remarks = [*remarks, "run.sh compares the outputs without the case's post-processing"]
+    if reproducer.discrepancy:
+        remarks = [*remarks, f"run.sh did NOT repeat this when tried: {reproducer.discrepancy}"]
+    scratch = re.compile(rf"{re.escape(str(examined.bench.folder.parent))}/\w+/")
+    notes = tuple(scratch.sub("", note) for note in result.notes)
+    remarks = [scratch.sub("", remark) for remark in remarks]
+    issue = Issue(
+        result=replace(result, expected=None, notes=notes),
+        log=examined.text(result.log) if result.log else "",
+        commands=reproducer.commands,
+        versions=reproducer.versions,
+        standing=background.standing,
+        turn=background.turn,
+        remarks=remarks,
+    )
+    (reproducer.folder / "issue.md").write_text(issue.text(), encoding="utf-8")
+    destination.replace_with(reproducer.folder)
+    return reproducer
+
+
+def _only_the_wrong_piece(
+    subject: CaseUnderTest, lab: Lab, whole: Examined
+) -> tuple[Examined, str]:
+    """Cuts the model to its wrong piece, since rounding hides the fault from a script."""
+    assert whole.finding and whole.finding.wrong_piece
+    piece = f"the piece that ends at {whole.finding.wrong_piece.description}"
+    reduction = Reduction(lab, whole, lambda _: None)
+    with suppress(SetupError):
+        reduction.cut_to_wrong_piece()
+    if reduction.best:
+        cut = subject.examine(lab, reduction.best.task)
+        if cut.finding and not cut.finding.is_hidden:
+            return cut, f"The model is cut to {piece}: rounding hides the fault in the whole."
+    return (
+        whole,
+        f"Only {piece} shows the fault. run.sh may also fail by rounding once it is fixed.",
+    )
