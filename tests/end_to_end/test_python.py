@@ -153,7 +153,7 @@ def test_a_file_of_cases_may_have_neighbours_that_are_named_like_our_packages(cl
     (cli.folder / "cases.py").write_text(
         "import report\nfrom zoo_runner import case\ncase(lambda: None, name=report.NAME)"
     )
-    assert cli("-s", "cases.py", "-p").out.startswith("cases/report ")
+    assert cli("-s", "cases.py", "-p").out.startswith("local/cases/report ")
 
 
 def test_importing_the_interface_loads_nothing_heavy():

@@ -50,6 +50,28 @@ def test_only_what_is_selected_is_downloaded_and_kept_on_request(cli):
     assert (offline.status, verdict(offline.results["mnist-1"])) == (0, "passed:verify")
 
 
+def test_exclusions_can_be_overridden_but_not_a_skip_file(cli):
+    commit(cli.folder / "zoo", ARCHIVES)
+    (cli.folder / "skip.txt").write_text("lost")
+    with mirror({}) as server:
+        zoo = [
+            "--zoo",
+            "zoo",
+            "--mirror",
+            server.url,
+            "-m",
+            "*-1,*int8,los*",
+            "--skip-file",
+            "skip.txt",
+        ]
+        finished = cli(*zoo, "--override-exclusions")
+    assert {case: verdict(result) for case, result in finished.results.items()} == {
+        "mnist-1": "passed:verify",
+        "net-int8": "passed:verify",
+        "lost": "skipped:listed",
+    }
+
+
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
 def test_an_interrupted_clone_leaves_no_git_behind(cli, number, status):
     with mirror({}, ["stall"]) as server:
