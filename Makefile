@@ -10,7 +10,7 @@ OLDEST_TESTS := tests/checker tests/reporting tests/end_to_end/test_zoo*.py \
 EXTRAS := .venv-extras
 EXTRAS_READY := $(EXTRAS)/.ready
 
-.PHONY: report test test-slow test-faults test-extras test-install test-oldest lint
+.PHONY: report test test-slow test-faults test-long test-extras test-install test-oldest lint
 
 # Check the built-in smoke cases and render the site.
 report: $(RUN_READY)
@@ -23,9 +23,14 @@ test: $(DEV_READY)
 test-slow: $(DEV_READY)
 	$(PYTEST) tests/slow
 
-# Seeded. The longer mode: make test-faults TIMES=20 SEED=100
+# From one seed. Others: make test-faults TIMES=5 SEED=100
 test-faults: $(DEV_READY)
 	$(PYTEST) tests/faults --seed $(SEED) --times $(TIMES)
+
+# By hand: the faults from 20 seeds, and the proofs that take minutes each.
+test-long: $(DEV_READY)
+	$(PYTEST) tests/faults --seed 100 --times 20
+	$(PYTEST) tests/slow -m long --times 20
 
 # In an environment of its own, so that the other tests show that nothing needs the extras.
 test-extras: $(EXTRAS_READY)

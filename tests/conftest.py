@@ -21,6 +21,12 @@ def pytest_configure(config):
     settings.load_profile("ours")
 
 
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("long") and config.getoption("times") == 1:
+            item.add_marker(pytest.mark.skip(reason="only in the long mode: make test-long"))
+
+
 def pytest_generate_tests(metafunc):
     if "dice_seed" in metafunc.fixturenames:
         first, times = map(metafunc.config.getoption, ("seed", "times"))

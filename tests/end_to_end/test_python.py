@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import version
 from threading import Event
 
 import numpy as np
@@ -16,6 +15,8 @@ from tests.support.cli import ROOT, wait_until
 from tests.support.manual import examples
 from tests.support.models import X, unary, write_case, write_passing_case
 from tests.support.stand_ins import stand_in_toolchain
+from zoo_app.bisect import judge_build
+from zoo_app.options import BisectOptions
 
 
 @pytest.fixture
@@ -98,8 +99,9 @@ def test_a_finished_check_does_not_set_the_callers_event_and_a_set_one_stops_tri
     for use in (zoo_runner.reproduce, zoo_runner.reduce):
         with pytest.raises(zoo_runner.Stopped):
             use("wrong", "m", output="other", stop=stop)
+    build = BisectOptions(sources=("m",), iree=str(stand_in_toolchain(here / "iree")))
     with pytest.raises(zoo_runner.Stopped):
-        zoo_runner.bisect("wrong", "m", good=version("iree-base-compiler"), bad="3.0.0", stop=stop)
+        judge_build("wrong", build, stop=stop)
 
 
 @pytest.mark.parametrize(

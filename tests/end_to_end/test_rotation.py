@@ -5,13 +5,13 @@ import shutil
 
 import pytest
 from msgspec.structs import replace
-from zoo_cli.from_history import with_recorded_build
 
 from report.analysis.diff import Diff
 from report.analysis.gate import FailOn, gate
 from tests.support.histories import ERROR, PASS, history_of, night
 from tests.support.models import write_passing_case
 from tests.support.stand_ins import REAL, stand_in_toolchain
+from zoo_app.from_history import with_recorded_build
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.request import Request
 from zoo_checker.results import Selection, Source

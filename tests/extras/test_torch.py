@@ -120,7 +120,8 @@ def test_turbine_takes_what_its_stock_export_takes(cli):
     assert verdict(finished.results["cases/halves"]) == PASSED
 
 
-@pytest.mark.parametrize(("mode", "dtype"), [("onnx", "fp16"), ("turbine", "bf16")])
+# Not turbine in bf16, whose stock export rejects such weights.
+@pytest.mark.parametrize(("mode", "dtype"), [("onnx", "bf16"), ("turbine", "fp16")])
 def test_narrow_modules_are_forgiven_their_rounding_and_no_fault(cli, mode, dtype):
     (cli.folder / "cases.py").write_text(SENSITIVE)
     flags = ["-s", "cases.py", "-m", "deep", "--mode", mode, "--dtype", dtype]

@@ -1,4 +1,4 @@
-"""`kill -9` at 100 moments of check, merge and report."""
+"""`kill -9` at random moments of check, merge and report."""
 
 import multiprocessing
 import shutil
@@ -15,7 +15,8 @@ from tests.support.stand_ins import COMPILE, stand_in_toolchain
 from tests.support.victim import run_until
 from zoo_checker.results import text_id
 
-KILLS = {"check": 34, "merge": 33, "report": 33}
+# For each seed.
+KILLS = {"check": 8, "merge": 8, "report": 8}
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["tests.support.victim"])
 

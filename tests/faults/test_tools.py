@@ -14,6 +14,7 @@ from tests.support.cli import marked, verdict, wait_until
 from tests.support.models import write_passing_case
 from tests.support.site_files import contents
 from tests.support.stand_ins import COMPILE, EAT, stand_in_toolchain, write_script
+from zoo_checker.toolchain.locate import INSTALLED_IMPORTER
 
 FAULTS = {
     "segfault": ("kill -SEGV $$", "failed:{}:crash:SIGSEGV"),
@@ -96,7 +97,7 @@ def test_killing_the_warm_importer_never_fails_a_case(cli, dice):
         time.sleep(dice.uniform(0.2, 1.5))
         with suppress(psutil.Error):
             for child in runner.children():
-                if "import_onnx" in " ".join(child.cmdline()):
+                if INSTALLED_IMPORTER.entry_point in child.cmdline():
                     child.send_signal(signal.SIGKILL)
                     kills += 1
     verdicts = Counter(map(verdict, cli.finish(process).results.values()))

@@ -142,6 +142,7 @@ def test_a_wrong_operator_spliced_into_mnist(cli):
 
 
 @needs_real_models
+@pytest.mark.long
 def test_the_rejected_operator_in_shufflenet_hides_a_wrong_answer(cli):
     finished = cli("reduce", "shufflenet-v2-12-int8", "--zoo", DATA / "zoo", "-o", "out", "--past")
     assert (finished.status, operators(cli.folder / "out")) == (0, ["QLinearConv"])

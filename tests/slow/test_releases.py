@@ -6,6 +6,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import zoo_runner
 from tests.support.cli import ROOT, Cli, verdict
 from tests.support.models import write_passing_case
 from tests.support.servers import commit, git, mirror
@@ -43,6 +44,10 @@ def test_backfill_then_bisect_finds_the_real_regression(cli, shared_workdir):
     ]
     assert lines[-3:-1] == ["last good: 3.12.0", "first bad: 3.13.0"]
     assert "iree/compare/2b05c5dbb2" in lines[-1]
+    found = zoo_runner.bisect(
+        REGRESSED, good="3.12", bad="3.13", workdir=shared_workdir, history=cli.history
+    )
+    assert (found.last_before, found.first_after, found.was_fixed) == ("3.12.0", "3.13.0", False)
     swapped = cli("bisect", REGRESSED, *ops, "--good", "3.13.0", "--bad", "3.14.0")
     assert swapped.status == 2
     assert "fails with 3.13.0, which should be the good one" in swapped.err
