@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from zoo_checker.results import (
     Cause,
@@ -19,6 +19,9 @@ from zoo_checker.results import (
     Verified,
     ZooFile,
 )
+
+if TYPE_CHECKING:
+    from report.analysis.entries import Regression
 
 COMPILED_NOT_RUN = "compiled, not run"
 SUSPECT = "suspect reference"
@@ -179,6 +182,21 @@ def build_name(toolchain: Toolchain) -> str:
     name = f"{toolchain.project} {toolchain.build or toolchain.version}"
     commit = (toolchain.commit or "")[:10]
     return f"{name} ({commit})" if commit not in name else name
+
+
+def range_words(regression: "Regression | None", baseline: RunHeader | None) -> list[str]:
+    """Says where the builds to search are not those between `baseline` and the first bad one."""
+    if regression is None:
+        return []
+    good, words = regression.last_good.toolchain, []
+    if baseline and good.identity != baseline.toolchain.identity:
+        words.append(f"last passed with {build_name(good)}")
+    if regression.changed_between and (first := regression.first_failure):
+        before, after = (build_name(run.toolchain) for run in regression.changed_between)
+        words.append(
+            f"at first: {first.signature}; the present failure came from {before} to {after}"
+        )
+    return words
 
 
 def target_name(run: RunHeader) -> str:

@@ -35,7 +35,9 @@ def with_its_turn(request: Request, setup: Setup, history: History) -> Request:
             if result.status is not Status.SKIPPED and result.reason not in UNFINISHED:
                 last_checked[result.case] = run.started
     regressed = frozenset(
-        case for case, entry in history.standing(runs).items() if entry.regression
+        case
+        for case, entry in history.standing(runs).items()
+        if entry.regression or entry.regressed
     )
     return replace(request, rotation=Rotation(request.rotation.turns, last_checked, regressed))
 
@@ -76,7 +78,11 @@ def narrowed_to_last_run(
     # A rerun that was cut short must find the run that it began from, and not itself.
     last = last_started(history, series, only_complete=resuming)
     comparison = against_predecessors(history, last)
-    failing = {case for case, entry in comparison.standing.items() if entry.result.is_failure}
+    failing = {
+        case
+        for case, entry in comparison.standing.items()
+        if entry.result.is_failure or entry.regressed
+    }
     # A failure that the last run could not check still stands.
     cases = {r.case for r in last.results if r.status is Status.FAILED or r.case in failing}
     if which == "regressed":

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+# Why results that were to be printed were not.
+lost_output: list[str] = []
 _PREFIXES = {logging.WARNING: "Warning: ", logging.ERROR: "Error: ", logging.CRITICAL: "Error: "}
 
 
@@ -26,7 +28,7 @@ class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = _PREFIXES.get(record.levelno, "")
         # With stderr gone there is nobody to tell, and the run can still be recorded.
-        with suppress(OSError):
+        with suppress(OSError, AttributeError):
             sys.stderr.write(f"{prefix}{printable(record.getMessage())}\n")
 
 
@@ -54,13 +56,20 @@ def start_logging(level: str, file: Path | None) -> None:
 
 
 def show(lines: Iterable[str]) -> None:
+    """Prints lines. If stdout is closed, full or no longer read, the work goes on without it."""
+    for line in lines:
+        _write(f"{printable(line)}\n", flush=False)
+    _write("", flush=True)
+
+
+def _write(text: str, *, flush: bool) -> None:
     try:
-        for line in lines:
-            print(printable(line))
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # `| head` has seen enough, which changes neither the work nor the exit status.
+        print(text, end="", flush=flush)
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # `| head` has seen enough, which is nothing to report.
+        if not isinstance(error, BrokenPipeError):
+            lost_output.append(f"cannot write to stdout: {error.strerror}")
 
 
 def complain(message: str) -> None:

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 import traceback
 
@@ -13,6 +14,7 @@ from zoo_cli.backfill import backfill
 from zoo_cli.bisect import GIT_ABORT, bisect, is_for_git
 from zoo_cli.branch import pull, push
 from zoo_cli.check import check
+from zoo_cli.console import lost_output
 from zoo_cli.diff import diff
 from zoo_cli.import_history import import_history
 from zoo_cli.interrupts import Interrupted, raise_on_signals
@@ -45,6 +47,10 @@ TROUBLE = 2
 
 def main() -> None:
     raise_on_signals()
+    # Else a file of ours would get the number of a closed standard stream, which children replace.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(descriptor)
     # The locale's encoding may lack letters of a user's or a compiler's text.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -60,6 +66,8 @@ def run(arguments: list[str]) -> int:
     """Runs a command line, prints any error, and returns the exit status."""
     try:
         status = _dispatch(arguments)
+        if lost_output:
+            raise ReportError(lost_output.pop())
     except Interrupted as interruption:
         status = interruption.exit_status
     except click.ClickException as error:

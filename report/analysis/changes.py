@@ -20,6 +20,8 @@ from typing import Any
 from zoo_checker.results import Cause, Result, Stage, Status
 
 _BEFORE_DATA = (Stage.IMPORT, Stage.COMPILE)
+# What a verdict depends on besides IREE.
+conditions = attrgetter("digest", "timeout", "memory_limit")
 _failure = attrgetter("stage", "cause", "signal", "signature")
 # All of a result that a comparison or its wording depends on.
 _SAYING = (
@@ -60,11 +62,32 @@ def compare_verdicts(before: Result, after: Result) -> Kind | None:
         after.status is Status.PASSED or _failure(before) == _failure(after)
     ):
         return None
-    if not are_comparable(before, after) or _decided_by_limit(before, after):
+    if not are_alike(before, after):
         return Kind.SUITE_CHANGED
     if before.status is Status.PASSED:
         return Kind.REGRESSED
     return Kind.FIXED if after.status is Status.PASSED else Kind.CHANGED
+
+
+def are_alike(one: Result, other: Result) -> bool:
+    """Whether a difference between the two verdicts can only be IREE's doing."""
+    return are_comparable(one, other) and not _decided_by_limit(one, other)
+
+
+def speaks_for(verdict: Result, other: Result) -> bool:
+    """Whether `verdict` would have been the same under the conditions of `other`."""
+    if verdict.digest != other.digest and not (
+        needed_no_data(verdict) and have_one_model(verdict, other)
+    ):
+        return False
+    if verdict.status is not Status.PASSED:
+        return not _hit_a_tighter_limit(verdict, other)
+    limits = ((verdict.timeout, other.timeout), (verdict.memory_limit, other.memory_limit))
+    return all((own or math.inf) <= (others or math.inf) for own, others in limits)
+
+
+def needed_no_data(result: Result) -> bool:
+    return result.is_failure and result.stage in _BEFORE_DATA
 
 
 def are_comparable(one: Result, other: Result) -> bool:
@@ -73,8 +96,7 @@ def are_comparable(one: Result, other: Result) -> bool:
         return False
     if one.digest == other.digest:
         return True
-    needed_no_data = any(r.is_failure and r.stage in _BEFORE_DATA for r in (one, other))
-    return needed_no_data and have_one_model(one, other)
+    return (needed_no_data(one) or needed_no_data(other)) and have_one_model(one, other)
 
 
 def have_one_model(one: Result, other: Result) -> bool:

@@ -1,14 +1,16 @@
 """Classifies every change between two standings. Pure: diffs are computed, never stored."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
 
 from report.analysis.changes import Kind, compare_verdicts, outline
-from report.analysis.standing import Entry, Standing
+from report.analysis.standing import Entry, Standing, departed_from
 from report.analysis.steps import Step, by_importance, steps_between
 from zoo_checker.results import CaseId, Result, Run, Status, TextId
 
 TOTAL = "total"
+_NEWS_OF_IREE = (Kind.REGRESSED, Kind.FIXED, Kind.CHANGED)
 LISTS = (Status.PASSED.value, Status.FAILED.value, Status.SKIPPED.value, TOTAL)
 
 
@@ -35,7 +37,8 @@ def _empty_lists() -> dict[str, list[CaseId]]:
 @dataclass(frozen=True)
 class Diff:
     changes: list[Change] = field(default_factory=list)
-    # Regressions that have not passed since, those of this run included.
+    # Regressions that have not passed since, those of this run included. Each is the state that
+    # fails, which may be under other conditions than the latest verdict.
     open: dict[CaseId, Entry] = field(default_factory=dict)
     # Cases that fail in this run, having regressed or got worse under this very compiler build.
     alarms: list[CaseId] = field(default_factory=list)
@@ -49,18 +52,24 @@ class Diff:
         return [change for change in self.changes if change.kind == kind]
 
 
-def diff(before: Standing, after: Standing, run: Run) -> Diff:
-    """`after` is the standing as of `run`. `before` may be of any time, and of any series."""
-    unjudged = {r.case: r for r in run.results if r.flaky or r.status is Status.ERROR}
-    changes = []
+def diff(
+    before: Standing, after: Standing, run: Run, unjudged: Mapping[CaseId, Result] | None = None
+) -> Diff:
+    """Compares two standings. `after` is as of `run`; `before` may be of any time and series.
+
+    `unjudged` are the errors and flakes to list, by default those of the run.
+    """
+    if unjudged is None:
+        unjudged = {r.case: r for r in run.results if r.flaky or r.status is Status.ERROR}
+    departed, changes = departed_from(before), []
     still_open = {}
     entered, dropped = _empty_lists(), _empty_lists()
     for case in sorted(before.keys() | after.keys() | unjudged.keys()):
         old, new = before.get(case), after.get(case)
-        if change := _classify(case, old, new, unjudged.get(case)):
+        if change := _classify(case, old, new, unjudged.get(case), departed.get(case)):
             changes.append(change)
-        if new and new.open_regression:
-            still_open[case] = new
+        if new and (regressed := new.regressed):
+            still_open[case] = regressed
         if not (old and new and old.result.status is new.result.status):
             for name in _lists(new) - _lists(old):
                 entered[name].append(case)
@@ -91,21 +100,33 @@ def joined(one: Diff, other: Diff) -> Diff:
 
 
 def _classify(
-    case: CaseId, old: Entry | None, new: Entry | None, unjudged: Result | None
+    case: CaseId,
+    old: Entry | None,
+    new: Entry | None,
+    unjudged: Result | None,
+    departed: Entry | None,
 ) -> Change | None:
+    # First, so that a later error cannot hide what a verdict has shown.
+    moved = _between_verdicts(case, old or departed, new)
+    if moved and moved.kind in _NEWS_OF_IREE:
+        return moved
     if unjudged:
         kind = Kind.UNCHECKED if unjudged.status is Status.ERROR else Kind.FLAKY
         return Change(case, kind, old.result if old else None, unjudged, unjudged.log)
     if new is None:
         return Change(case, Kind.REMOVED, old.result if old else None, None)
-    if new.result.status is Status.SKIPPED:
+    if new.result.status is not Status.SKIPPED and (old is None or old.verdict is None):
+        before = old.result if old else None
+        return Change(case, Kind.NEW, before, outline(new.result), new.result.log)
+    return moved
+
+
+def _between_verdicts(case: CaseId, old: Entry | None, new: Entry | None) -> Change | None:
+    if old is None or new is None or new.result.status is Status.SKIPPED:
         return None
-    log = new.result.log
-    old = old and old.baseline_for(new.result)
-    if old is None or old.verdict is None:
-        return Change(case, Kind.NEW, old.result if old else None, outline(new.result), log)
-    difference = compare_verdicts(old.verdict, new.result)
-    return Change(case, difference, old.verdict, new.result, log) if difference else None
+    before = old.baseline_for(new.result).verdict
+    kind = before and compare_verdicts(before, new.result)
+    return Change(case, kind, before, new.result, new.result.log) if kind else None
 
 
 def _lists(entry: Entry | None) -> set[str]:

@@ -28,7 +28,9 @@ class Decision:
 
 def gate(run: Run, diff: Diff, fail_on: FailOn, also: Sequence[Concern] = ()) -> Decision:
     if trouble := _our_trouble(run):
-        return Decision(2, trouble)
+        # The next build will not raise these alarms again, so they lead.
+        alarms = f"{_alarm_words(diff)}; also, " if diff.alarms else ""
+        return Decision(2, alarms + trouble)
     unmeasured = sum(result.benchmark_failed for result in run.results)
     if unmeasured and Concern.PERFORMANCE in also:
         return Decision(2, f"the latency of {unmeasured} could not be measured")
@@ -44,7 +46,7 @@ def _by_verdicts(run: Run, diff: Diff, fail_on: FailOn) -> Decision:
     if fail_on is FailOn.FAILURE and failed:
         return Decision(1, f"{failed} failed")
     if fail_on in (FailOn.REGRESSION, FailOn.OPEN) and diff.alarms:
-        return Decision(1, f"{len(diff.alarms)} regressed or got worse with this compiler build")
+        return Decision(1, _alarm_words(diff))
     alarms = set(diff.alarms)
     news = sum(
         change.kind is Kind.REGRESSED or change.worse
@@ -58,6 +60,10 @@ def _by_verdicts(run: Run, diff: Diff, fail_on: FailOn) -> Decision:
     if fail_on is FailOn.OPEN and diff.open:
         return Decision(1, f"{len(diff.open)} regressed earlier and still open")
     return Decision(0)
+
+
+def _alarm_words(diff: Diff) -> str:
+    return f"{len(diff.alarms)} regressed or got worse with this compiler build"
 
 
 def _our_trouble(run: Run) -> str | None:

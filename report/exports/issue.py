@@ -17,6 +17,7 @@ from report.wording import (
     mismatch_figures,
     outcome,
     printable,
+    range_words,
     second_opinion_words,
 )
 from zoo_checker.results import Result, Status
@@ -49,6 +50,8 @@ class Issue:
         forms = Forms(self.standing)
         facts = [*self.remarks, forms.words(result), second_opinion_words(result), *result.notes]
         facts += basis_words(result)
+        if result.is_failure and (entry := self.standing.get(result.case)):
+            facts += range_words(entry.open_regression, None)
         if result.mismatch and result.mismatch.worst:
             facts += mismatch_figures(result.mismatch)
         facts += [f"tracked in {result.issue}"] if result.issue else []

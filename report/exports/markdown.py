@@ -22,9 +22,10 @@ from report.wording import (
     build_name,
     expectation_words,
     outcome,
+    range_words,
     severity,
 )
-from zoo_checker.results import Result, Status
+from zoo_checker.results import Result, RunHeader, Status
 
 # GitHub takes 65,536 characters in a comment, and 1 MiB in a job summary.
 MAX_BYTES = 65_000
@@ -87,20 +88,24 @@ def _verdict(judged: Judged) -> Iterator[str]:
     yield f"- {literal(run.config.name)}{mode}, {literal(build_name(run.toolchain))}: {sentence}\n"
     if why := judged.decision.why:
         yield f"  - Exit status {judged.decision.status}: {literal(why[:_MAX_CELL])}\n"
+    if warning := judged.comparison.warning:
+        yield f"  - {literal(warning)}\n"
     if baseline and (change := setup_change(baseline, run)):
         yield f"  - IREE is not all that changed. {literal(change[:_MAX_CELL])}\n"
 
 
 def _sections(judged: Judged) -> list[_Section]:
     diff, results = judged.comparison.diff, judged.run.results
-    news = news_of(diff)
+    news, baseline = news_of(diff), judged.comparison.baseline
     broken = [(*_result_cells(r), expectation_words(r.expected)) for r in diff.broken if r.expected]
     told = {change.case for change in diff.changes if change.kind is not Kind.NEW} | set(diff.open)
     told |= {result.case for result in diff.broken}
     others = [r for r in results if r.is_failure and not r.fails_as_expected and r.case not in told]
     changed = [*news.minor.get(Kind.CHANGED, ()), *news.minor.get(Kind.SUITE_CHANGED, ())]
     return [
-        _Section("Regressions", _CHANGE_COLUMNS, _grouped(news.regressed), is_alarming=True),
+        _Section(
+            "Regressions", _CHANGE_COLUMNS, _grouped(news.regressed, baseline), is_alarming=True
+        ),
         _Section("Failing worse", _CHANGE_COLUMNS, _grouped(news.worse), is_alarming=True),
         _Section("Broken expectations", ("case", "now", "cause", "foretold"), broken, True),
         _Section("Still open", _CHANGE_COLUMNS, _grouped(news.still_open)),
@@ -133,13 +138,14 @@ def _sections(judged: Judged) -> list[_Section]:
     ]
 
 
-def _grouped(groups: Iterable[Group]) -> list[Sequence[str]]:
-    return _changes(row for group in groups for row in group.rows)
+def _grouped(groups: Iterable[Group], baseline: RunHeader | None = None) -> list[Sequence[str]]:
+    return _changes((row for group in groups for row in group.rows), baseline)
 
 
-def _changes(rows: Iterable[Row]) -> list[Sequence[str]]:
+def _changes(rows: Iterable[Row], baseline: RunHeader | None = None) -> list[Sequence[str]]:
     def cause(row: Row) -> str:
-        return next((r.signature for r in (row.after, row.before) if r and r.signature), "")
+        signature = next((r.signature for r in (row.after, row.before) if r and r.signature), "")
+        return "; ".join([signature, *range_words(row.regression, baseline)])
 
     return [(row.case, outcome(row.before), outcome(row.after), cause(row)) for row in rows]
 

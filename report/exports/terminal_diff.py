@@ -7,7 +7,8 @@ from report.analysis.diff import LISTS, Diff
 from report.analysis.setups import setup_change
 from report.history.comparison import Comparison
 from report.quantities import step_words
-from report.wording import build_name, expectation_words, outcome, target_name
+from report.wording import build_name, expectation_words, outcome, range_words, target_name
+from zoo_checker.results import RunHeader
 
 # Up to this many, each case of a lesser kind is named.
 _FEW = 25
@@ -18,6 +19,8 @@ _COUNTED_KINDS = (Kind.UNCHECKED, Kind.NEW, Kind.REMOVED)
 def diff_lines(comparison: Comparison, *, in_full: bool = False) -> Iterator[str]:
     run, baseline, diff = comparison.run, comparison.baseline, comparison.diff
     yield f"{run.config.name}: {build_name(run.toolchain)}, {target_name(run)}"
+    if comparison.warning:
+        yield f"Warning: {comparison.warning}"
     if not run.complete:
         yield f"Run {run.id} is incomplete."
     if baseline is None:
@@ -28,7 +31,7 @@ def diff_lines(comparison: Comparison, *, in_full: bool = False) -> Iterator[str
         if change := setup_change(baseline, run):
             yield change
     if baseline or in_full:
-        yield from _change_lines(diff, in_full)
+        yield from _change_lines(diff, in_full, baseline)
         yield from _step_lines(diff, in_full)
     if diff.broken:
         yield f"broken expectations: {len(diff.broken)}"
@@ -40,7 +43,7 @@ def diff_lines(comparison: Comparison, *, in_full: bool = False) -> Iterator[str
             yield f"{name}: {len(diff.entered[name])} entered, {len(diff.dropped[name])} dropped"
 
 
-def _change_lines(diff: Diff, in_full: bool) -> Iterator[str]:
+def _change_lines(diff: Diff, in_full: bool, baseline: RunHeader | None) -> Iterator[str]:
     if not diff.changes and not diff.steps:
         yield "No changes."
     for kind in (*_KINDS_BY_INTEREST, *_COUNTED_KINDS):
@@ -53,6 +56,8 @@ def _change_lines(diff: Diff, in_full: bool) -> Iterator[str]:
                 if change.after and change.after.signature:
                     line += f": {change.after.signature}"
                 yield line + (" (worse)" if change.worse else "")
+                if kind is Kind.REGRESSED and (entry := diff.open.get(change.case)):
+                    yield from (f"    {words}" for words in range_words(entry.regression, baseline))
 
     just_regressed = {change.case for change in diff.of_kind(Kind.REGRESSED)}
     earlier = {case: entry for case, entry in diff.open.items() if case not in just_regressed}
@@ -62,6 +67,7 @@ def _change_lines(diff: Diff, in_full: bool) -> Iterator[str]:
         assert entry.regression
         since = build_name(entry.regression.first_bad.toolchain)
         yield f"  {case}: {outcome(entry.result)} since {since}"
+        yield from (f"    {words}" for words in range_words(entry.regression, None))
 
 
 def _step_lines(diff: Diff, in_full: bool) -> Iterator[str]:

@@ -15,7 +15,7 @@ from pathlib import Path
 from git import Git, GitCommandError, GitError, Repo
 
 from report.errors import ReportError
-from report.history.store import History
+from report.history.store import History, is_sound_log
 from zoo_checker.locking import EXCLUSIVE
 from zoo_checker.results import without_credentials
 
@@ -73,12 +73,10 @@ class Branch:
         git, tip = self._git, self._catch_up()
         history = self.history
         files = [stored.path for stored in history.files()]
-        files += [*history.text_files(), *history.pruning_notes()]
+        files += [*filter(is_sound_log, history.text_files()), *history.pruning_notes()]
         git.add("--update")
-        with tempfile.TemporaryFile() as names:
-            names.writelines(bytes(path.relative_to(self._folder)) + b"\0" for path in files)
-            names.seek(0)
-            git.update_index("--add", "-z", "--stdin", istream=names)
+        self._update_index("--add", files)
+        self._update_index("--force-remove", history.copies)
         tree = git.write_tree()
         changes = git.diff_tree("-r", "--name-status", tip or self._empty_tree(), tree).splitlines()
         if changes:
@@ -86,6 +84,12 @@ class Branch:
             commit = git.commit_tree(tree, *parents, "--no-gpg-sign", "-m", _message(changes))
             git.push("--", self._url, f"{commit}:{self._ref}")
         return len(changes)
+
+    def _update_index(self, action: str, files: list[Path]) -> None:
+        with tempfile.TemporaryFile() as names:
+            names.writelines(bytes(path.relative_to(self._folder)) + b"\0" for path in files)
+            names.seek(0)
+            self._git.update_index(action, "-z", "--stdin", istream=names)
 
     def _catch_up(self) -> str | None:
         """Gives the folder all that the branch has, and returns its tip."""
@@ -99,6 +103,11 @@ class Branch:
             tip = str(git.rev_parse("refs/heads/fetched"))
             self._require_history(tip)
         git.read_tree("--reset", tip or self._empty_tree())
+        # Files that are the same are then left alone.
+        git.update_index("-q", "--refresh", with_exceptions=False)
+        differing = git.diff_files("--name-only", "--", "_logs").splitlines()
+        # Of two logs with one name, at most one is sound, and the next push mends the branch.
+        self._update_index("--add", [*filter(is_sound_log, map(self._folder.joinpath, differing))])
         git.checkout_index("--all", "--force", "--index")
         self.history = History(self._folder)
         self.history.remove_pruned()

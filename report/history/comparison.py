@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from report.analysis.diff import Diff, diff
-from report.analysis.standing import Standing, entries_after
+from report.analysis.ordering import misplaced_run
+from report.analysis.standing import Standing, advance, last_entry
 from report.errors import ReportError
 from report.history.formats import read_run
+from report.history.parts import is_large
 from report.history.store import History, StoredRun
-from zoo_checker.results import CaseId, Result, Run, RunHeader, Shelf, Status
+from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Comparison:
     diff: Diff
     # As of the run.
     standing: Standing
+    # What is wrong with the order of the series' runs, if anything.
+    warning: str | None = None
 
 
 def against_predecessors(history: History, run: Run) -> Comparison:
@@ -32,13 +37,15 @@ def against_newest(history: History, run: Run) -> Comparison:
 
 
 def on_its_own(run: Run) -> Comparison:
-    after = Shelf(entries_after({}, run))
+    after = advance({}, run, on_disk=is_large(run))
     return Comparison(None, run, diff({}, after, run), after)
 
 
 def between(history: History, first: Run, second: Run) -> Comparison:
     before, after = _standing_as_of(history, first), _standing_as_of(history, second)
-    return Comparison(first.header, second, diff(before, after, second), after)
+    return Comparison(
+        first.header, second, diff(before, after, second), after, _warning(history, second)
+    )
 
 
 def compare_runs(
@@ -58,10 +65,10 @@ def verdicts_before(
     standing = history.standing((_earlier if joins_history else _others)(history, run))
 
     def verdict_on(case: CaseId) -> Result | None:
-        if (entry := standing.get(case)) is None:
+        if (entry := last_entry(standing, case)) is None:
             return None
-        # Which data the case will have is not known yet, and a pass asks for most confirmation.
-        verdicts = (one.verdict for one in (entry, *entry.alternatives) if one.verdict)
+        # The case's conditions are not known yet, and a pass asks for most confirmation.
+        verdicts = (one.verdict for one in (entry, *entry.set_aside) if one.verdict)
         return next((v for v in verdicts if v.status is Status.PASSED), entry.verdict)
 
     return verdict_on
@@ -120,12 +127,17 @@ def _earlier(history: History, run: Run) -> list[StoredRun]:
 
 
 def _standing_as_of(history: History, run: Run) -> Standing:
-    return Shelf(entries_after(history.standing(_earlier(history, run)), run))
+    return advance(history.standing(_earlier(history, run)), run, on_disk=is_large(run))
 
 
 def _against(history: History, earlier: list[StoredRun], run: Run) -> Comparison:
     before = history.standing(earlier)
     readable = [stored.header for stored in earlier if stored.path not in history.problems]
     baseline = readable[-1] if readable else None
-    after = Shelf(entries_after(before, run))
-    return Comparison(baseline, run, diff(before, after, run), after)
+    after = advance(before, run, on_disk=is_large(run))
+    return Comparison(baseline, run, diff(before, after, run), after, _warning(history, run))
+
+
+def _warning(history: History, run: Run) -> str | None:
+    runs = [stored.header for stored in history.series().get(run.config.name, [])]
+    return misplaced_run(runs, datetime.now(UTC))

@@ -12,6 +12,7 @@ from zoo_checker.results import CaseId, Run
 # Of a run's file. Each part reads every run again, so the usual suites stay in one piece.
 WHOLE_UP_TO_BYTES = 2_500_000
 _PART_BYTES = 1_000_000
+_MOST_CASES_IN_MEMORY = 8000
 
 
 @dataclass(frozen=True)
@@ -38,3 +39,8 @@ def parts_for(file_sizes: Iterable[int]) -> list[Part]:
     largest = max(file_sizes, default=0)
     count = 1 if largest <= WHOLE_UP_TO_BYTES else ceil(largest / _PART_BYTES)
     return [Part(index, count) for index in range(count)]
+
+
+def is_large(run: Run) -> bool:
+    """Whether what is kept for each of its cases had better wait on disk."""
+    return len(run.results) > _MOST_CASES_IN_MEMORY

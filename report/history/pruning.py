@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from report.analysis.changes import gist
-from report.analysis.standing import Standing, advance
+from report.analysis.standing import Standing, advance, departed_from
 from report.errors import ReportError
 from report.history.store import History, StoredRun
 from zoo_checker.locking import EXCLUSIVE
@@ -61,6 +61,20 @@ def prune(history: History, policy: Policy, *, dry_run: bool) -> Pruned:
     return Pruned(files, logs, len(staying), needed, size)
 
 
+def remove_run(history: History, run_id: str, *, dry_run: bool) -> list[Path]:
+    """Removes one run for good, with its earlier records. Its logs wait for the next prune."""
+    with history.held(EXCLUSIVE):
+        files = history.files()
+        found = next((stored.header for stored in files if stored.header.id == run_id), None)
+        if found is None:
+            raise ReportError(f"no run in {history.folder} has the id {run_id!r}")
+        paths = [s.path for s in files if s.header.id in (run_id, *found.supersedes)]
+        if not dry_run:
+            history.note_pruned(paths)
+            history.remove_pruned()
+    return paths
+
+
 def _wanted(runs: Sequence[StoredRun], policy: Policy) -> set[int]:
     older = max(0, len(runs) - policy.newest)
     last_of_period = {
@@ -75,7 +89,9 @@ def _with_what_they_need(history: History, runs: list[StoredRun], wanted: set[in
     """A partial run stands on the runs before it, and an open regression on its first bad one."""
     if len(wanted) == len(runs):
         return wanted
-    latest = history.standing(runs)
+    present = history.standing(runs)
+    # Of the cases that have left for good, only a regression is worth keeping runs for.
+    latest = {case: e for case, e in departed_from(present).items() if e.regression} | dict(present)
     pinned = _ends_of_open_regressions(latest) | _with_verdicts_set_aside(latest)
     kept = wanted | {n for n, stored in enumerate(runs) if stored.header.id in pinned}
     # For these a gap in history could make up a regression.
@@ -85,18 +101,28 @@ def _with_what_they_need(history: History, runs: list[StoredRun], wanted: set[in
         if entry.verdict and entry.verdict.is_failure and not entry.regression
     }
 
-    true_digests = []
+    truths: list[tuple[int, Standing]] = []
     standing: Standing = {}
+    remembered = set(latest)
     for stored in runs:
-        standing = advance(standing, stored.read())
-        true_digests.append(_digest(standing, calm))
+        departed, standing = departed_from(standing), advance(standing, stored.read())
+        remembered |= departed.keys() & standing.keys()
+        truths.append((_digest(standing, calm), departed_from(standing)))
+
+    def is_true(thinned: Standing, position: int) -> bool:
+        digest, departed = truths[position]
+        one, other = (
+            _digest({case: gone[case] for case in remembered & gone.keys()}, calm)
+            for gone in (departed, departed_from(thinned))
+        )
+        return _digest(thinned, calm) == digest and one == other
 
     standing, previous = {}, -1
     for position in sorted(kept):
         # Back to a run that is right without those before it. From there on all stay.
         for start in range(position, previous, -1):
             thinned = advance(standing, runs[start].read())
-            if _digest(thinned, calm) == true_digests[start]:
+            if is_true(thinned, start):
                 break
         for stored in runs[start + 1 : position + 1]:
             thinned = advance(thinned, stored.read())
@@ -106,8 +132,12 @@ def _with_what_they_need(history: History, runs: list[StoredRun], wanted: set[in
 
 
 def _ends_of_open_regressions(standing: Standing) -> set[str]:
-    regressions = [entry.regression for entry in standing.values() if entry.regression]
-    return {run.id for found in regressions for run in (found.last_good, found.first_bad)}
+    states = (state for entry in standing.values() for state in (entry, *entry.set_aside))
+    return {
+        run.id
+        for found in filter(None, (state.regression for state in states))
+        for run in (found.last_good, found.first_bad, *(found.changed_between or ()))
+    }
 
 
 def _with_verdicts_set_aside(standing: Standing) -> set[str]:
@@ -123,7 +153,7 @@ def _digest(standing: Standing, calm: set[CaseId]) -> int:
                 entry.origin,
                 gist(entry.result),
                 entry.verdict and gist(entry.verdict),
-                frozenset(gist(other.result) for other in entry.set_aside),
+                frozenset((gist(s.result), s.regression is None) for s in entry.set_aside),
                 case in calm and entry.regression is not None,
             )
             for case, entry in standing.items()

@@ -1,17 +1,21 @@
 """The history folder: one immutable file a run, and each log once."""
 
+import filecmp
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from report.analysis.standing import Entry, Standing, standing_after
+from report.analysis.standing import Standing, StandingOnDisk, departed_from, standing_after
 from report.errors import ReportError
 from report.files import write_atomically
 from report.history.formats import ReadText, encode_run, read_lazily, read_run
 from report.history.parts import WHOLE, WHOLE_UP_TO_BYTES, Part, parts_for
 from zoo_checker.locking import SHARED, folder_locked
-from zoo_checker.results import Run, RunHeader, Shelf, TextId, text_id
+from zoo_checker.results import Run, RunHeader, TextId, text_id
+
+logger = logging.getLogger(__name__)
 
 # No configuration's name can start with an underscore.
 _TEXTS = "_logs"
@@ -36,12 +40,19 @@ class StoredRun:
         return part.of(read_lazily(self.path, part.has) if is_large else read_run(self.path, Run))
 
 
+def is_sound_log(path: Path) -> bool:
+    """Whether the file is there, and has the content that its name is the hash of."""
+    return path.is_file() and text_id(path.read_bytes().decode(errors="replace")) == path.stem
+
+
 class History:
     """A file that cannot be read is left alone and listed in `problems`; the rest still serve."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.problems: dict[Path, str] = {}
+        # Files that only repeat another, byte for byte.
+        self.copies: list[Path] = []
         self._known: dict[Path, StoredRun] = {}
         self._folded: tuple[list[StoredRun], Standing] = [], {}
 
@@ -51,7 +62,7 @@ class History:
             # Logs first, so that a run never refers to one that is missing.
             for name in run.text_ids:
                 log = self.text_path(name)
-                if not (log.exists() and log.stat().st_size):
+                if not is_sound_log(log):
                     write_atomically(log, read_text(name).encode())
             if path.exists():
                 raise ReportError(f"{path} exists already, and a recorded run is never replaced")
@@ -74,12 +85,16 @@ class History:
     def files(self) -> list[StoredRun]:
         """Every readable run, also the superseded ones."""
         found: dict[str, StoredRun] = {}
-        for path in sorted(self.folder.glob("[!._]*/[!.]*.json")):
-            if stored := self._stored(path):
-                first = found.setdefault(stored.header.id, stored)
-                if first.path != path:
-                    self.problems[path] = f"{path} repeats the run in {first.path}"
-        return list(found.values())
+        every = filter(None, map(self._stored, sorted(self.folder.glob("[!._]*/[!.]*.json"))))
+        # Of two files with one run, that with the run's own name counts.
+        for stored in sorted(every, key=lambda stored: stored.path != self.path_of(stored.header)):
+            first, path = found.setdefault(stored.header.id, stored), stored.path
+            if first.path != path and not filecmp.cmp(first.path, path, shallow=False):
+                self.problems[path] = f"{path} repeats the run in {first.path}"
+            elif first.path != path and path not in self.copies:
+                logger.warning("%s is a copy of %s, and is ignored", path, first.path)
+                self.copies.append(path)
+        return sorted(found.values(), key=lambda stored: stored.path)
 
     def series(self) -> dict[str, list[StoredRun]]:
         """Each configuration's runs, oldest compiler first."""
@@ -94,9 +109,10 @@ class History:
     def standing(self, stored_runs: list[StoredRun]) -> Standing:
         """A check asks twice, before its cases and after, so the last answer is kept."""
         if self._folded[0] != stored_runs:
-            standing: Shelf[Entry] = Shelf()
+            standing = StandingOnDisk()
             for part in parts_for(stored.size for stored in stored_runs):
-                standing.update(standing_after(self.load(stored_runs, part)))
+                standing.update(folded := standing_after(self.load(stored_runs, part)))
+                standing.departed = {**standing.departed, **departed_from(folded)}
             self._folded = stored_runs, standing
         return self._folded[1]
 
@@ -135,6 +151,8 @@ class History:
         superseded = {earlier for stored in going for earlier in stored.header.supersedes}
         # Superseded runs first: without its successor, one would count again.
         for stored in sorted(going, key=lambda stored: stored.header.id not in superseded):
+            for copy in (copy for copy in self.copies if self._known[copy].header == stored.header):
+                copy.unlink(missing_ok=True)
             stored.path.unlink()
         logs = [path for path in self.text_files() if path in pruned]
         in_use = self.texts_of(self.files()) if logs else set()

@@ -38,7 +38,7 @@ def badge_for(overview: Overview) -> Badge:
     parts = [f"{passed}/{passed + counts[Status.FAILED]} {verb}"]
     if series.news.open:
         parts.append(counted(len(series.news.open), "regression"))
-    if not header.complete:
+    if series.is_incomplete:
         parts.append("incomplete")
     return Badge(
         f"{header.toolchain.project} {series.name}", ", ".join(parts), _COLOURS[overview.tone]

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
+from report.analysis.builds import BuildNews
 from report.analysis.changes import gist, outline
 from report.analysis.diff import Diff, diff, joined
-from report.analysis.standing import Entry, Standing, advance
+from report.analysis.standing import Entry
 from report.history.parts import parts_for
 from report.history.store import History, StoredRun
 from report.repeating import source_arguments
@@ -37,38 +38,49 @@ def fold_series(name: str, history: History, stored_runs: list[StoredRun]) -> Se
 
 
 def _fold_part(series: Series, runs: Iterable[Run]) -> None:
-    standing: Standing = {}
-    baseline: Standing = {}
-    tracks: dict[CaseId, Track] = defaultdict(Track)
-    arguments: dict[CaseId, tuple[str, ...]] = {}
-    tally: Tally = Counter()
-    has_earlier_build = False
-    run = None
+    fold = _Fold()
     for position, run in enumerate(runs):
-        view = series.runs[position]
-        if view.previous:
-            new_build = view.previous.toolchain.identity != run.toolchain.identity
-            if new_build or not has_earlier_build:
-                series.baseline, baseline = view.previous, standing
-            has_earlier_build |= new_build
-        after = advance(standing, run)
-        view.diff = joined(view.diff, _without_long_lists(diff(standing, after, run)))
-        left = standing.keys() - after.keys()
+        fold.add(run, position, series.runs[position])
+    fold.finish(series)
+
+
+@dataclass
+class _Fold:
+    """What is carried from one run to the next."""
+
+    build: BuildNews = field(default_factory=BuildNews)
+    tracks: defaultdict[CaseId, Track] = field(default_factory=lambda: defaultdict(Track))
+    arguments: dict[CaseId, tuple[str, ...]] = field(default_factory=dict)
+    tally: Tally = field(default_factory=Counter)
+
+    def add(self, run: Run, position: int, view: RunView) -> None:
+        before, tracks = self.build.standing, self.tracks
+        self.build.add(run)
+        after = self.build.standing
+        view.diff = joined(view.diff, _without_long_lists(diff(before, after, run)))
+        left = before.keys() - after.keys()
         for case in left:
             tracks[case].remove(position)
         # Only these few can have moved in the standing.
-        changed = [r.case for r in run.results if tracks[r.case].add(position, r)]
+        changed = [
+            result.case
+            for result in run.results
+            if tracks[result.case].add(position, result)
+            or ((entry := after.get(result.case)) and entry.set_aside)
+        ]
         for case in left.union(changed):
-            _record_move(view, tally, case, standing.get(case), after.get(case))
-        view.tally += tally
-        arguments.update(source_arguments(run))
-        standing = after
-    if run:
-        series.news = joined(series.news, diff(baseline, standing, run))
-    for case, track in tracks.items():
-        track.source_arguments = arguments.get(case, ())
-    series.standing.update(standing)
-    series.tracks.update(tracks)
+            _record_move(view, self.tally, case, before.get(case), after.get(case))
+        view.tally += self.tally
+        self.arguments.update(source_arguments(run))
+
+    def finish(self, series: Series) -> None:
+        if self.build.latest:
+            series.baseline = self.build.baseline
+            series.news = joined(series.news, self.build.diff())
+        for case, track in self.tracks.items():
+            track.source_arguments = self.arguments.get(case, ())
+        series.standing.update(self.build.standing)
+        series.tracks.update(self.tracks)
 
 
 def _view_of(run: Run, series: Series) -> RunView:
@@ -86,9 +98,12 @@ def _view_of(run: Run, series: Series) -> RunView:
 def _record_move(
     view: RunView, tally: Tally, case: CaseId, old: Entry | None, new: Entry | None
 ) -> None:
-    if (old and gist(old.result)) == (new and gist(new.result)):
+    if old is None and new is None:
         return
-    view.moves[case] = _move_to(new) if new else None
+    move = _move_to(new) if new else None
+    if old and new and gist(old.result) == gist(new.result) and _move_to(old) == move:
+        return
+    view.moves[case] = move
     for entry, amount in ((old, -1), (new, 1)):
         if entry:
             tally[case.partition("/")[0], entry.result.status, entry.result.stage] += amount
@@ -98,10 +113,11 @@ def _move_to(entry: Entry) -> Move:
     if entry.verdict is None:
         return Move(outline(entry.result))
     verdict = entry.verdict
-    others = tuple((outline(other.result), other.result.digest) for other in entry.alternatives)
-    return Move(
-        outline(entry.result), outline(verdict), verdict.digest, verdict.model_digest, others
+    others = tuple(
+        (outline(s.result), s.result.digest, s.result.model_digest) for s in entry.set_aside
     )
+    digests = verdict.digest, verdict.model_digest
+    return Move(outline(entry.result), outline(verdict), *digests, others, bool(entry.regression))
 
 
 def _without_long_lists(changes: Diff) -> Diff:

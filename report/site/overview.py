@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from report.analysis.changes import Kind
+from report.analysis.ordering import misplaced_run
 from report.analysis.setups import setup_change
 from report.news import News, count_rows, news_of
 from report.site.coverage import Coverage, coverage
@@ -27,6 +28,14 @@ class Overview:
     last_ran: RunHeader
     is_stale: bool
     coverage: Coverage | None = None
+
+    @property
+    def range_start(self) -> RunHeader | None:
+        """The run from which the commits hold the culprit of every new regression."""
+        rows = (row for group in self.news.regressed for row in group.rows)
+        runs = [row.regression.last_good for row in rows if row.regression]
+        baseline = self.series.baseline
+        return baseline and min([baseline, *runs], key=lambda run: run.order)
 
 
 def overviews(all_series: Sequence[Series]) -> list[Overview]:
@@ -93,15 +102,17 @@ def _tone(series: Series, news: News) -> str:
     if news.still_open:
         return "open"
     counts = series.latest.counts
-    learnt_something = (
-        series.latest.header.complete and counts[Status.PASSED] + counts[Status.FAILED]
-    )
-    return "good" if series.baseline and learnt_something else "neutral"
+    learnt_something = not series.is_incomplete and counts[Status.PASSED] + counts[Status.FAILED]
+    return "good" if series.baseline and learnt_something and not _misplaced(series) else "neutral"
+
+
+def _misplaced(series: Series) -> str | None:
+    return misplaced_run([run.header for run in series.runs])
 
 
 def _notices(series: Series) -> list[str]:
-    latest, notices = series.latest, []
-    if not latest.header.complete:
+    latest, notices = series.latest, list(filter(None, [_misplaced(series)]))
+    if series.is_incomplete:
         notices.append(
             "Incomplete run: the cases that it did not reach keep their earlier verdict."
         )

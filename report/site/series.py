@@ -14,7 +14,7 @@ from report.analysis.standing import Entry, Origin
 from report.analysis.steps import Step
 from report.site.run_figures import StageTime
 from report.site.tracks import Track
-from zoo_checker.results import CaseId, Result, RunHeader, Selection, Stage, Status
+from zoo_checker.results import UNFINISHED, CaseId, Result, RunHeader, Selection, Stage, Status
 
 # Cases by source, status and stage.
 Tally = Counter[tuple[str, Status, Stage | None]]
@@ -27,8 +27,9 @@ class Move(NamedTuple):
     verdict: Result | None = None
     digest: str | None = None
     model_digest: str | None = None
-    # Verdicts with other data, each with its digest.
-    alternatives: tuple[tuple[Result, str | None], ...] = ()
+    # Verdicts under other conditions, each with its two digests.
+    alternatives: tuple[tuple[Result, str | None, str | None], ...] = ()
+    has_regressed: bool = False
 
 
 @dataclass
@@ -93,6 +94,13 @@ class Series:
     @property
     def latest(self) -> RunView:
         return self.runs[-1]
+
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether the latest run was cut short, or an earlier one of its build left cases."""
+        unchecked = (change.after for change in self.news.of_kind(Kind.UNCHECKED))
+        is_left = any(result and result.reason in UNFINISHED for result in unchecked)
+        return is_left or not self.latest.header.complete
 
     @cached_property
     def forms(self) -> Forms:

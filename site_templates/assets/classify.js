@@ -1,4 +1,4 @@
-// report/analysis/diff.py and report/analysis/changes.py for the browser. A test holds the two to the same answers.
+// diff.py, changes.py and entries.py of report/analysis, for the browser. A test holds the two to the same answers.
 "use strict";
 
 zoo.classify = (() => {
@@ -7,15 +7,18 @@ zoo.classify = (() => {
 
   function standingAsOf(data, { series, position }) {
     const standing = new Map();
+    const departed = new Map();
     for (const run of data.series[series].slice(0, position + 1)) {
-      for (const [number, result, verdict, digest, model, others = []] of run.moves) {
-        const alternatives = others.map(([other, digest]) => ({ verdict: data.results[other], digest, model }));
-        const entry = { result: data.results[result], verdict: data.results[verdict], digest, model, alternatives };
-        if (result === undefined) standing.delete(number);
-        else standing.set(number, entry);
+      for (const [number, result, verdict, digest, model, others = [], hasRegressed] of run.moves) {
+        const setAside = others.map(([other, digest, model]) => ({ verdict: data.results[other], digest, model }));
+        const entry = { result: data.results[result], verdict: data.results[verdict], digest, model, setAside, hasRegressed };
+        if (result === undefined) {
+          departed.set(number, standing.get(number));
+          standing.delete(number);
+        } else standing.set(number, entry);
       }
     }
-    return standing;
+    return { standing, departed };
   }
 
   function hitATighterLimit(result, other) {
@@ -23,32 +26,44 @@ zoo.classify = (() => {
     return Boolean(limit) && (result[limit] || Infinity) < (other[limit] || Infinity);
   }
 
-  function compareVerdicts(before, after, isAnotherCase) {
+  // From here on, a verdict comes with its digests: { verdict, digest, model }.
+  const neededNoData = ({ verdict }) => verdict.status === "failed" && ["import", "compile"].includes(verdict.stage);
+  const haveOneModel = (one, other) => Boolean(one.model) && one.model === other.model;
+
+  function areAlike(one, other) {
+    if (one.verdict.rules !== other.verdict.rules && (one.verdict.corrected || other.verdict.corrected)) return false;
+    if (hitATighterLimit(one.verdict, other.verdict) || hitATighterLimit(other.verdict, one.verdict)) return false;
+    return one.digest === other.digest || (haveOneModel(one, other) && [one, other].some(neededNoData));
+  }
+
+  function speaksFor(one, other) {
+    if (one.digest !== other.digest && !(neededNoData(one) && haveOneModel(one, other))) return false;
+    if (one.verdict.status !== "passed") return !hitATighterLimit(one.verdict, other.verdict);
+    const limits = Object.values(LIMIT_OF_CAUSE);
+    return limits.every((limit) => (one.verdict[limit] || Infinity) <= (other.verdict[limit] || Infinity));
+  }
+
+  function baselineFor(entry, now) {
+    const alike = [entry, ...entry.setAside].filter((state) => areAlike(state, now));
+    const related = [...alike.filter((s) => speaksFor(s, now)), ...alike.filter((s) => speaksFor(now, s))];
+    const mayRegress = now.verdict.status === "failed" && !(entry.hasRegressed && related[0] === entry);
+    const passed = mayRegress ? related.find(({ verdict }) => verdict.status === "passed") : undefined;
+    return passed ?? related[0] ?? alike[0] ?? entry;
+  }
+
+  function kindOfChange(old, now) {
+    const [before, after] = [old.verdict, now.verdict];
     const sameFailure = FAILURE.every((key) => before[key] === after[key]);
     if (before.status === after.status && (after.status === "passed" || sameFailure)) return null;
-    const decidedByLimit = hitATighterLimit(before, after) || hitATighterLimit(after, before);
-    if (isAnotherCase || decidedByLimit) return "suite-changed";
+    if (!areAlike(old, now)) return "suite-changed";
     if (before.status === "passed") return "regressed";
     return after.status === "passed" ? "fixed" : "changed";
   }
 
-  function areComparable(one, other) {
-    if (one.verdict.rules !== other.verdict.rules && (one.verdict.corrected || other.verdict.corrected)) return false;
-    const neededNoData = ({ verdict }) => verdict.status === "failed" && ["import", "compile"].includes(verdict.stage);
-    const haveOneModel = Boolean(one.model) && one.model === other.model;
-    return one.digest === other.digest || (haveOneModel && [one, other].some(neededNoData));
-  }
-
-  function changeOf(old, now, unjudged) {
-    if (unjudged) {
-      const kind = unjudged.status === "error" ? "unchecked" : "flaky";
-      return { kind, before: old?.result, after: unjudged };
-    }
-    if (!now) return old && { kind: "removed", before: old.result };
-    if (now.result.status === "skipped") return null;
-    if (!old?.verdict) return { kind: "new", before: old?.result, after: now.result };
-    if (!areComparable(old, now)) old = old.alternatives.find(({ digest }) => digest === now.digest) ?? old;
-    const kind = compareVerdicts(old.verdict, now.result, !areComparable(old, now));
+  function betweenVerdicts(entry, now) {
+    if (!entry?.verdict || !now || now.result.status === "skipped") return null;
+    const old = baselineFor(entry, now);
+    const kind = kindOfChange(old, now);
     const worse =
       kind === "changed" &&
       old.verdict.cause === "diagnostic" &&
@@ -57,14 +72,26 @@ zoo.classify = (() => {
     return kind && { kind, worse, before: old.verdict, after: now.result };
   }
 
+  function changeOf(old, now, unjudged, departed) {
+    const moved = betweenVerdicts(old ?? departed, now);
+    if (moved && moved.kind !== "suite-changed") return moved;
+    if (unjudged) {
+      const kind = unjudged.status === "error" ? "unchecked" : "flaky";
+      return { kind, before: old?.result, after: unjudged };
+    }
+    if (!now) return old && { kind: "removed", before: old.result };
+    if (now.result.status !== "skipped" && !old?.verdict) return { kind: "new", before: old?.result, after: now.result };
+    return moved;
+  }
+
   // A run is { series, position }: indices into the standings data.
   return (data, first, second) => {
-    const before = standingAsOf(data, first);
-    const after = standingAsOf(data, second);
+    const { standing: before, departed } = standingAsOf(data, first);
+    const after = standingAsOf(data, second).standing;
     const unjudged = new Map(data.series[second.series][second.position].unjudged);
     return data.cases.flatMap(([id, url], number) => {
       const result = data.results[unjudged.get(number)];
-      const change = changeOf(before.get(number), after.get(number), result);
+      const change = changeOf(before.get(number), after.get(number), result, departed.get(number));
       return change ? [{ id, url, ...change }] : [];
     });
   };

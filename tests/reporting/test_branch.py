@@ -1,5 +1,6 @@
 """Several jobs and one bare repository."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -88,3 +89,37 @@ def test_a_branch_of_code_or_a_remote_out_of_reach_is_not_taken_for_a_first_nigh
         job("a", night(0, {"a": PASS}), branch="main")[1].push()
     with pytest.raises(ReportError, match="cannot fetch the branch history"):
         Branch(tmp_path / "b", (tmp_path / "gone").as_uri(), "history").pull()
+
+
+def test_a_copy_of_a_run_is_not_pushed_and_one_that_was_is_taken_back(job, tmp_path):
+    history, branch = job("a", night(0, {"a": PASS}))
+    original = history.folder / "cpu" / "cpu-0.json"
+    shutil.copy(original, original.with_name("cpu-0 (copy).json"))
+    assert (branch.push(), branch.history.problems) == (1, {})
+    remote = tmp_path / "remote.git"
+    assert git(remote, "ls-tree", "-r", "--name-only", "history") == "cpu/cpu-0.json"
+
+    files = {f"cpu/{name}.json": original.read_bytes() for name in ("a-0", "cpu-0")}
+    commit(tmp_path / "by hand", files)
+    git(tmp_path / "by hand", "push", "-qf", remote, "HEAD:refs/heads/history")
+    _, fresh = job("fresh")
+    assert (fresh.push(), fresh.history.problems) == (1, {})
+    assert git(remote, "ls-tree", "-r", "--name-only", "history") == "cpu/cpu-0.json"
+
+
+@pytest.mark.parametrize("is_on_the_branch", [False, True])
+def test_a_sound_log_wins_over_an_emptied_one(job, tmp_path, is_on_the_branch):
+    emptied, first = job("emptied", night(0, {"a": CRASH}))
+    emptied.text_path(CRASH.log).write_text("")
+    if is_on_the_branch:
+        commit(
+            tmp_path / "by hand",
+            {str(emptied.text_path(CRASH.log).relative_to(emptied.folder)): b""},
+        )
+        git(tmp_path / "by hand", "push", "-q", tmp_path / "remote.git", "HEAD:refs/heads/history")
+    first.push()
+    sound, second = job("sound", night(1, {"a": CRASH}))
+    second.pull()
+    second.push()
+    first.pull()
+    assert emptied.text(CRASH.log) == sound.text(CRASH.log) == TEXTS[CRASH.log]

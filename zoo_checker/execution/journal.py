@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import Lock
 
 import msgspec
+from msgspec.structs import replace
 
 from zoo_checker.execution.run_folder import RunFolder
 from zoo_checker.execution.task import Outcome
@@ -26,6 +27,8 @@ class Heading(msgspec.Struct, frozen=True, kw_only=True):
     directory: str
     # Of the configuration less its expectations, which the run itself may update.
     settings_digest: str
+    # Whether a password or a token was left out of `command`.
+    lacks_credentials: bool = False
 
 
 def read_heading(run_folder: Path) -> Heading | None:
@@ -68,12 +71,23 @@ class Journal:
             self._open = False
 
     def text(self, name: TextId) -> str:
-        return self._unwritten.get(name) or (self._folder / f"{name}.txt").read_bytes().decode()
+        return self._unwritten.get(name) or self._path_of(name).read_bytes().decode()
+
+    def without_lost_texts(self, result: Result) -> Result:
+        """Drops a result's references to logs that are gone, as with a removed work folder."""
+        if all(name in self._unwritten or self._path_of(name).is_file() for name in result.texts):
+            return result
+        attempts = tuple(replace(attempt, log=None) for attempt in result.attempts)
+        notes = (*result.notes, "its log was removed from the work folder during the run")
+        return replace(result, log=None, commands=None, attempts=attempts, notes=notes)
+
+    def _path_of(self, name: TextId) -> Path:
+        return self._folder / f"{name}.txt"
 
     def _write(self, outcome: Outcome) -> None:
         try:
             for text in outcome.texts:
-                (self._folder / f"{text_id(text)}.txt").write_bytes(text.encode())
+                self._path_of(text_id(text)).write_bytes(text.encode())
             with (self._folder / _RESULTS).open("ab") as lines:
                 # The line break comes first, and so also ends a line that a crash cut short.
                 lines.write(b"\n" + msgspec.json.encode(outcome.result))

@@ -21,7 +21,7 @@ from zoo_checker.execution.confirming import as_flaky
 from zoo_checker.execution.logbook import UNPACKED, outcome_of
 from zoo_checker.execution.rounding import RoundingJudge
 from zoo_checker.execution.stages import Prepared, Stages
-from zoo_checker.execution.task import Outcome, Span, Task
+from zoo_checker.execution.task import Outcome, Span, Task, unchecked
 from zoo_checker.execution.verdict import Verdict
 from zoo_checker.execution.verifying import Verification
 from zoo_checker.frontends.model import Imported, Model, OpenRequest
@@ -72,8 +72,14 @@ class CaseCheck:
         )
 
     def outcome(self) -> Outcome:
-        self._conclude(self._run_stages)
-        self._note_if_corrected()
+        tools = self._bench.tools
+        if not tools.replaced_file():
+            self._conclude(self._run_stages)
+            self._note_if_corrected()
+        # Only a case that began and ended before the change is sure to have had the run's build.
+        if file := tools.replaced_file():
+            message = f"{file} was replaced during the run, as by a rebuild"
+            return unchecked(self._task, Reason.INTERRUPTED, message)
         outcome = outcome_of(self._result, self._task, self._bench)
         if self._failure_with_threads and self._result.status is Status.PASSED:
             self._bench.stage = Stage.COMPILE

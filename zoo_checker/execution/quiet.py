@@ -49,6 +49,8 @@ class MachineLock:
 
 @contextmanager
 def at_work(workdir: Path, stop: Event) -> Iterator[MachineLock]:
+    # Someone may have cleared it during the run.
+    workdir.mkdir(parents=True, exist_ok=True)
     # Open for both, as NFS demands of a file that is locked in both ways.
     with (
         (workdir / "working.lock").open("a+b") as working,

@@ -1,5 +1,7 @@
 """What the user asks for, and the toolchain, target and series that it comes to."""
 
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -91,6 +93,8 @@ class Setup:
 def set_up(request: Request) -> Setup:
     """Raises SetupError for whatever would spoil every case."""
     settings = request.settings
+    if odd := next((w for w in request.arguments() if re.search("[\ud800-\udfff]", w)), None):
+        raise SetupError(f"{os.fsencode(odd)!r} is not UTF-8 text, so history cannot hold it")
     if settings.name is not None:
         check_name(settings.name)
     request.workdir.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 """Gives each plan its journal: a new one, or the one that an earlier try at it left."""
 
 import secrets
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,11 @@ def last_command(workdir: Path) -> tuple[str, ...]:
     headings = [heading for _, heading in _unfinished(workdir)]
     for heading in headings:
         if heading.command and heading.directory == str(Path.cwd()):
+            if heading.lacks_credentials:
+                raise SetupError(
+                    "--resume: that run's command had a password, which was not saved. Type the "
+                    f"command again with it, and add --resume: {shlex.join(heading.command)}"
+                )
             return heading.command
     hint = f" that began here; the newest began in {headings[0].directory}" if headings else ""
     raise SetupError(f"--resume: {workdir} holds no unfinished run{hint}")
@@ -78,6 +84,7 @@ def _heading(plan: Plan, run: Run, command: Sequence[str]) -> Heading:
     return Heading(
         run=run,
         command=tuple(map(without_credentials, command)),
+        lacks_credentials=any(word != without_credentials(word) for word in command),
         directory=str(Path.cwd()),
         settings_digest=_settings_digest(plan),
     )

@@ -86,6 +86,9 @@ class Session:
 
     def finish(self) -> Run:
         self.journal.close()
+        for case, result in self.journal.results.items():
+            if (whole := self.journal.without_lost_texts(result)) is not result:
+                self.journal.results[case] = whole
         cases = sorted(self.plan.cases, key=lambda case: case.id)
         results = Lazy(lambda c: self.journal.results.get(c.id) or self._never_finished(c), cases)
         complete = not any(result.reason in UNFINISHED for result in results)

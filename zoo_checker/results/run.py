@@ -135,6 +135,13 @@ class RunHeader(Struct, frozen=True, kw_only=True):
     # The ids of earlier records of this same run, which no longer count.
     supersedes: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        for moment in filter(None, (self.started, self.finished, self.toolchain.date)):
+            try:
+                moment.astimezone(UTC)
+            except OverflowError:
+                raise ValueError(f"the time {moment.isoformat()} is out of range") from None
+
     @property
     def order(self) -> tuple[datetime, datetime, str]:
         return self.toolchain.date or self.started, self.started, self.id

@@ -39,10 +39,17 @@ def _kinds() -> str:
 
 
 def folder_cases(folder: Path, folder_name: str, prefix: str) -> tuple[Case, ...]:
-    paths = (path for path in walk(folder) if is_model(path) or is_archive(path))
+    paths = (
+        path for path in walk(folder) if is_model(path) or is_archive(path) or _is_lost_folder(path)
+    )
     if cases := tuple(_case(path, folder, folder_name, prefix) for path in paths):
         return cases
     raise SetupError(f"{folder} holds no model or archive ({_kinds()})")
+
+
+def _is_lost_folder(path: Path) -> bool:
+    """A broken link that is not named like a file may have led to cases, and so is an error."""
+    return not path.suffix[1:2].isalpha() and not path.exists()
 
 
 def _case(path: Path, root: Path, root_name: str, prefix: str) -> Case:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from zoo_checker.errors import SetupError
 from zoo_checker.processes.child import Limits, run
 from zoo_checker.results import Toolchain
-from zoo_checker.toolchain.locate import Tools
+from zoo_checker.toolchain.locate import Tools, compiler_libraries
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +23,6 @@ _VARIABLE_PREFIXES = ("IREE_HEAD_COMMIT_", "ONNX_MLIR_HEAD_COMMIT_")
 _VERSION = re.compile(
     r"IREE compiler version (?P<build>(?P<version>\d+(?:\.\d+)+)(?:rc(?P<stamp>20\d{6}))?\S*)"
 )
-_LIBRARY = "libIREECompiler*"
 _DIST_INFO = "iree_base_compiler-"
 _COMMIT = re.compile(r"IREE compiler version .*@ ([0-9a-f]{7,40})")
 
@@ -55,11 +54,16 @@ def identify(tools: Tools, source: Path | None) -> Toolchain:
         return toolchain
     return replace(
         toolchain,
-        commit=toolchain.commit or commit.hash,
+        commit=toolchain.commit or _storable(commit.hash),
         date=toolchain.date or commit.date,
-        author=commit.author,
-        message=commit.message,
+        author=_storable(commit.author),
+        message=_storable(commit.message),
     )
+
+
+def _storable(text: str | None) -> str | None:
+    """Escapes the bytes of a variable or a commit that are not UTF-8."""
+    return text and os.fsencode(text).decode(errors="backslashreplace")
 
 
 def parse_version(output: str) -> Toolchain:
@@ -76,9 +80,8 @@ def parse_version(output: str) -> Toolchain:
 
 def _fingerprint(compiler: Path) -> str:
     """By size and start, where the build id is: a debug build's library has gigabytes."""
-    digest, folder = hashlib.sha256(), compiler.resolve().parent
-    libraries = (*folder.glob(_LIBRARY), *folder.parent.glob(f"lib/{_LIBRARY}"))
-    for path in (compiler, *sorted(filter(Path.is_file, libraries))):
+    digest = hashlib.sha256()
+    for path in (compiler, *compiler_libraries(compiler)):
         with path.open("rb") as file:
             digest.update(b"%d %b" % (path.stat().st_size, file.read(1 << 20)))
     return digest.hexdigest()[:12]
@@ -125,7 +128,7 @@ def _from_environment() -> _Commit | None:
 def _parse_date(text: str, prefix: str) -> datetime:
     try:
         return datetime.fromisoformat(text).astimezone(UTC)
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise SetupError(
             f"{prefix}DATE is {text!r}, not an ISO 8601 date such as `git log --format=%cI` prints"
         ) from error

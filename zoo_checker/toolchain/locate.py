@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
@@ -20,6 +20,7 @@ _IMPORT_MODULE = "iree.compiler.tools.import_onnx"
 INSTALLED_IMPORTER = Program(
     Path(sys.executable), str(_IMPORT_SCRIPT) if _IMPORT_SCRIPT.exists() else _IMPORT_MODULE
 )
+_LIBRARY = "libIREECompiler*"
 _LINKER_VARIABLE = "IREE_LLVM_EMBEDDED_LINKER_PATH"
 
 # Each wheel's executable. The commands of the same name in bin/ are Python wrappers around
@@ -37,6 +38,16 @@ class Tools:
     importer: tuple[str, ...]
     # The same for keeping it warm, if it is IREE's own.
     warm_importer: Program | None
+    # The state of the tools' files when they were found.
+    _files: dict[Path, object] = field(init=False, compare=False, repr=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        tools = filter(None, (self.compiler, self.runtime, Path(self.importer[0])))
+        self._files.update({p: _state(p) for p in (*tools, *compiler_libraries(self.compiler))})
+
+    def replaced_file(self) -> Path | None:
+        """Returns a file of these tools that has changed since they were found, as by a rebuild."""
+        return next((path for path, state in self._files.items() if _state(path) != state), None)
 
     @property
     def package(self) -> Path | None:
@@ -60,6 +71,21 @@ class Tools:
         if is_one_shell_word(linker) or not linker.exists() or _LINKER_VARIABLE in os.environ:
             return ()
         return "env", f"{_LINKER_VARIABLE}={shlex.quote(str(linker))}"
+
+
+def compiler_libraries(compiler: Path) -> list[Path]:
+    """Returns the shared libraries that hold nearly all of the compiler."""
+    folder = compiler.resolve().parent
+    found = (*folder.glob(_LIBRARY), *folder.parent.glob(f"lib/{_LIBRARY}"))
+    return sorted(filter(Path.is_file, found))
+
+
+def _state(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def is_one_shell_word(path: Path) -> bool:

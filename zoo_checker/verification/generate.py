@@ -31,14 +31,15 @@ def generate_inputs(
     # Unlike the newer Generator, RandomState gives the same stream in every numpy.
     random = np.random.RandomState(seed)
     shapes = [concrete_shape(slot, sizes) for slot in slots]
+    if (total := sum(map(math.prod, shapes))) > MAX_ELEMENTS:
+        shape, slot = max(zip(shapes, slots, strict=True), key=lambda pair: math.prod(pair[0]))
+        raise NotChecked(
+            Reason.DATA,
+            f"the inputs have {total:,} elements, over the limit of {MAX_ELEMENTS:,} generated "
+            f"elements; the largest is {slot.name!r} of shape {list(shape)}",
+        )
     inputs = []
     for slot, shape in zip(slots, shapes, strict=True):
-        if math.prod(shape) > MAX_ELEMENTS:
-            raise NotChecked(
-                Reason.DATA,
-                f"input {slot.name!r} of shape {list(shape)} is over the limit of "
-                f"{MAX_ELEMENTS:,} generated elements",
-            )
         if given and slot.name in given:
             value = given[slot.name]
             inputs.append(value if value.ndim else np.full(shape, value))

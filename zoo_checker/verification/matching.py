@@ -1,13 +1,16 @@
 """Pairs stored tensors with a model's inputs and outputs: by name if sound, else by position."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from zoo_checker.verification.tensors import Slot, Tensor, type_text
+
+# For all inputs of a data set, and for all its outputs. They are held outside --memory-limit.
+MAX_BYTES = 2 << 30
 
 
 class IllFormed(Exception):
@@ -20,6 +23,8 @@ class Stored:
     number: int
     name: str
     tensor: Tensor
+    # With one, `tensor` gives only the shape and the type.
+    load: Callable[[], Tensor] | None = None
 
 
 def match_inputs(
@@ -46,9 +51,22 @@ def _match(stored: Sequence[Stored], slots: Sequence[Slot], where: Path) -> tupl
             order = list(map(_retyped, order, slots))
             misfit = _first_misfit(order, slots)
             if misfit is None:
-                return tuple(item.tensor for item in order)
+                return _loaded(order, where)
             problems.append(misfit)
     raise IllFormed(problems[0] if problems else f"{where}: cannot tell which tensor is which")
+
+
+def require_room(tensors: Sequence[Tensor], where: Path) -> None:
+    if (size := sum(tensor.nbytes for tensor in tensors)) > MAX_BYTES:
+        limit = f"the limit of {MAX_BYTES >> 30} GiB"
+        raise IllFormed(f"{where} holds {size / 2**30:,.1f} GiB of tensors, over {limit}")
+
+
+def _loaded(items: Sequence[Stored], where: Path) -> tuple[Tensor, ...]:
+    require_room([item.tensor for item in items], where)
+    return tuple(
+        item.load().view(item.tensor.dtype) if item.load else item.tensor for item in items
+    )
 
 
 def _retyped(item: Stored, slot: Slot) -> Stored:

@@ -5,11 +5,12 @@ import re
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 
-import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 from onnx import numpy_helper
@@ -17,7 +18,14 @@ from onnx import numpy_helper
 from zoo_checker.errors import NotChecked
 from zoo_checker.lfs import refuse_pointer
 from zoo_checker.results import Reason
-from zoo_checker.verification.matching import IllFormed, Stored, match_inputs, match_outputs
+from zoo_checker.verification.headers import Unread, in_npy, in_npz
+from zoo_checker.verification.matching import (
+    IllFormed,
+    Stored,
+    match_inputs,
+    match_outputs,
+    require_room,
+)
 from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor
 
 _ROLE = r"(?:(?P<input>input)|(?:expected[_-]?)?output|expected)s?"
@@ -37,6 +45,8 @@ _UNREADABLE = (
     EOFError,
     KeyError,
     OSError,
+    RuntimeError,
+    TokenError,
     TypeError,
     ValueError,
 )
@@ -73,9 +83,7 @@ class StoredSet:
         for file in (role == "output" and expected) or self.files:
             parts = _TENSOR_FILE.fullmatch(file.name)
             if parts and bool(parts["input"]) == (role == "input"):
-                name, tensor = read_tensor(file)
-                number = int(parts["number"] or 0)
-                found.append(Stored(str(file), number, name or parts["name"] or "", tensor))
+                found.append(stored_in(file, int(parts["number"] or 0), parts["name"] or ""))
         return sorted(found, key=lambda stored: stored.number)
 
 
@@ -90,11 +98,7 @@ class SplitSet(StoredSet):
         if side.is_file():
             return _numbered(side, list(_arrays_in(side).items()))
         files = sorted((file for file in self.files if file.parent == side), key=_in_natural_order)
-        read = ((file, *read_tensor(file)) for file in files)
-        return [
-            Stored(str(file), number, name or _name_in(file), tensor)
-            for number, (file, name, tensor) in enumerate(read)
-        ]
+        return [stored_in(file, number, _name_in(file)) for number, file in enumerate(files)]
 
 
 def _name_in(file: Path) -> str:
@@ -177,35 +181,49 @@ def write_set(folder: Path, interface: Interface, data: DataSet) -> None:
 
 
 def read_tensor(file: Path) -> tuple[str, Tensor]:
-    try:
+    stored = stored_in(file)
+    require_room([stored.tensor], file)
+    return stored.name, stored.load() if stored.load else stored.tensor
+
+
+def stored_in(file: Path, number: int = 0, name: str = "") -> Stored:
+    """Opens a .pb or .npy file. A tensor's own name outranks `name`."""
+    with _reading(file):
         refuse_pointer(file, Reason.DATA)
         if file.suffix.lower() == ".npy":
-            with file.open("rb") as content:
-                return "", np.lib.format.read_array(content)
+            return _unread(file, str(file), number, name, in_npy(file))
         proto = onnx.TensorProto.FromString(file.read_bytes())
-        return proto.name, numpy_helper.to_array(proto, str(file.parent))
+        tensor = numpy_helper.to_array(proto, str(file.parent))
+        return Stored(str(file), number, proto.name or name, tensor)
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
     except NotChecked as pointer:
         raise IllFormed(str(pointer)) from pointer
     except _UNREADABLE as error:
+        what = ".npz file" if file.suffix.lower() == ".npz" else "tensor"
         detail = str(error).partition(" Failed to reshape")[0]
-        raise IllFormed(f"{file} is not a sound tensor ({detail})") from error
+        raise IllFormed(f"{file} is not a sound {what} ({detail})") from error
+
+
+def _unread(file: Path, label: str, number: int, name: str, array: Unread) -> Stored:
+    return Stored(label, number, name, array.outline, _reading(file)(array.load))
 
 
 def _tensor_files(folder: Path) -> tuple[Path, ...]:
     return tuple(sorted(file for file in folder.iterdir() if _TENSOR_FILE.fullmatch(file.name)))
 
 
-def _arrays_in(file: Path) -> dict[str, Tensor]:
-    try:
-        # Never with pickle, which would run the archive's code.
-        with np.load(file, allow_pickle=False) as bundle:
-            return dict(bundle)
-    except _UNREADABLE as error:
-        raise IllFormed(f"{file} is not a sound .npz file ({error})") from error
+def _arrays_in(file: Path) -> dict[str, Unread]:
+    with _reading(file):
+        return in_npz(file)
 
 
-def _numbered(file: Path, items: Sequence[tuple[str, Tensor]]) -> list[Stored]:
-    return [Stored(f"{file}[{key}]", n, key, tensor) for n, (key, tensor) in enumerate(items)]
+def _numbered(file: Path, items: Sequence[tuple[str, Unread]]) -> list[Stored]:
+    return [_unread(file, f"{file}[{key}]", n, key, array) for n, (key, array) in enumerate(items)]
 
 
 def _read_npz(file: Path, interface: Interface) -> tuple[list[Stored], list[Stored]]:
@@ -225,10 +243,9 @@ def _read_npz(file: Path, interface: Interface) -> tuple[list[Stored], list[Stor
     )
 
 
-def _unstacked(key: str, stack: Tensor, slots: Sequence[Slot]) -> list[tuple[str, Tensor]]:
+def _unstacked(key: str, stack: Unread, slots: Sequence[Slot]) -> list[tuple[str, Unread]]:
     """The early zoo saved a list of tensors under one key, which adds a leading axis."""
-    if stack.ndim == 0 or len(stack) != len(slots):
+    shape = stack.outline.shape
+    if shape[:1] != (len(slots),) or (len(slots) == 1 and slots[0].accepts_shape(shape)):
         return [(key, stack)]
-    if len(slots) == 1 and slots[0].accepts_shape(stack.shape):
-        return [(key, stack)]
-    return [(key, np.asarray(tensor)) for tensor in stack]
+    return [(key, stack.row(index)) for index in range(len(slots))]

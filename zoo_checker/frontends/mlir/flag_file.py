@@ -12,7 +12,7 @@ from zoo_checker.errors import NotChecked
 from zoo_checker.results import Reason
 from zoo_checker.toolchain.tensor_files import element_type, from_raw_bytes
 from zoo_checker.verification.matching import IllFormed, Stored, match_inputs, match_outputs
-from zoo_checker.verification.stored import StoredSet, read_tensor
+from zoo_checker.verification.stored import StoredSet, stored_in
 from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor, is_exact
 
 FLAG_FILE = "run_module_io_flags.txt"
@@ -98,9 +98,10 @@ def _tensors(file: FlagFile, flag: str, slots: tuple[Slot, ...]) -> list[Stored]
         if value.endswith("=") and not re.search(r"(^|x)0x", value):
             raise IllFormed(f"{label} gives no values")
         try:
-            tensor = _tensor(value, file.path.parent)
+            stored = _stored(value, file.path.parent)
         except (OSError, ValueError, OverflowError) as error:
             raise IllFormed(f"{label} cannot be read: {error}") from error
+        tensor = stored.tensor
         # IREE's `i8` has no sign, so the function's type supplies it.
         dtype = slots[number].dtype if number < len(slots) else None
         is_signless = re.match(r"(\d+x)*i\d", value) and tensor.dtype != np.bool_
@@ -111,13 +112,19 @@ def _tensors(file: FlagFile, flag: str, slots: tuple[Slot, ...]) -> list[Stored]
             and dtype.itemsize == tensor.itemsize
         ):
             tensor = tensor.view(dtype) if dtype != np.bool_ else tensor
-        found.append(Stored(label, number, "", tensor))
+        found.append(Stored(label, number, "", tensor, stored.load))
     return found
 
 
-def _tensor(value: str, folder: Path) -> Tensor:
+def _stored(value: str, folder: Path) -> Stored:
     if value.startswith("@"):
-        return read_tensor(folder / value[1:])[1]
+        return stored_in(folder / value[1:])
+    tensor = _tensor(value, folder)
+    return Stored(value, 0, "", tensor, tensor.copy)
+
+
+def _tensor(value: str, folder: Path) -> Tensor:
+    """Returns a view without memory of its own, where one number is to fill the shape."""
     found = _VALUE.fullmatch(value)
     dtype = element_type(found["element"]) if found else None
     if not found or dtype is None:
@@ -127,9 +134,9 @@ def _tensor(value: str, folder: Path) -> Tensor:
         return from_raw_bytes((folder / content[1:]).read_bytes(), shape, dtype)
     words = re.findall(r"[^\s,\[\]]+", content)
     numbers = np.array([int(word) if is_exact(dtype) else float(word) for word in words])
-    filled = np.full(shape, numbers[0]) if len(words) == 1 else numbers.reshape(shape)
     if is_exact(dtype) and not np.all(
-        (-(2 ** (8 * dtype.itemsize - 1)) <= filled) & (filled < 256**dtype.itemsize)
+        (-(2 ** (8 * dtype.itemsize - 1)) <= numbers) & (numbers < 256**dtype.itemsize)
     ):
         raise ValueError(f"a value does not fit {found['element']}")
-    return filled.astype(dtype)
+    typed = numbers.astype(dtype)
+    return np.broadcast_to(typed[0], shape) if len(words) == 1 else typed.reshape(shape)

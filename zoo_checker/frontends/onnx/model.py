@@ -61,13 +61,14 @@ def load_proto(path: Path) -> onnx.ModelProto:
 
 def inspect_model(path: Path) -> Graph:
     proto = load_proto(path)
-    inputs = (replace(slot_of(v), rows=_rows(v.name, proto.graph)) for v in arguments(proto.graph))
+    rows = _table_rows(proto.graph)
+    inputs = (replace(slot_of(v), rows=rows.get(v.name)) for v in arguments(proto.graph))
     interface = Interface(tuple(inputs), tuple(map(slot_of, proto.graph.output)))
     return Graph(
         path=path,
         function=proto.graph.name,
         interface=interface,
-        ingredients=_ingredients(proto, interface),
+        ingredients=_contents(proto, interface),
         opsets=tuple((opset.domain, opset.version) for opset in proto.opset_import),
         companions=_external_data(proto, path),
         reference=Reference.ONNXRUNTIME,
@@ -76,20 +77,23 @@ def inspect_model(path: Path) -> Graph:
     )
 
 
-def _rows(name: str, graph: onnx.GraphProto) -> int | None:
-    """Of the smallest table of weights in which this input looks things up."""
+def _table_rows(graph: onnx.GraphProto) -> dict[str, int]:
+    """For each value that serves as indices, the rows of the smallest table that it looks into."""
     tables = {tensor.name: tensor.dims for tensor in graph.initializer if tensor.dims}
-    indices, rows = {name}, []
+    origins: dict[str, str] = {}
+    rows: dict[str, int] = {}
     for node in graph.node:
-        if node.op_type in _PASSES_INDICES_ON and node.input[:1] and node.input[0] in indices:
-            indices.update(node.output)
-        elif node.op_type == "Gather" and node.input[1:] and node.input[1] in indices:
+        if node.op_type in _PASSES_INDICES_ON and node.input[:1]:
+            origins |= dict.fromkeys(node.output, origins.get(node.input[0], node.input[0]))
+        elif node.op_type == "Gather" and node.input[1:]:
             by_rows = not any(attribute.i for attribute in node.attribute)
-            rows.append(tables[node.input[0]][0] if by_rows and node.input[0] in tables else 2)
-    return min(rows, default=None)
+            count = tables[node.input[0]][0] if by_rows and node.input[0] in tables else 2
+            origin = origins.get(node.input[1], node.input[1])
+            rows[origin] = min(count, rows.get(origin, count))
+    return rows
 
 
-def _ingredients(proto: onnx.ModelProto, interface: Interface) -> ModelContents:
+def _contents(proto: onnx.ModelProto, interface: Interface) -> ModelContents:
     local = {(function.domain, function.name) for function in proto.functions}
     defined = {
         operator_name(node): onnx.defs.has(

@@ -1,0 +1,172 @@
+"""One case's place in a standing, and how a new verdict moves it.
+
+A case is not always checked under the same conditions: data, tolerances and limits change, often
+for one run. So an entry keeps a state for each set of conditions. A verdict moves every state that
+it speaks for, and leaves the others.
+"""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from report.analysis.changes import (
+    Kind,
+    are_alike,
+    compare_verdicts,
+    conditions,
+    have_one_model,
+    needed_no_data,
+    speaks_for,
+)
+from report.analysis.figures import Recent
+from zoo_checker.results import Reference, Result, RunHeader, Status
+
+# A source's prefix and origin.
+Origin = tuple[str, str]
+_MOST_SET_ASIDE = 7
+
+
+class Regression(Struct, frozen=True, gc=False):
+    passed: Result
+    last_good: RunHeader
+    first_bad: RunHeader
+    first_failure: Result | None = None
+    # If it now fails in another way than at first: the runs before and after that last changed.
+    changed_between: tuple[RunHeader, RunHeader] | None = None
+
+
+class Entry(Struct, frozen=True, gc=False):
+    result: Result
+    origin: Origin | None
+    # A skip hides the latest verdict, but the next verdict is still compared with it.
+    verdict: Result | None = None
+    verdict_run: RunHeader | None = None
+    regression: Regression | None = None
+    # The run in which the present failure regressed or got worse.
+    alarm_run: RunHeader | None = None
+    # They outlast failures, so that a fix is compared with what came before.
+    recent: Recent = b""
+    # The states under other conditions than those of `verdict`, the newest first.
+    set_aside: tuple["Entry", ...] = ()
+
+    def baseline_for(self, result: Result) -> "Entry":
+        """Returns the state whose verdict `result` is to be compared with."""
+        if not self.set_aside:
+            return self
+        alike = [(s, s.verdict) for s in (self, *self.set_aside) if s.verdict]
+        alike = [(state, verdict) for state, verdict in alike if are_alike(verdict, result)]
+        related = [pair for pair in alike if speaks_for(pair[1], result)]
+        related += [pair for pair in alike if speaks_for(result, pair[1])]
+        is_known = self.regression and related and related[0][0] is self
+        if result.is_failure and not is_known:
+            related.sort(key=lambda pair: pair[1].status is not Status.PASSED)
+        return next((state for state, _ in (*related, *alike)), self)
+
+    @property
+    def regressed(self) -> "Entry | None":
+        """The newest state that has regressed. None while the case is skipped."""
+        if self.result.status is Status.SKIPPED or not (self.regression or self.set_aside):
+            return None
+        return next((state for state in (self, *self.set_aside) if state.regression), None)
+
+    @property
+    def open_regression(self) -> Regression | None:
+        return state.regression if (state := self.regressed) else None
+
+
+def after_verdict(
+    earlier: Entry | None, result: Result, origin: Origin | None, run: RunHeader, recent: Recent
+) -> Entry:
+    """Returns the case's entry once `run` has given it this verdict."""
+    alarms = _alarms_after(earlier and earlier.baseline_for(result), result, run)
+    before = earlier.verdict if earlier else None
+    has_others = bool(earlier and earlier.set_aside) or result.also_passed
+    is_as_usual = not has_others and (before is None or conditions(before) == conditions(result))
+    set_aside = () if is_as_usual else _set_aside(earlier, result, run)
+    return Entry(result, origin, result, run, *alarms, recent, set_aside)
+
+
+def after_skip(earlier: Entry | None, skip: Result, origin: Origin | None) -> Entry:
+    return replace(earlier, result=skip, origin=origin) if earlier else Entry(skip, origin)
+
+
+def _alarms_after(
+    state: Entry | None, result: Result, run: RunHeader
+) -> tuple[Regression | None, RunHeader | None]:
+    """Returns the state's regression and alarm, once `result` has taken its verdict's place."""
+    is_settled = result.status is Status.PASSED or result.fails_as_expected
+    if is_settled or not (state and state.verdict and state.verdict_run):
+        return None, None
+    before, regression, alarm_run = state.verdict, state.regression, state.alarm_run
+    if not are_alike(before, result):
+        # Unless the result speaks for that state, the state stays and keeps its own regression.
+        return (regression, alarm_run) if speaks_for(result, before) else (None, None)
+    if result.is_alarming_after(before.status, before.cause):
+        if before.status is Status.PASSED:
+            return Regression(before, state.verdict_run, run, result), run
+        alarm_run = run
+    if regression and compare_verdicts(before, result) is Kind.CHANGED:
+        first = regression.first_failure
+        is_as_at_first = first and compare_verdicts(first, result) is None
+        between = None if is_as_at_first else (state.verdict_run, run)
+        regression = replace(regression, changed_between=between)
+    return regression, alarm_run
+
+
+def _set_aside(earlier: Entry | None, result: Result, run: RunHeader) -> tuple[Entry, ...]:
+    states = list(_moved_states(earlier, result, run)) if earlier else []
+    if result.also_passed:
+        twin = replace(
+            result, digest=result.also_passed, also_passed=None, reference=Reference.ONNXRUNTIME
+        )
+        states.insert(0, Entry(twin, None, twin, run))
+    newest: dict[object, Entry] = {}
+    for state in states:
+        newest.setdefault(conditions(state.result), state)
+    newest.pop(conditions(result), None)
+    # Where there is no room, first forget those that can raise no alarm.
+    by_worth = sorted(newest.values(), key=lambda s: s.result.is_failure and not s.regression)
+    return tuple(
+        s for s in newest.values() if any(s is kept for kept in by_worth[:_MOST_SET_ASIDE])
+    )
+
+
+def _moved_states(earlier: Entry, result: Result, run: RunHeader) -> Iterator[Entry]:
+    """Yields each earlier state as the result leaves it."""
+    states = list(earlier.set_aside)
+    if earlier.verdict:
+        states.insert(0, replace(earlier, result=earlier.verdict, recent=b"", set_aside=()))
+    for state in states:
+        old = state.result
+        compiles_now = needed_no_data(old) and have_one_model(old, result)
+        if speaks_for(result, old):
+            as_if = replace(
+                result, digest=old.digest, timeout=old.timeout, memory_limit=old.memory_limit
+            )
+            yield Entry(as_if, None, as_if, run, *_alarms_after(state, as_if, run))
+        elif not state.regression:
+            if not (compiles_now and are_alike(old, result)):
+                yield state
+        elif result.fails_as_expected:
+            yield replace(state, regression=None, alarm_run=None)
+        elif result.status is Status.PASSED and _closes(earlier, state, result, run):
+            # Back to its last pass, so that failing under these conditions is a regression again.
+            passed, last_good = state.regression.passed, state.regression.last_good
+            yield Entry(passed, None, passed, last_good)
+        else:
+            yield state
+
+
+def _closes(earlier: Entry, state: Entry, passed: Result, run: RunHeader) -> bool:
+    """Whether a pass under other conditions takes the state's regression out of the news.
+
+    A fix does. So does a second build in a row, as those conditions have then become the usual.
+    """
+    baseline = earlier.baseline_for(passed).verdict
+    if baseline and compare_verdicts(baseline, passed) is Kind.FIXED:
+        return True
+    if not (earlier.verdict and earlier.verdict_run and earlier.verdict.status is Status.PASSED):
+        return False
+    builds = (earlier.verdict_run, state.verdict_run or run, run)
+    return len({one.toolchain.identity for one in builds}) == len(builds)

@@ -1,0 +1,177 @@
+"""Sequences that real teams produce: reruns, interruptions, other tolerances and other branches."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from msgspec.structs import replace
+
+from report.analysis.gate import FailOn, gate
+from report.exports.terminal_diff import diff_lines
+from report.history.comparison import against_predecessors
+from report.history.pruning import remove_run
+from report.history.store import History
+from report.site.render import render_site
+from tests.reporting.test_diff import KNOWN, last_diff, nights, statuses
+from tests.support.histories import (
+    CRASH,
+    DIAGNOSTIC,
+    ERROR,
+    FLAKY,
+    PASS,
+    START,
+    TIMEOUT,
+    WRONG,
+    history_of,
+    night,
+)
+from zoo_checker.results import Reason, Toolchain
+
+INTERRUPTED = replace(ERROR, reason=Reason.INTERRUPTED, message="interrupted")
+
+
+def usual(result, **fields):
+    return replace(result, **{"digest": "strict", "model_digest": "m", "timeout": 60, **fields})
+
+
+def loose(result):
+    return usual(result, digest="loose")
+
+
+def tight(result):
+    return usual(result, timeout=5)
+
+
+def released(result):
+    """As format 1 was first written."""
+    return replace(result, model_digest=None)
+
+
+@pytest.mark.parametrize(
+    ("results", "kind", "is_open"),
+    [
+        ([usual(PASS), loose(PASS), usual(CRASH)], "regressed", True),
+        ([usual(PASS), loose(PASS), usual(WRONG)], "regressed", True),
+        (list(map(released, [usual(PASS), loose(PASS), usual(CRASH)])), "regressed", True),
+        ([usual(PASS), tight(TIMEOUT), usual(CRASH)], "regressed", True),
+        ([usual(PASS), tight(TIMEOUT), usual(TIMEOUT)], "regressed", True),
+        ([usual(PASS), tight(TIMEOUT), tight(TIMEOUT)], None, False),
+        ([usual(PASS), tight(TIMEOUT), usual(PASS)], None, False),
+        ([loose(PASS), usual(WRONG), usual(CRASH)], "regressed", True),
+        ([usual(PASS), usual(WRONG), loose(PASS)], "suite-changed", True),
+        ([usual(PASS), usual(WRONG), loose(PASS), usual(WRONG)], None, True),
+        ([usual(PASS), usual(WRONG), loose(PASS), loose(PASS)], None, False),
+        ([usual(PASS), usual(WRONG), loose(PASS), loose(PASS), usual(WRONG)], "regressed", True),
+        ([usual(PASS), loose(CRASH), usual(CRASH)], None, True),
+        ([usual(PASS), loose(CRASH), loose(PASS)], "fixed", False),
+        ([usual(PASS), loose(CRASH), loose(PASS), usual(WRONG)], "regressed", True),
+    ],
+)
+def test_other_conditions_in_between(results, kind, is_open):
+    found = last_diff(*nights(results))
+    assert [change.kind for change in found.changes] == ([kind] if kind else [])
+    assert ("s/a" in found.open) == is_open
+    assert found.alarms == (["s/a"] if kind == "regressed" else [])
+
+
+@pytest.mark.parametrize(
+    ("before", "back", "kind", "regression_open_failure_never"),
+    [
+        ([PASS], CRASH, "regressed", [1, 1, 1, 0]),
+        ([PASS, CRASH], CRASH, "new", [0, 1, 1, 0]),
+        ([PASS, CRASH], PASS, "fixed", [0, 0, 0, 0]),
+        ([PASS], replace(CRASH, digest="another model"), "new", [0, 0, 1, 0]),
+    ],
+)
+def test_a_case_that_was_away_goes_on_from_where_it_left(
+    before, back, kind, regression_open_failure_never
+):
+    runs = [*nights(before), night(5, {"b": PASS}), night(6, {"a": back, "b": PASS})]
+    assert [change.kind for change in last_diff(*runs).changes] == [kind]
+    assert statuses(*runs) == regression_open_failure_never
+
+
+@pytest.fixture
+def site_of(tmp_path):
+    def render(*runs):
+        site = render_site(history_of(tmp_path / "h", *runs), tmp_path / "site").parent
+        badge = json.loads((site / "badges" / "cpu.json").read_text())
+        return (site / "index.html").read_text(), badge
+
+    return render
+
+
+@pytest.mark.parametrize(
+    ("first", "news"), [(PASS, "1 regression"), (DIAGNOSTIC, "No regressions, 1 failure worse")]
+)
+def test_an_interrupted_rerun_leaves_the_nights_news(site_of, first, news):
+    rerun = night(2, {"a": INTERRUPTED}, build=1, listing="ab", complete=False)
+    page, badge = site_of(*nights([first, CRASH]), rerun)
+    assert f"{news} since the build of 2026-03-01." in page
+    assert badge["color"] == "b42318"
+
+
+def test_a_rerun_of_another_case_leaves_the_broken_the_unchecked_and_the_flaky(site_of):
+    tonight = {"a": replace(PASS, expected=KNOWN), "b": PASS, "c": ERROR, "d": FLAKY, "e": ERROR}
+    rerun = night(2, {"b": PASS, "e": PASS}, build=1, listing="abcde")
+    page, badge = site_of(night(0, dict.fromkeys("abcde", PASS)), night(1, tonight), rerun)
+    assert "; 1 broken expectation; 1 unchecked." in page
+    assert "1 flaky" in page
+    assert badge["color"] == "b42318"
+
+
+def test_the_range_of_commits_reaches_back_over_nights_of_errors(site_of, tmp_path):
+    runs = nights([PASS, ERROR, ERROR, ERROR, CRASH])
+    page, _ = site_of(*runs)
+    commits = [run.toolchain.commit for run in runs]
+    assert page.count(f"compare/{commits[0]}...{commits[4]}") == 2
+    assert f"compare/{commits[3]}" not in page
+    lines = diff_lines(against_predecessors(History(tmp_path / "h"), runs[-1]))
+    assert "    last passed with IREE 3.14.0rc20260301 (1fffffffff)" in lines
+
+
+def test_a_regression_that_fails_otherwise_gives_the_range_of_each_failure(site_of, tmp_path):
+    runs = nights([PASS, DIAGNOSTIC, DIAGNOSTIC, TIMEOUT, TIMEOUT])
+    commits = [run.toolchain.commit for run in runs]
+    front, _ = site_of(*runs)
+    for page in (front, (tmp_path / "site" / "cases" / "s~a.html").read_text()):
+        first, _, present = page.partition("The present failure came with")
+        assert f"compare/{commits[0]}...{commits[1]}" in first
+        assert DIAGNOSTIC.signature in first
+        assert f"compare/{commits[2]}...{commits[3]}" in present
+    back = last_diff(*nights([PASS, DIAGNOSTIC, TIMEOUT, DIAGNOSTIC]))
+    assert back.open["s/a"].regression.changed_between is None
+
+
+@pytest.mark.parametrize(
+    ("toolchain", "why"),
+    [
+        (Toolchain(version="9", date=START + timedelta(days=9000)), "was in the future"),
+        (Toolchain(version="unknown"), "a build without a date"),
+    ],
+)
+def test_a_run_that_outranks_later_ones_is_named_and_can_be_removed(
+    site_of, tmp_path, toolchain, why
+):
+    runs = [night(20, {"a": PASS}, build=0), night(22, {"a": CRASH}, build=1)]
+    page, badge = site_of(*runs, night(21, {"a": PASS}, toolchain=toolchain))
+    assert why in page and "prune --run cpu-21" in page
+    assert badge["color"] != "1a7f37"
+    history = History(tmp_path / "h")
+    assert why in "".join(diff_lines(against_predecessors(history, runs[-1])))
+    assert remove_run(history, "cpu-21", dry_run=False)
+    page, _ = site_of()
+    assert "1 regression since" in page and why not in page
+
+
+def test_an_older_build_that_is_checked_late_is_in_order(site_of):
+    assert "prune --run" not in site_of(night(5, {"a": PASS}), night(6, {"a": PASS}, build=1))[0]
+
+
+def test_an_incomplete_run_leads_with_its_regression():
+    runs = [night(0, {"a": PASS, "b": PASS}), night(1, {"a": CRASH, "b": INTERRUPTED})]
+    decision = gate(runs[-1], last_diff(*runs), FailOn.REGRESSION)
+    assert decision.status == 2
+    assert decision.why.startswith(
+        "1 regressed or got worse with this compiler build; also, the run"
+    )
