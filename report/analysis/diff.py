@@ -122,7 +122,7 @@ def _classify(
 
 
 def _between_verdicts(case: CaseId, old: Entry | None, new: Entry | None) -> Change | None:
-    if old is None or new is None or new.result.status is Status.SKIPPED:
+    if old is None or new is None or old is new or new.result.status is Status.SKIPPED:
         return None
     before = old.baseline_for(new.result).verdict
     kind = before and compare_verdicts(before, new.result)

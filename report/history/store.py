@@ -4,14 +4,25 @@ import filecmp
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from glob import glob
+from itertools import accumulate
 from pathlib import Path
 
-from report.analysis.standing import Standing, StandingOnDisk, departed_from, standing_after
+from report.analysis.standing import (
+    Standing,
+    StandingOnDisk,
+    advance,
+    departed_from,
+    standing_after,
+)
 from report.errors import ReportError
 from report.files import write_atomically
+from report.history.checkpoints import Checkpoints
 from report.history.formats import ReadText, encode_run, read_lazily, read_run
-from report.history.parts import WHOLE, WHOLE_UP_TO_BYTES, Part, parts_for
+from report.history.index import Index, without_collecting
+from report.history.parts import WHOLE, WHOLE_UP_TO_BYTES, Part, parts_of_series
+from report.history.run_files import KnownFiles, stamp_of
 from zoo_checker.locking import SHARED, folder_locked
 from zoo_checker.results import Run, RunHeader, TextId, text_id
 
@@ -20,6 +31,10 @@ logger = logging.getLogger(__name__)
 # No configuration's name can start with an underscore.
 _TEXTS = "_logs"
 _PRUNED = "_pruned"
+# A smaller history is read in a moment, and gets no index.
+INDEX_FROM_BYTES = 4 << 20
+# The index keeps the standings after the newest runs, and after every so many of the older ones.
+_NEWEST_STANDINGS, _STANDING_EVERY = 4, 32
 
 
 @dataclass(frozen=True)
@@ -27,6 +42,8 @@ class StoredRun:
     path: Path
     header: RunHeader
     size: int
+    # Of the file's content. Only in a history that has an index.
+    digest: str = field(default="", compare=False)
 
     @staticmethod
     def at(path: Path) -> "StoredRun":
@@ -53,7 +70,11 @@ class History:
         self.problems: dict[Path, str] = {}
         # Files that only repeat another, byte for byte.
         self.copies: list[Path] = []
+        # None until the folder is found large enough for one.
+        self.index: Index | None = None
         self._known: dict[Path, StoredRun] = {}
+        self._known_files: KnownFiles | None = None
+        self._listed: tuple[object, list[StoredRun]] = None, []
         self._folded: tuple[list[StoredRun], Standing] = [], {}
 
     def append(self, run: Run, read_text: ReadText) -> Path:
@@ -84,8 +105,20 @@ class History:
 
     def files(self) -> list[StoredRun]:
         """Every readable run, also the superseded ones."""
+        names = sorted(glob("[!._]*/[!.]*.json", root_dir=self.folder))  # noqa: PTH207 - quicker
+        if self._listed[0] != (names, len(self.problems)):
+            files = self._files([self.folder / name for name in names])
+            self._listed = (names, len(self.problems)), files
+        return list(self._listed[1])
+
+    def _files(self, paths: list[Path]) -> list[StoredRun]:
+        if self.index is None and _hold_more_than(INDEX_FROM_BYTES, paths):
+            self.index, self._known = Index(self.folder), {}
+            self._known_files = KnownFiles(self.index)
         found: dict[str, StoredRun] = {}
-        every = filter(None, map(self._stored, sorted(self.folder.glob("[!._]*/[!.]*.json"))))
+        every = list(filter(None, map(self._stored, paths)))
+        if self._known_files:
+            self._known_files.save()
         # Of two files with one run, that with the run's own name counts.
         for stored in sorted(every, key=lambda stored: stored.path != self.path_of(stored.header)):
             first, path = found.setdefault(stored.header.id, stored), stored.path
@@ -94,7 +127,7 @@ class History:
             elif first.path != path and path not in self.copies:
                 logger.warning("%s is a copy of %s, and is ignored", path, first.path)
                 self.copies.append(path)
-        return sorted(found.values(), key=lambda stored: stored.path)
+        return [stored for stored in every if found[stored.header.id] is stored]
 
     def series(self) -> dict[str, list[StoredRun]]:
         """Each configuration's runs, oldest compiler first."""
@@ -107,14 +140,57 @@ class History:
         return series
 
     def standing(self, stored_runs: list[StoredRun]) -> Standing:
-        """A check asks twice, before its cases and after, so the last answer is kept."""
+        """Returns the standing after these runs. A check asks twice, so the last answer is kept."""
         if self._folded[0] != stored_runs:
-            standing = StandingOnDisk()
-            for part in parts_for(stored.size for stored in stored_runs):
-                standing.update(folded := standing_after(self.load(stored_runs, part)))
-                standing.departed = {**standing.departed, **departed_from(folded)}
+            parts = parts_of_series([stored.size for stored in stored_runs])
+            with without_collecting():
+                standing = (
+                    self._in_parts(stored_runs, parts) if parts[1:] else self._whole(stored_runs)
+                )
             self._folded = stored_runs, standing
         return self._folded[1]
+
+    def _in_parts(self, stored_runs: list[StoredRun], parts: list[Part]) -> Standing:
+        standing = StandingOnDisk()
+        for part in parts:
+            standing.update(folded := standing_after(self.load(stored_runs, part)))
+            standing.departed = {**standing.departed, **departed_from(folded)}
+        return standing
+
+    def _whole(self, stored_runs: list[StoredRun]) -> Standing:
+        """Goes on from the latest standing that the index has."""
+        saved = self.checkpoints("standing", stored_runs)
+        done, found = saved.latest(len(stored_runs)) if saved else (0, None)
+        standing: Standing = {} if found is None else found
+        for count in range(done + 1, len(stored_runs) + 1):
+            for run in self.load([stored_runs[count - 1]]):
+                standing = advance(standing, run)
+            if count % _STANDING_EVERY == 0 or count == len(stored_runs):
+                self.save_standing(stored_runs[:count], standing)
+        return standing
+
+    def checkpoints(self, kind: str, stored_runs: list[StoredRun]) -> Checkpoints | None:
+        """Returns the index's states of one kind for these runs of a series, if it can have any."""
+        digests = [stored.digest for stored in stored_runs]
+        if not (self.index and digests and all(digests)):
+            return None
+        return Checkpoints(self.index, kind, stored_runs[0].header.config.name, digests)
+
+    def are_sound(self, stored_runs: list[StoredRun]) -> bool:
+        """A state is saved only then, since whoever finds it will not read these files."""
+        return not self.problems or not any(run.path in self.problems for run in stored_runs)
+
+    def save_standing(self, stored_runs: list[StoredRun], standing: Standing) -> None:
+        """Gives the index the standing after these runs, and drops those that it needs no more."""
+        if not (
+            self.are_sound(stored_runs) and (saved := self.checkpoints("standing", stored_runs))
+        ):
+            return
+        saved.save(len(stored_runs), standing)
+        whole = self.series().get(stored_runs[0].header.config.name, [])
+        if of_all := self.checkpoints("standing", whole):
+            newest = range(len(whole), len(whole) - _NEWEST_STANDINGS, -1)
+            of_all.keep_only([*newest, *range(0, len(whole), _STANDING_EVERY)])
 
     def forget_standing(self) -> None:
         self._folded = [], {}
@@ -172,7 +248,21 @@ class History:
     def _stored(self, path: Path) -> StoredRun | None:
         if path not in self._known and path not in self.problems:
             try:
-                self._known[path] = StoredRun.at(path)
+                self._known[path] = self._read_header(path)
             except ReportError as error:
                 self.problems[path] = str(error)
         return None if path in self.problems else self._known[path]
+
+    def _read_header(self, path: Path) -> StoredRun:
+        known = self._known_files
+        if known is None or not (stamp := stamp_of(path)):
+            return StoredRun.at(path)
+        digest = known.digest_of(path, stamp)
+        header = known.header_of(digest) or StoredRun.at(path).header
+        known.add(digest, header)
+        return StoredRun(path, header, stamp[0], digest)
+
+
+def _hold_more_than(most_bytes: int, paths: list[Path]) -> bool:
+    sizes = (sum(stamp_of(path)[:1]) for path in paths)
+    return any(total > most_bytes for total in accumulate(sizes))

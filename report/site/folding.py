@@ -1,7 +1,6 @@
 """Folds a series' runs, one at a time and a part of the suite at a time, into a `Series`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
@@ -10,7 +9,8 @@ from report.analysis.builds import BuildNews
 from report.analysis.changes import gist, outline
 from report.analysis.diff import Diff, diff, joined
 from report.analysis.standing import Entry
-from report.history.parts import parts_for
+from report.history.checkpoints import chain_of
+from report.history.parts import WHOLE, parts_of_series
 from report.history.store import History, StoredRun
 from report.repeating import source_arguments
 from report.site.run_figures import funnel, stage_times
@@ -20,28 +20,48 @@ from zoo_checker.results import CaseId, Run, Shelf
 
 
 def fold_series(name: str, history: History, stored_runs: list[StoredRun]) -> Series:
-    first, *others = parts_for(stored.size for stored in stored_runs)
-    series = Series(name, standing=Shelf(), tracks=Shelf()) if others else Series(name)
-
-    def viewed_whole(run: Run) -> Run:
-        view = _view_of(run, series)
-        for source in run.sources:
-            if run.selection.rotate or (source.prefix, source.origin) in series.rotated:
-                series.rotated[source.prefix, source.origin] = source.listing
-        series.runs.append(replace(view, moves=Shelf()) if others else view)
-        return first.of(run)
-
-    _fold_part(series, map(viewed_whole, history.load(stored_runs)))
-    for part in others:
-        _fold_part(series, history.load(stored_runs, part))
+    first, *others = parts_of_series([stored.size for stored in stored_runs])
+    if not others:
+        return _fold_whole(name, history, stored_runs)
+    series = Series(name, standing=Shelf(), tracks=Shelf())
+    for part in (first, *others):
+        fold = _Fold()
+        for position, run in enumerate(history.load(stored_runs, WHOLE if part is first else part)):
+            if part is first:
+                _add_view(series, run).moves = Shelf()
+                run = first.of(run)
+            fold.add(run, position, series.runs[position])
+        fold.finish(series)
     return series
 
 
-def _fold_part(series: Series, runs: Iterable[Run]) -> None:
-    fold = _Fold()
-    for position, run in enumerate(runs):
-        fold.add(run, position, series.runs[position])
+def _fold_whole(name: str, history: History, stored_runs: list[StoredRun]) -> Series:
+    """Goes on from the state that the index has, and leaves the next one there."""
+    saved, total = history.checkpoints("site", stored_runs), len(stored_runs)
+    done, found = saved.latest(total) if saved else (0, None)
+    series: Series
+    series, fold = found or (Series(name), _Fold())
+    for count in range(done + 1, total + 1):
+        for run in history.load([stored_runs[count - 1]]):
+            fold.add(run, len(series.runs), _add_view(series, run))
+        # So that the first `diff` or check after a long fold need not repeat it.
+        if count >= total - 1 and total - done > 1:
+            history.save_standing(stored_runs[:count], fold.build.standing)
+    if saved and history.are_sound(stored_runs):
+        if done < total:
+            saved.save(total, (series, fold))
+            saved.keep_only([total])
+        series.chain = chain_of([stored.digest for stored in stored_runs])
     fold.finish(series)
+    return series
+
+
+def _add_view(series: Series, run: Run) -> RunView:
+    series.runs.append(_view_of(run, series))
+    for source in run.sources:
+        if run.selection.rotate or (source.prefix, source.origin) in series.rotated:
+            series.rotated[source.prefix, source.origin] = source.listing
+    return series.runs[-1]
 
 
 @dataclass

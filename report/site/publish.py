@@ -5,10 +5,9 @@ data before the pages that load it, and the front page last. Data files are name
 old ones go only at the end, so even a kill midway leaves every page whole.
 """
 
-import filecmp
 import hashlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
@@ -29,6 +28,8 @@ class Publisher:
         self._staged: set[str] = set()
         self._unchanged: set[str] = set()
         self._may_replace: set[str] = set()
+        # Called once all is in place, while no other renderer can touch the site.
+        self.after_commit: Callable[[], None] = lambda: None
 
     def write(self, name: str, content: Content, *, may_replace: bool = False) -> None:
         """With `may_replace`, the user chose this name, so whatever has it gives way."""
@@ -36,31 +37,39 @@ class Publisher:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("wb") as file:
             file.writelines(pieces(content))
-        self._staged.add(name)
         if may_replace:
             self._may_replace.add(name)
+        self._stage(path, name)
+
+    def keep(self, name: str) -> None:
+        """Leaves a file of the last rendering in the site."""
+        self._unchanged.add(name)
+
+    def _stage(self, staged: Path, name: str) -> None:
+        """A file that is the same stays as it is, so that copying and caching tools can skip it."""
+        if _is_same(staged, self._folder / name):
+            self._staged.discard(name)
+            self._unchanged.add(name)
+        else:
+            self._staged.add(name)
 
     def write_named_by_content(self, name: str, content: Content) -> str:
         """Returns the final name. No cache can then pair a page with another rendering's data."""
         self.write(name, content)
-        self._staged.remove(name)
+        self._staged.discard(name)
+        self._unchanged.discard(name)
         staged, path = self._staging / name, PurePosixPath(name)
         with staged.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         final = str(path.with_stem(f"{path.stem}-{digest[:10]}"))
-        published = self._folder / final
-        if published.is_file() and published.stat().st_size == staged.stat().st_size:
-            self._unchanged.add(final)
-        else:
-            staged.replace(self._staging / final)
-            self._staged.add(final)
+        staged.replace(self._staging / final)
+        self._stage(self._staging / final, final)
         return final
 
     def commit(self) -> None:
         new = self._staged.difference(_manifest(self._folder))
         for name in sorted(new - self._may_replace):
-            target = self._folder / name
-            if target.exists() and not filecmp.cmp(target, self._staging / name, shallow=False):
+            if (target := self._folder / name).exists():
                 raise _foreign(target)
 
         def turn(name: str) -> int:
@@ -78,6 +87,7 @@ class Publisher:
         for name in gone:
             self._remove(self._folder / name)
         self._write_manifest(current)
+        self.after_commit()
 
     def _remove(self, path: Path) -> None:
         # The manifest is a file like any other, and may have been edited.
@@ -109,6 +119,11 @@ def publishing(folder: Path) -> Iterator[Publisher]:
                 shutil.rmtree(folder / _STAGING, ignore_errors=True)
     except OSError as error:
         raise ReportError(f"cannot write the site in {folder}: {error.strerror}") from error
+
+
+def _is_same(staged: Path, published: Path) -> bool:
+    is_as_long = published.is_file() and published.stat().st_size == staged.stat().st_size
+    return is_as_long and published.read_bytes() == staged.read_bytes()
 
 
 def refuse_foreign_front_page(folder: Path) -> None:

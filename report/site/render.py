@@ -1,9 +1,9 @@
 """Renders the site from history alone. The same history gives the same bytes."""
 
-import gc
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
@@ -11,6 +11,8 @@ from uuid import UUID
 
 from jinja2 import Environment
 
+from report.history.index import without_collecting
+from report.history.run_files import Stamp, stamp_of
 from report.history.store import History
 from report.news import news_of
 from report.site import script_data, urls
@@ -21,13 +23,16 @@ from report.site.destination import FEED, SECTIONS, check_destination
 from report.site.folding import fold_series
 from report.site.operators import operators_in, support
 from report.site.overview import STALE_AFTER, Overview, overviews
+from report.site.page_cache import PageCache, case_key, logs_of, operator_key, run_key
 from report.site.publish import FRONT_PAGE, Publisher, publishing
 from report.site.series import Series
 from report.site.templating import compile_templates, environment
 from report.site.trends import load_validators, trend_figures
 from zoo_checker.locking import SHARED
+from zoo_checker.results import TextId
 
 _FEED_ENTRIES = 50
+_LATEST_DATA = "data/latest.js"
 
 
 def warm_up() -> None:
@@ -42,7 +47,9 @@ def render_site(history: History, folder: Path, alias: str | None = None) -> Pat
     # History is read inside, so that of two concurrent renderers the later one sees both runs.
     with publishing(folder) as publisher, history.held(SHARED):
         assets = _write_assets(publisher)
-        _Site(history, _folded(history), publisher, assets).write(alias)
+        with without_collecting():
+            folded = _folded(history)
+        _Site(history, folded, publisher, assets, folder).write(alias)
     return folder.absolute() / FRONT_PAGE
 
 
@@ -54,12 +61,7 @@ def _write_assets(publisher: Publisher) -> dict[str, str]:
 
 
 def _folded(history: History) -> list[Series]:
-    # Records form no cycles, and searching them for some costs more with every run kept.
-    gc.disable()
-    try:
-        folded = [fold_series(name, history, runs) for name, runs in history.series().items()]
-    finally:
-        gc.enable()
+    folded = [fold_series(name, history, runs) for name, runs in history.series().items()]
     return [series for series in folded if series.runs]
 
 
@@ -70,21 +72,29 @@ class _Site:
         all_series: Sequence[Series],
         publisher: Publisher,
         assets: dict[str, str],
+        folder: Path,
     ) -> None:
         self._history = history
         self._series = all_series
         self._publisher = publisher
         self._cases = sorted({case for series in all_series for case in series.tracks})
         self._operators = operators_in(all_series)
+        self._known_operators = {operator.name for operator in self._operators}
+        is_indexed = all(series.chain for series in all_series)
+        self._cache = PageCache(history.index if is_indexed else None, folder)
+        self._is_indexed = is_indexed and history.index is not None
+        publisher.after_commit = self._cache.save
+        self._texts: dict[TextId, Stamp] = {}
+        self._logs = self._write_logs()
         shared = {
-            "known_operators": {operator.name for operator in self._operators},
+            "known_operators": self._known_operators,
             "all_series": all_series,
             "sections": SECTIONS,
-            "files": assets | self._write_data(),
-            "logs": self._write_logs(),
+            "logs": self._logs,
         }
-        self._top = environment("", shared)
-        self._nested = environment("../", shared)
+        self._top = environment("", {**shared, "files": assets | self._write_data()})
+        # These name no data file, or every run would change them all.
+        self._nested = environment("../", {**shared, "files": assets | {"latest": _LATEST_DATA}})
 
     def write(self, alias: str | None) -> None:
         verdicts = overviews(self._series)
@@ -109,8 +119,17 @@ class _Site:
         self._write_badges(verdicts)
         self._write_feed()
         for case in self._cases:
-            parts = case_sections(case, self._series, self._history)
-            self._page(urls.case_url(case), "case.html", case=case, parts=parts)
+            key = partial(case_key, case, self._series, self._texts, self._known_operators)
+            if self._is_due(name := urls.case_url(case), key):
+                parts = case_sections(case, self._series, self._history)
+                self._page(name, "case.html", case=case, parts=parts)
+
+    def _is_due(self, name: str, key: Callable[[], object]) -> bool:
+        """Whether the file has to be made. If not, the one in the site stays."""
+        if self._is_indexed and self._cache.is_current(name, key()):
+            self._publisher.keep(name)
+            return False
+        return True
 
     def _page(self, name: str, template: str, **values: object) -> None:
         jinja = self._nested if "/" in name else self._top
@@ -124,18 +143,27 @@ class _Site:
             "standings": script_data.standings(self._series, self._cases),
         }
         write = self._publisher.write_named_by_content
-        return {
+        names = {
             name: write(f"data/{name}.js", script_data.as_script(name, value))
             for name, value in data.items()
         }
+        self._publisher.write(_LATEST_DATA, script_data.as_script("latest", names))
+        return names
 
     def _write_logs(self) -> set[str]:
         """The last log of each stretch of like results, so that logs grow with changes only."""
-        written = set()
         tracks = (track for series in self._series for track in series.tracks.values())
-        shown = (s.result for track in tracks for s in track.stretches if s.result)
-        for log in {r.log for result in shown for r in (result, *result.attempts) if r.log}:
-            if (text := self._history.text(log)) is not None:
+        logs, written = set(), set()
+        texts: set[TextId] = set()
+        for track in tracks:
+            results = [stretch.result for stretch in track.stretches if stretch.result]
+            logs.update(logs_of(results))
+            texts.update(name for result in results if self._is_indexed for name in result.texts)
+        self._texts = {name: stamp_of(self._history.text_path(name)) for name in texts}
+        for log in logs:
+            if not self._is_due(urls.log_url(log), partial(self._texts.get, log)):
+                written.add(log)
+            elif (text := self._history.text(log)) is not None:
                 # The byte order mark tells a browser the encoding where no server does.
                 self._publisher.write(urls.log_url(log), text.encode("utf-8-sig"))
                 written.add(log)
@@ -143,19 +171,19 @@ class _Site:
 
     def _write_runs(self) -> None:
         for series in self._series:
-            following = [run.header for run in series.runs[1:]]
-            for run, after in zip(series.runs, [*following, None], strict=True):
-                news = news_of(run.diff)
-                self._page(
-                    urls.run_url(run.header), "run.html", run=run, news=news, following=after
-                )
+            following = [*(run.header for run in series.runs[1:]), None]
+            for position, (run, after) in enumerate(zip(series.runs, following, strict=True)):
+                name = urls.run_url(run.header)
+                if self._is_due(name, partial(run_key, series, position, self._logs)):
+                    self._page(name, "run.html", run=run, news=news_of(run.diff), following=after)
 
     def _write_operators(self) -> None:
         operators = self._operators
         self._page("operators.html", "operators.html", operators=operators, support=support)
         for operator in operators:
             name = urls.operator_url(operator.name)
-            self._page(name, "operator.html", operator=operator, support=support)
+            if self._is_due(name, partial(operator_key, operator, self._series)):
+                self._page(name, "operator.html", operator=operator, support=support)
 
     def _write_badges(self, verdicts: Sequence[Overview]) -> None:
         for overview in verdicts:

@@ -90,6 +90,8 @@ class Series:
     # While there is only one build, the previous run.
     baseline: RunHeader | None = None
     news: Diff = field(default_factory=Diff)
+    # For each run, a name for the content of history up to it. Empty without an index.
+    chain: list[str] = field(default_factory=list, kw_only=True)
 
     @property
     def latest(self) -> RunView:

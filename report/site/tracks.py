@@ -19,6 +19,8 @@ CHARTED = {
     "max_abs_error": ("largest absolute error", ""),
 }
 _charted = attrgetter(*CHARTED)
+_WIDTH = 1 + len(CHARTED)
+_MOST_POINTS, _POINTS_IN_FULL = 400, 200
 
 
 @dataclass(slots=True)
@@ -47,6 +49,8 @@ class Track:
         self.operators = result.operators or self.operators
         if result.module_bytes is not None:
             self._measured.extend([nan if v is None else v for v in (run, *_charted(result))])
+            if len(self._measured) > _MOST_POINTS * _WIDTH:
+                self._thin()
         latest = self.stretches[-1] if self.stretches else None
         if latest and latest.result and gist(latest.result) == gist(result):
             latest.result, latest.last = result, run
@@ -59,9 +63,15 @@ class Track:
             self.passing_since = run
         return True
 
+    def _thin(self) -> None:
+        """Drops every other one of the older rows, so that ten years cost a page what one does."""
+        table = np.asarray(self._measured).reshape(-1, _WIDTH)
+        kept = np.concatenate([table[:-_POINTS_IN_FULL:2], table[-_POINTS_IN_FULL:]])
+        self._measured = array("f", kept.tobytes())
+
     def line(self, key: str) -> tuple[list[int], list[float]]:
         """Runs and values. Of equal values in a row, only the first and the last."""
-        table = np.asarray(self._measured).reshape(-1, 1 + len(CHARTED))
+        table = np.asarray(self._measured).reshape(-1, _WIDTH)
         runs, values = table[:, 0], table[:, 1 + list(CHARTED).index(key)]
         runs, values = runs[~np.isnan(values)], values[~np.isnan(values)]
         is_shown = np.ones(len(values), bool)

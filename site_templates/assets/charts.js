@@ -3,6 +3,8 @@
 
 (() => {
   const sources = document.currentScript.dataset;
+  // Its name is always the same, so no cache may answer for it.
+  if (sources.latest) sources.latest += `?${Date.now()}`;
   const dark = matchMedia("(prefers-color-scheme: dark)");
   const loading = new Map();
   const PIXELS_PER_TICK = 130;
@@ -14,6 +16,15 @@
       document.head.append(script);
     }
     return loading.get(name);
+  }
+
+  // A case's page outlasts renderings, and so asks which data files are the present ones.
+  async function loadData(name) {
+    if (!sources[name]) {
+      await load("latest");
+      sources[name] = zooData.latest[name];
+    }
+    await load(name);
   }
 
   const colour = (name) =>
@@ -71,7 +82,7 @@
   async function draw(box) {
     const { series, trend } = box.dataset;
     const own = box.querySelector("script")?.textContent;
-    await Promise.all([load("plotly"), load("runs"), trend && load("trends")]);
+    await Promise.all([load("plotly"), loadData("runs"), trend && loadData("trends")]);
     const position = zooData.runs.findIndex((candidate) => candidate.slug === series);
     const { runs } = zooData.runs[position];
     const figure = trend ? zooData.trends[position][trend] : figureOfCase(JSON.parse(own), runs);

@@ -1,0 +1,60 @@
+"""Lists the run files of a history folder with their headers, which the index remembers."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from report.errors import ReportError
+from report.history.index import Index
+from zoo_checker.results import RunHeader
+
+_NAME = "run-files"
+
+# What a file's status says of its content.
+Stamp = tuple[int, ...]
+
+
+def stamp_of(path: str | Path) -> Stamp:
+    """Returns a value that changes whenever the file does. Empty if there is no file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 - twice as quick, and there are thousands
+    except OSError:
+        return ()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+@dataclass
+class KnownFiles:
+    """The headers of run files by their content, and the content by the files' stamps."""
+
+    index: Index
+    _digests: dict[Stamp, str] = field(default_factory=dict)
+    _headers: dict[str, RunHeader] = field(default_factory=dict)
+    _seen: dict[Stamp, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._digests, self._headers = self.index.get(_NAME) or ({}, {})
+
+    def digest_of(self, path: Path, stamp: Stamp) -> str:
+        """A fresh checkout has new stamps, and its files are then hashed but not parsed."""
+        if not (digest := self._digests.get(stamp)):
+            try:
+                with path.open("rb") as file:
+                    digest = hashlib.file_digest(file, "sha256").hexdigest()[:24]
+            except OSError as error:
+                raise ReportError(f"cannot read {path}: {error.strerror}") from error
+        self._seen[stamp] = digest
+        return digest
+
+    def header_of(self, digest: str) -> RunHeader | None:
+        return self._headers.get(digest)
+
+    def add(self, digest: str, header: RunHeader) -> None:
+        self._headers[digest] = header
+
+    def save(self) -> None:
+        if self._seen != self._digests:
+            self._digests = dict(self._seen)
+            present = self._headers.keys() & self._seen.values()
+            self.index.put(_NAME, (self._digests, {key: self._headers[key] for key in present}))

@@ -1,0 +1,82 @@
+"""Tells which files of a site need not be made again, since nothing that they show has changed.
+
+A file's key holds all that it depends on. Whoever makes a page show more must add it to the key:
+tests/reporting/test_index.py compares updated sites with fresh ones.
+"""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from report.history.index import Index, fingerprint
+from report.history.run_files import Stamp, stamp_of
+from report.site.operators import Operator
+from report.site.series import Series
+from report.wording import target_name
+from zoo_checker.results import CaseId, Result, TextId
+
+
+class PageCache:
+    def __init__(self, index: Index | None, site: Path) -> None:
+        self._index, self._site = index, site
+        self._name = f"pages-{fingerprint(str(site.resolve()))}"
+        self._earlier: dict[str, tuple[str, Stamp]] = (index and index.get(self._name)) or {}
+        self._keys: dict[str, str] = {}
+
+    def is_current(self, name: str, key: object) -> bool:
+        """Whether the site's file was made for this key, and has not been touched since."""
+        self._keys[name], stamp = fingerprint(key), stamp_of(f"{self._site}/{name}")
+        return bool(stamp) and self._earlier.get(name) == (self._keys[name], stamp)
+
+    def save(self) -> None:
+        """Notes the files as they are once they have been published."""
+        if self._index:
+            files = {n: (key, stamp_of(f"{self._site}/{n}")) for n, key in self._keys.items()}
+            if files != self._earlier:
+                self._index.put(self._name, files)
+
+
+def logs_of(results: Iterable[Result | None]) -> list[TextId]:
+    return [one.log for r in results if r for one in (r, *r.attempts) if one.log]
+
+
+def case_key(
+    case: CaseId,
+    all_series: Sequence[Series],
+    texts: Mapping[TextId, Stamp],
+    operators: Container[str],
+) -> object:
+    parts = []
+    for series in (series for series in all_series if case in series.tracks):
+        track = series.tracks[case]
+        results = [stretch.result for stretch in track.stretches if stretch.result]
+        parts.append(
+            (
+                _last_change(case, series),
+                target_name(series.latest.header),
+                track.source_arguments,
+                series.steps_by_case.get(case),
+                [series.forms.words(result) for result in results if result.rejected],
+                [texts[name] for result in results for name in result.texts],
+                [name in operators for name in track.operators],
+            )
+        )
+    return parts
+
+
+def run_key(series: Series, position: int, logs: Container[TextId]) -> object:
+    changes = series.runs[position].diff.changes
+    shown = [*(change.log for change in changes), *logs_of(change.after for change in changes)]
+    return series.chain[position : position + 2], [log in logs for log in shown]
+
+
+def operator_key(operator: Operator, all_series: Sequence[Series]) -> object:
+    cases = (*operator.own, *operator.combined, *operator.models)
+    return operator, [
+        (series.name, [_last_change(case, series) for case in cases if case in series.tracks])
+        for series in all_series
+    ]
+
+
+def _last_change(case: CaseId, series: Series) -> str:
+    """Names history up to the last run that had a result for the case, or dropped it."""
+    return series.chain[series.tracks[case].stretches[-1].last]

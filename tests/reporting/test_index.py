@@ -1,0 +1,165 @@
+"""The index changes no answer and no byte of the site, whatever happens to history or to it."""
+
+import os
+import random
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from msgspec.structs import replace
+
+from report.exports.diff_json import encode_diff
+from report.history import index, store
+from report.history.comparison import against_predecessors
+from report.history.pruning import Policy, prune
+from report.history.store import History
+from report.site import tracks
+from report.site.render import render_site
+from tests.support.generated import generated_series
+from tests.support.histories import CRASH, DIAGNOSTIC, HOST, PASS, history_of, night
+from tests.support.site_files import contents
+from zoo_checker.results import Target
+
+
+@pytest.fixture
+def answers(tmp_path, monkeypatch):
+    """Holds the updated site and diffs to fresh ones that are made without an index."""
+    folder, site = tmp_path / "history", tmp_path / "site"
+    monkeypatch.setattr(store, "_STANDING_EVERY", 3)
+    monkeypatch.setattr(store, "INDEX_FROM_BYTES", 0)
+
+    def said(site):
+        history = History(folder)
+        newest = [run for runs in history.series().values() for run in history.load(runs[-2:])]
+        diffs = [encode_diff(against_predecessors(history, run)) for run in newest]
+        render_site(history, site)
+        return diffs, history.problems, contents(site)
+
+    def compare():
+        with monkeypatch.context() as patch:
+            patch.setattr(store, "INDEX_FROM_BYTES", 1 << 60)
+            shutil.rmtree(tmp_path / "fresh", ignore_errors=True)
+            fresh = said(tmp_path / "fresh")
+        assert said(site) == fresh
+
+    return compare
+
+
+def test_runs_in_any_order_and_a_prune(tmp_path, answers, dice):
+    runs = [run for name in "ab" for run in generated_series(name, dice)[:7]]
+    # Mostly in order, with some backfilled.
+    runs.sort(key=lambda run: run.order[0].day + dice.choice([0, 0, 0, 3]))
+    for run in runs:
+        history = history_of(tmp_path / "history", run)
+        answers()
+    prune(history, Policy(newest=2, period=None), dry_run=False)
+    answers()
+    assert len(list(history.index.folder.glob("site-*"))) == 2
+
+
+def test_a_page_follows_what_other_cases_and_runs_do_to_it(tmp_path, answers):
+    def case(result, operator, **fields):
+        return replace(result, operators=(operator,), **{"module_bytes": 9000, **fields})
+
+    rejected = case(DIAGNOSTIC, "Foo", rejected="Foo")
+    for number, results, fields in [
+        (0, {"a": rejected, "b": case(PASS, "Bar"), "c": case(PASS, "Baz")}, {}),
+        (1, {"b": case(PASS, "Bar", module_bytes=90_000)}, {}),
+        (2, {"d": case(PASS, "Foo")}, {}),
+        (3, {"d": case(PASS, "Foo")}, {"target": Target(backend="rocm")}),
+        (4, {"a": replace(rejected, log=CRASH.log)}, {}),
+        (5, {"d": case(PASS, "Baz")}, {"listing": "abd"}),
+        (6, {"d": case(PASS, "Foo")}, {"listing": "abd"}),
+    ]:
+        history_of(
+            tmp_path / "history", night(number, results, host=HOST, **{"listing": "abcd", **fields})
+        )
+        answers()
+
+
+def test_damage_to_the_index_the_site_or_history(tmp_path, answers, monkeypatch, dice):
+    history = history_of(tmp_path / "history", *generated_series("a", dice)[:5])
+    answers()
+    for item in (tmp_path / "history" / ".index").glob("[!.]*"):
+        content = bytearray(item.read_bytes())
+        content[dice.randrange(len(content))] ^= 1
+        item.write_bytes(dice.choice([content, content[:30], b""]))
+    answers()
+
+    edited, removed = dice.sample(sorted((tmp_path / "site" / "cases").iterdir()), 2)
+    edited.write_bytes(edited.read_bytes().swapcase())
+    removed.unlink()
+    for log in history.text_files()[::2]:
+        log.unlink()
+    answers()
+
+    run_file = tmp_path / "history" / "a" / "a-1.json"
+    sound, times = run_file.read_bytes(), run_file.stat()
+    for content in (sound.replace(b'"passed"', b'"pissed"'), sound.replace(b"Foo", b"Fop"), sound):
+        run_file.write_bytes(content)
+        os.utime(run_file, ns=(times.st_atime_ns, times.st_mtime_ns))
+        answers()
+
+    monkeypatch.setattr(index, "code_version", lambda: "a later Zoo Runner")
+    monkeypatch.setattr(tracks, "STRIP_LENGTH", 1)
+    monkeypatch.setattr("report.site.case_page._LOG_HEAD", 5)
+    monkeypatch.setattr("report.site.case_page._LOG_TAIL", 5)
+    answers()
+
+
+def test_runs_that_are_recorded_at_once(tmp_path, answers):
+    def record(run):
+        render_site(history_of(tmp_path / "history", run), tmp_path / "site")
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(record, generated_series("a", random.Random(0))[:4]))
+    before = contents(tmp_path / "site")
+    answers()
+    assert contents(tmp_path / "site") == before
+
+
+def test_one_case_reads_one_run_and_writes_few_pages(tmp_path, answers, monkeypatch):
+    cases = dict.fromkeys("abcdef", replace(PASS, module_bytes=9000))
+    history_of(tmp_path / "history", *(night(n, cases, host=HOST) for n in range(6)))
+    answers()
+    # As in a fresh checkout with a cached index.
+    shutil.copytree(tmp_path / "history", tmp_path / "moved")
+    shutil.rmtree(tmp_path / "history")
+    (tmp_path / "moved").rename(tmp_path / "history")
+    history = history_of(tmp_path / "history", night(6, {"a": CRASH}, listing=cases))
+
+    pages = [*(tmp_path / "site").glob("cases/*"), *(tmp_path / "site").glob("runs/*")]
+    before, read, really_read = {p: p.stat().st_ino for p in pages}, set(), store.read_run
+    monkeypatch.setattr(
+        store, "read_run", lambda path, kind: read.add(path.stem) or really_read(path, kind)
+    )
+    assert against_predecessors(history, history.files()[-1].read()).diff.alarms == ["s/a"]
+    render_site(history, tmp_path / "site")
+    assert read == {"cpu-6"}
+    assert {p.name for p in pages if p.stat().st_ino != before[p]} == {"s~a.html", "cpu-5.html"}
+
+
+def test_an_item_can_name_nothing_but_records(tmp_path):
+    class Call:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    held = index.Index(tmp_path)
+    held.put("item", [Call()])
+    assert held.get("item") is None
+    assert not (tmp_path / "made").exists()
+
+
+def test_an_index_that_cannot_be_written_is_done_without(tmp_path, answers):
+    history_of(tmp_path / "history", night(0, {"a": PASS}), night(1, {"a": CRASH}))
+    (tmp_path / "history" / ".index").write_text("in the way")
+    answers()
+
+
+def test_a_chart_keeps_its_first_and_newest_points_however_long_history_is():
+    track = tracks.Track()
+    for run in range(3650):
+        track.add(run, replace(PASS, module_bytes=1000 + run))
+    runs, _ = track.line("module_bytes")
+    assert (runs[0], runs[-200:]) == (0, list(range(3450, 3650)))
+    assert len(runs) <= 400
