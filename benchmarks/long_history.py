@@ -51,9 +51,7 @@ def main(runs: int, cases: int, rounds: int, keep: Path | None) -> None:
             for made in (history / FOLDER, runner.folder / "public") if years else ():
                 shutil.rmtree(made, ignore_errors=True)
             if years:
-                print(
-                    f"{years} year(s): index and site from nothing, {runner.seconds('report'):.1f} s"
-                )
+                print(f"from nothing, {years} year(s): {runner.seconds('report'):.1f} s")
             runner.seconds(*_ONE_CASE)
 
         commands: dict[str, Callable[[Runner], float]] = {

@@ -75,6 +75,13 @@ jobs:
           name: versions
       - name: Install
         run: pip install --find-links "$IREE_RELEASES" --constraint versions.txt "$ZOO_RUNNER"
+      # Only a cache: without it, the job reads all of history.
+      - &index
+        uses: actions/cache/restore@v5
+        with: &index-cache
+          path: history/.index
+          key: index-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: index-
       - &pull
         name: Fetch history
         env:
@@ -125,6 +132,7 @@ jobs:
           pattern: ${{ matrix.config }}.shard.*
           path: shards
           merge-multiple: true
+      - *index
       - *pull
       - name: Merge
         run: zoo-runner merge shards/*.json --markdown "$GITHUB_STEP_SUMMARY"
@@ -153,6 +161,8 @@ jobs:
       - *checkout
       - *python
       - *install
+      - uses: actions/cache@v5
+        with: *index-cache
       - *pull
       - name: Render
         run: zoo-runner report
