@@ -35,6 +35,16 @@ def _next_night(runner: Runner) -> float:
     return runner.seconds("merge", file)
 
 
+def _add_one_large_old_run(folder: Path, cases: int) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        write_history(Path(scratch), 1, cases)
+        large, history = History(Path(scratch)), History(folder)
+        run, first = large.files()[0].read(), history.series()["cpu"][0].header
+        run = replace(run, id="large", started=first.started, toolchain=first.toolchain)
+        if not history.path_of(run).exists():
+            history.append(run, lambda name: large.text(name) or "")
+
+
 @click.command(help=__doc__)
 @click.option("--runs", default=365, show_default=True, help="In a year.")
 @click.option("--cases", default=2500, show_default=True)
@@ -70,6 +80,14 @@ def main(runs: int, cases: int, rounds: int, keep: Path | None) -> None:
                 for y, t in zip(lengths, times, strict=True)
             )
             print(f"{name}: {', '.join(cells)}")
+
+        before = median(runners[1].seconds("diff") for _ in range(rounds))
+        _add_one_large_old_run(runners[1].folder / "history", 10 * cases)
+        runners[1].seconds("diff")
+        after = median(runners[1].seconds("diff") for _ in range(rounds))
+        print(
+            f"diff, with one old run of {10 * cases:,} cases: {after:.2f} s ({after / before:.2f}×)"
+        )
 
 
 if __name__ == "__main__":

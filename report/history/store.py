@@ -11,18 +11,14 @@ from pathlib import Path
 
 from report.analysis.standing import (
     Standing,
-    StandingOnDisk,
-    advance,
-    departed_from,
-    standing_after,
 )
 from report.errors import ReportError
 from report.files import write_atomically
-from report.history.checkpoints import Checkpoints
 from report.history.formats import ReadText, encode_run, read_lazily, read_run
-from report.history.index import Index, without_collecting
-from report.history.parts import WHOLE, WHOLE_UP_TO_BYTES, Part, parts_of_series
+from report.history.index import Index
+from report.history.parts import WHOLE, WHOLE_UP_TO_BYTES, Part
 from report.history.run_files import KnownFiles, stamp_of
+from report.history.standings import standing_of
 from zoo_checker.locking import SHARED, folder_locked
 from zoo_checker.results import Run, RunHeader, TextId, text_id
 
@@ -33,8 +29,6 @@ _TEXTS = "_logs"
 _PRUNED = "_pruned"
 # A smaller history is read in a moment, and gets no index.
 INDEX_FROM_BYTES = 4 << 20
-# The index keeps the standings after the newest runs, and after every so many of the older ones.
-_NEWEST_STANDINGS, _STANDING_EVERY = 4, 32
 
 
 @dataclass(frozen=True)
@@ -142,55 +136,8 @@ class History:
     def standing(self, stored_runs: list[StoredRun]) -> Standing:
         """Returns the standing after these runs. A check asks twice, so the last answer is kept."""
         if self._folded[0] != stored_runs:
-            parts = parts_of_series([stored.size for stored in stored_runs])
-            with without_collecting():
-                standing = (
-                    self._in_parts(stored_runs, parts) if parts[1:] else self._whole(stored_runs)
-                )
-            self._folded = stored_runs, standing
+            self._folded = stored_runs, standing_of(self, stored_runs)
         return self._folded[1]
-
-    def _in_parts(self, stored_runs: list[StoredRun], parts: list[Part]) -> Standing:
-        standing = StandingOnDisk()
-        for part in parts:
-            standing.update(folded := standing_after(self.load(stored_runs, part)))
-            standing.departed = {**standing.departed, **departed_from(folded)}
-        return standing
-
-    def _whole(self, stored_runs: list[StoredRun]) -> Standing:
-        """Goes on from the latest standing that the index has."""
-        saved = self.checkpoints("standing", stored_runs)
-        done, found = saved.latest(len(stored_runs)) if saved else (0, None)
-        standing: Standing = {} if found is None else found
-        for count in range(done + 1, len(stored_runs) + 1):
-            for run in self.load([stored_runs[count - 1]]):
-                standing = advance(standing, run)
-            if count % _STANDING_EVERY == 0 or count == len(stored_runs):
-                self.save_standing(stored_runs[:count], standing)
-        return standing
-
-    def checkpoints(self, kind: str, stored_runs: list[StoredRun]) -> Checkpoints | None:
-        """Returns the index's states of one kind for these runs of a series, if it can have any."""
-        digests = [stored.digest for stored in stored_runs]
-        if not (self.index and digests and all(digests)):
-            return None
-        return Checkpoints(self.index, kind, stored_runs[0].header.config.name, digests)
-
-    def are_sound(self, stored_runs: list[StoredRun]) -> bool:
-        """A state is saved only then, since whoever finds it will not read these files."""
-        return not self.problems or not any(run.path in self.problems for run in stored_runs)
-
-    def save_standing(self, stored_runs: list[StoredRun], standing: Standing) -> None:
-        """Gives the index the standing after these runs, and drops those that it needs no more."""
-        if not (
-            self.are_sound(stored_runs) and (saved := self.checkpoints("standing", stored_runs))
-        ):
-            return
-        saved.save(len(stored_runs), standing)
-        whole = self.series().get(stored_runs[0].header.config.name, [])
-        if of_all := self.checkpoints("standing", whole):
-            newest = range(len(whole), len(whole) - _NEWEST_STANDINGS, -1)
-            of_all.keep_only([*newest, *range(0, len(whole), _STANDING_EVERY)])
 
     def forget_standing(self) -> None:
         self._folded = [], {}

@@ -11,6 +11,7 @@ from report.analysis.diff import Diff, diff, joined
 from report.analysis.standing import Entry
 from report.history.checkpoints import chain_of
 from report.history.parts import WHOLE, parts_of_series
+from report.history.standings import are_sound, checkpoints_of, save_standing
 from report.history.store import History, StoredRun
 from report.repeating import source_arguments
 from report.site.run_figures import funnel, stage_times
@@ -37,7 +38,7 @@ def fold_series(name: str, history: History, stored_runs: list[StoredRun]) -> Se
 
 def _fold_whole(name: str, history: History, stored_runs: list[StoredRun]) -> Series:
     """Goes on from the state that the index has, and leaves the next one there."""
-    saved, total = history.checkpoints("site", stored_runs), len(stored_runs)
+    saved, total = checkpoints_of(history, "site", stored_runs), len(stored_runs)
     done, found = saved.latest(total) if saved else (0, None)
     series: Series
     series, fold = found or (Series(name), _Fold())
@@ -46,8 +47,8 @@ def _fold_whole(name: str, history: History, stored_runs: list[StoredRun]) -> Se
             fold.add(run, len(series.runs), _add_view(series, run))
         # So that the first `diff` or check after a long fold need not repeat it.
         if count >= total - 1 and total - done > 1:
-            history.save_standing(stored_runs[:count], fold.build.standing)
-    if saved and history.are_sound(stored_runs):
+            save_standing(history, stored_runs[:count], fold.build.standing)
+    if saved and are_sound(history, stored_runs):
         if done < total:
             saved.save(total, (series, fold))
             saved.keep_only([total])

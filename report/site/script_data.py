@@ -4,6 +4,7 @@ import json
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -15,11 +16,15 @@ from report.site.urls import case_url, repository_url, run_url, slug
 from report.wording import build_name, outcome, severity
 from zoo_checker.results import CaseId, Result, Status
 
+_PIECES_AT_ONCE = 1000
+
 
 def as_script(name: str, data: object) -> Iterator[bytes]:
     # JSON.parse of a string is much faster than the same data as a literal.
     yield b'(window.zooData ??= {}).%b = JSON.parse("' % name.encode()
-    yield from (json.dumps(piece.decode())[1:-1].encode() for piece in _json_pieces(data))
+    pieces = _json_pieces(data)
+    while batch := list(islice(pieces, _PIECES_AT_ONCE)):
+        yield json.dumps(b"".join(batch).decode())[1:-1].encode()
     yield b'");\n'
 
 
@@ -34,8 +39,11 @@ def _json_pieces(data: object) -> Iterator[bytes]:
     elif isinstance(data, Iterator):
         yield b"["
         for position, row in enumerate(data):
-            yield b"," if position else b""
-            yield from _json_pieces(row)
+            if isinstance(row, list):
+                yield (b"," if position else b"") + msgspec.json.encode(row)
+            else:
+                yield b"," if position else b""
+                yield from _json_pieces(row)
         yield b"]"
     else:
         yield msgspec.json.encode(data)

@@ -76,7 +76,7 @@ class Track:
         runs, values = runs[~np.isnan(values)], values[~np.isnan(values)]
         is_shown = np.ones(len(values), bool)
         is_shown[1:-1] = (values[1:-1] != values[:-2]) | (values[1:-1] != values[2:])
-        short = [float(f"{value:.3g}") for value in values[is_shown].tolist()]
+        short = list(map(float, map("{:.3g}".format, values[is_shown].tolist())))
         return runs[is_shown].astype(int).tolist(), short
 
     def remove(self, run: int) -> None:

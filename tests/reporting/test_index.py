@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from report.exports.diff_json import encode_diff
-from report.history import index, store
+from report.history import index, standings, store
 from report.history.comparison import against_predecessors
 from report.history.pruning import Policy, prune
 from report.history.store import History
@@ -25,7 +25,7 @@ from zoo_checker.results import Target
 def answers(tmp_path, monkeypatch):
     """Holds the updated site and diffs to fresh ones that are made without an index."""
     folder, site = tmp_path / "history", tmp_path / "site"
-    monkeypatch.setattr(store, "_STANDING_EVERY", 3)
+    monkeypatch.setattr(standings, "_EVERY", 3)
     monkeypatch.setattr(store, "INDEX_FROM_BYTES", 0)
 
     def said(site):
