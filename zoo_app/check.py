@@ -9,9 +9,10 @@ from threading import Event
 
 from msgspec.structs import replace
 
+from report.analysis.standing import Entry
 from report.exports.judged import Judged
 from report.exports.terminal import Repeating
-from report.history.comparison import verdicts_before
+from report.history.comparison import entries_before
 from report.history.store import History
 from report.wording import build_name, counted, target_name
 from zoo_app.expectations import require_updatable, update_expectations
@@ -28,7 +29,7 @@ from zoo_checker.execution.run_folder import RESCUED_HISTORY, RunFolder, sweep
 from zoo_checker.execution.session import Session
 from zoo_checker.processes.deadline import calling_when
 from zoo_checker.processes.warm import WarmPool
-from zoo_checker.results import Lazy, Run
+from zoo_checker.results import Lazy, Result, Run
 from zoo_checker.sources.case import Case
 
 logger = logging.getLogger(__name__)
@@ -151,13 +152,14 @@ class Check:
         )
         try:
             joins = recorder.outputs.joins_history
-            verdict_on = verdicts_before(recorder.history, run, joins_history=joins)
+            entry_of = entries_before(recorder.history, run, joins_history=joins)
             with (
                 recorder.preparing(cases),
                 observer.checking(cases),
                 calling_when(self.stop, session.stop),
             ):
-                session.check_all(verdict_on, observer, self.deadline)
+                session.inform(lambda case: _verdicts_in(entry_of(case)))
+                session.check_all(None, observer, self.deadline)
         except KeyboardInterrupt as interruption:
             logger.warning("Interrupted; keeping the results so far")
             self._interruption = interruption
@@ -192,6 +194,10 @@ class Check:
                 write_reproducers(plan, judged, folder, self.deadline, observer, self.stop)
         except KeyboardInterrupt as interruption:
             self._interruption = interruption
+
+
+def _verdicts_in(entry: Entry | None) -> list[Result]:
+    return [state.verdict for state in (entry, *entry.set_aside) if state.verdict] if entry else []
 
 
 def _repeating(session: Session) -> Repeating:

@@ -1,7 +1,7 @@
 """The functions of `zoo_runner`: each use with keywords for options, and exceptions for trouble."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
 from threading import Event
 
@@ -48,6 +48,16 @@ def check(
     With `record`, the run is added to history and the site is rendered. `on_result` is called from
     a worker thread as each case ends. Setting `stop` ends the run early, as an incomplete one.
     """
+    if "no_record" in options:
+        raise UsageError("give record=True or record=False in place of no_record")
+    for key, value in {"source": source, **options}.items():
+        # Else an empty list of cases to check again would check them all.
+        if (
+            key in ("source", "models", "tags", "tests_files")
+            and isinstance(value, Sized)
+            and not value
+        ):
+            raise UsageError(f"{key} is empty, so there is nothing to check")
     chosen = read_options(CheckOptions, {"sources": source, "no_record": not record, **options})
     if chosen.config[1:]:
         raise UsageError("check() returns one run, so call it once for each configuration")

@@ -1,5 +1,7 @@
 """The pytest plugin (docs/python.md). Every pytest run loads this file, so it only adds flags."""
 
+from importlib.util import find_spec
+
 import pytest
 
 _REPEATABLE = {
@@ -18,6 +20,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if any(config.getoption(f"zoo_{name}") for name in ("source", "model", "config")):
+        if (found := find_spec("report")) and not found.submodule_search_locations:
+            raise pytest.UsageError(f"{found.origin} hides Zoo Runner's package report; rename it")
         from zoo_pytest.plugin import ZooPlugin
 
         config.pluginmanager.register(ZooPlugin(config), "zoo-runner-cases")

@@ -3,11 +3,12 @@
 A rerun of a few cases, or one that is interrupted, must not bury what the night found.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from report.analysis.diff import Diff, diff
-from report.analysis.standing import Standing, advance
-from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
+from report.analysis.changes import Kind
+from report.analysis.diff import Change, Diff, between_verdicts, diff
+from report.analysis.standing import Standing, advance, last_entry
+from zoo_checker.results import CaseId, Cause, Result, Run, RunHeader, Status
 
 
 @dataclass
@@ -22,6 +23,8 @@ class BuildNews:
     _has_earlier_build: bool = False
     # This build's errors and flakes that no later verdict has replaced.
     _unjudged: dict[CaseId, Result] = field(default_factory=dict)
+    # The changes that raised this build's alarms.
+    _alarms: dict[CaseId, Change] = field(default_factory=dict)
 
     def add(self, run: Run) -> None:
         build = run.toolchain.identity
@@ -30,9 +33,12 @@ class BuildNews:
             if is_new_build or not self._has_earlier_build:
                 self.baseline, self._before = self.latest, self.standing
             self._has_earlier_build |= is_new_build
-            self._unjudged = {} if is_new_build else self._unjudged
-        self.standing, self.latest = advance(self.standing, run), run.header
+            if is_new_build:
+                self._unjudged, self._alarms = {}, {}
+        earlier, self.standing, self.latest = self.standing, advance(self.standing, run), run.header
         for result in run.results:
+            if result.status is Status.FAILED and not result.flaky:
+                self._note_alarm(result.case, earlier, run)
             if result.flaky or (result.status is Status.ERROR and not self._has_word(result.case)):
                 self._unjudged[result.case] = result
             elif result.status is not Status.ERROR and self._unjudged:
@@ -43,7 +49,34 @@ class BuildNews:
         fields = {name: getattr(self.latest, name) for name in RunHeader.__struct_fields__}
         # As if one run had given every result that stands.
         results = [self.standing[case].result for case in sorted(self.standing)]
-        return diff(self._before, self.standing, Run(**fields, results=results), self._unjudged)
+        whole = diff(self._before, self.standing, Run(**fields, results=results), self._unjudged)
+        changes = {change.case: change for change in whole.changes}
+        # A later result under other conditions does not take an alarm back.
+        for case, alarm in self._alarms.items():
+            shown = changes.get(case)
+            if not (shown and (shown.kind is Kind.REGRESSED or shown.worse)) and self._stands(case):
+                changes[case] = alarm
+        return replace(whole, changes=[changes[case] for case in sorted(changes)])
+
+    def _note_alarm(self, case: CaseId, earlier: Standing, run: Run) -> None:
+        entry = self.standing[case]
+        if entry.alarm_run and entry.alarm_run.id == run.id:
+            change = between_verdicts(case, last_entry(earlier, case), entry)
+            # With only one build, the next run lists a regression as still open.
+            if change and (change.worse or self._has_earlier_build):
+                self._alarms.setdefault(case, change)
+
+    def _stands(self, case: CaseId) -> bool:
+        """Whether the case still fails as alarmingly under the conditions of its alarm."""
+        assert self.latest
+        entry, build = self.standing.get(case), self.latest.toolchain.identity
+        states = (entry, *entry.set_aside) if entry and entry.result.is_verdict else ()
+        return any(
+            state.alarm_run
+            and state.alarm_run.toolchain.identity == build
+            and (state.regression or state.result.is_worse_than(Cause.DIAGNOSTIC))
+            for state in states
+        )
 
     def _has_word(self, case: CaseId) -> bool:
         """Whether this build has already given the case a verdict, or shown it to be flaky."""

@@ -107,7 +107,7 @@ def _classify(
     departed: Entry | None,
 ) -> Change | None:
     # First, so that a later error cannot hide what a verdict has shown.
-    moved = _between_verdicts(case, old or departed, new)
+    moved = between_verdicts(case, old or departed, new)
     if moved and moved.kind in _NEWS_OF_IREE:
         return moved
     if unjudged:
@@ -121,7 +121,8 @@ def _classify(
     return moved
 
 
-def _between_verdicts(case: CaseId, old: Entry | None, new: Entry | None) -> Change | None:
+def between_verdicts(case: CaseId, old: Entry | None, new: Entry | None) -> Change | None:
+    """Compares the verdicts of two entries, if both have one."""
     if old is None or new is None or old is new or new.result.status is Status.SKIPPED:
         return None
     before = old.baseline_for(new.result).verdict

@@ -125,11 +125,19 @@ def _set_aside(earlier: Entry | None, result: Result, run: RunHeader) -> tuple[E
     for state in states:
         newest.setdefault(conditions(state.result), state)
     newest.pop(conditions(result), None)
-    # Where there is no room, first forget those that can raise no alarm.
-    by_worth = sorted(newest.values(), key=lambda s: s.result.is_failure and not s.regression)
-    return tuple(
-        s for s in newest.values() if any(s is kept for kept in by_worth[:_MOST_SET_ASIDE])
-    )
+    return _most_worth_keeping(list(newest.values()))
+
+
+def _most_worth_keeping(states: list[Entry]) -> tuple[Entry, ...]:
+    """Keeps alarms, then each build's first pass, which is the likeliest to be the nightly's."""
+    if len(states) <= _MOST_SET_ASIDE:
+        return tuple(states)
+    builds = [state.verdict_run and state.verdict_run.toolchain.identity for state in states]
+
+    def rank(n: int) -> tuple[bool, bool, bool]:
+        return not states[n].alarm_run, states[n].result.is_failure, builds[n] in builds[n + 1 :]
+
+    return tuple(states[n] for n in sorted(sorted(range(len(states)), key=rank)[:_MOST_SET_ASIDE]))
 
 
 def _moved_states(earlier: Entry, result: Result, run: RunHeader) -> Iterator[Entry]:
@@ -145,11 +153,11 @@ def _moved_states(earlier: Entry, result: Result, run: RunHeader) -> Iterator[En
                 result, digest=old.digest, timeout=old.timeout, memory_limit=old.memory_limit
             )
             yield Entry(as_if, None, as_if, run, *_alarms_after(state, as_if, run))
+        elif result.fails_as_expected:
+            yield replace(state, regression=None, alarm_run=None)
         elif not state.regression:
             if not (compiles_now and are_alike(old, result)):
                 yield state
-        elif result.fails_as_expected:
-            yield replace(state, regression=None, alarm_run=None)
         elif result.status is Status.PASSED and _closes(earlier, state, result, run):
             # Back to its last pass, so that failing under these conditions is a regression again.
             passed, last_good = state.regression.passed, state.regression.last_good
@@ -161,11 +169,13 @@ def _moved_states(earlier: Entry, result: Result, run: RunHeader) -> Iterator[En
 def _closes(earlier: Entry, state: Entry, passed: Result, run: RunHeader) -> bool:
     """Whether a pass under other conditions takes the state's regression out of the news.
 
-    A fix does. So does a second build in a row, as those conditions have then become the usual.
+    A fix by a later build does. So does a second later build in a row, as those conditions have
+    then become the usual.
     """
     baseline = earlier.baseline_for(passed).verdict
+    is_later = (state.verdict_run or run).toolchain.identity != run.toolchain.identity
     if baseline and compare_verdicts(baseline, passed) is Kind.FIXED:
-        return True
+        return is_later or speaks_for(state.result, passed)
     if not (earlier.verdict and earlier.verdict_run and earlier.verdict.status is Status.PASSED):
         return False
     builds = (earlier.verdict_run, state.verdict_run or run, run)

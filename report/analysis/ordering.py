@@ -9,21 +9,23 @@ from zoo_checker.results import RunHeader
 _SLACK = timedelta(days=1)
 
 
-def misplaced_run(runs: Sequence[RunHeader], now: datetime | None = None) -> str | None:
-    """Says what is wrong with the last of a series' runs, if anything, and how to mend it.
-
-    Without `now`, a run whose own clock was ahead cannot be told.
-    """
+def misplaced_run(runs: Sequence[RunHeader], now: datetime) -> str | None:
+    """Says what is wrong with the last of a series' runs, if anything, and how to mend it."""
     if len(runs) < 2:
         return None
     last, date = runs[-1], runs[-1].toolchain.date
-    if (date and date - last.started > _SLACK) or (now and last.order[0] - now > _SLACK):
+    if (date and date - last.started > _SLACK) or last.order[0] - now > _SLACK:
         why = f"is dated {last.order[0]:%Y-%m-%d}, which was in the future"
-    elif date is None and any(run.started > last.started for run in runs):
+    elif date is None and _are_mostly_dated(runs) and any(r.started > last.started for r in runs):
         why = "is of a build without a date"
     else:
         return None
     return (
-        f"Run {last.id} {why}, so it counts as the newest and hides the news of later runs. "
-        f"`zoo-runner prune --run {last.id}` removes it; give such builds a --name of their own."
+        f"Run {last.id} {why}, so it counts as the newest. If it is not, it hides the news of "
+        f"later runs: `zoo-runner prune --run {last.id}` removes it. "
+        "Give such builds a --name of their own."
     )
+
+
+def _are_mostly_dated(runs: Sequence[RunHeader]) -> bool:
+    return 2 * sum(run.toolchain.date is not None for run in runs) > len(runs)

@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from report.analysis.diff import Diff, diff
 from report.analysis.ordering import misplaced_run
-from report.analysis.standing import Standing, advance, last_entry
+from report.analysis.standing import Entry, Standing, advance, last_entry
 from report.errors import ReportError
 from report.history.formats import read_run
 from report.history.parts import is_large
 from report.history.store import History, StoredRun
-from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
+from zoo_checker.results import CaseId, Result, Run, RunHeader
 
 
 @dataclass(frozen=True)
@@ -61,17 +62,17 @@ def compare_runs(
 def verdicts_before(
     history: History, run: Run, *, joins_history: bool
 ) -> Callable[[CaseId], Result | None]:
-    """What the run's results will be compared with."""
+    """Returns a lookup of each case's latest verdict before the run."""
+    entry_of = entries_before(history, run, joins_history=joins_history)
+    return lambda case: entry.verdict if (entry := entry_of(case)) else None
+
+
+def entries_before(
+    history: History, run: Run, *, joins_history: bool
+) -> Callable[[CaseId], Entry | None]:
+    """Returns a lookup of what the run's results will be compared with."""
     standing = history.standing((_earlier if joins_history else _others)(history, run))
-
-    def verdict_on(case: CaseId) -> Result | None:
-        if (entry := last_entry(standing, case)) is None:
-            return None
-        # The case's conditions are not known yet, and a pass asks for most confirmation.
-        verdicts = (one.verdict for one in (entry, *entry.set_aside) if one.verdict)
-        return next((v for v in verdicts if v.status is Status.PASSED), entry.verdict)
-
-    return verdict_on
+    return partial(last_entry, standing)
 
 
 def last_started(history: History, series: str, *, only_complete: bool) -> Run:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from report.analysis.changes import Kind
 from report.analysis.ordering import misplaced_run
@@ -107,7 +107,7 @@ def _tone(series: Series, news: News) -> str:
 
 
 def _misplaced(series: Series) -> str | None:
-    return misplaced_run([run.header for run in series.runs])
+    return misplaced_run([run.header for run in series.runs], datetime.now(UTC))
 
 
 def _notices(series: Series) -> list[str]:

@@ -3,6 +3,7 @@
 from dataclasses import replace as with_fields
 
 import pytest
+from msgspec.structs import replace
 
 from report.wording import outcome
 from tests.support.histories import CRASH, DIAGNOSTIC, ERROR, MEMORY, PASS, TIMEOUT, WRONG
@@ -58,3 +59,26 @@ def test_what_a_busy_machine_may_cause_waits_for_a_quiet_one(first):
     assert result.attempts[1].notes == ("with no other case running",)
     result = confirmed(with_fields(task, first=waiting), waiting, lambda: Outcome(CRASH)).result
     assert outcome(result) == "compile crash (SIGSEGV)"
+
+
+@pytest.mark.parametrize(
+    ("latest", "set_aside", "result", "attempts"),
+    [
+        (("a", WRONG), ("b", PASS), ("a", WRONG), 1),
+        (("a", WRONG), ("b", PASS), ("a", PASS), 2),
+        (("a", WRONG), ("b", PASS), ("b", WRONG), 2),
+        (("a", WRONG), ("b", PASS), ("a", TIMEOUT), 2),
+        (("b", PASS), ("a", WRONG), ("a", PASS), 2),
+        (("b", PASS), ("a", WRONG), ("b", PASS), 1),
+    ],
+)
+def test_verdicts_under_other_conditions_count_where_history_compares_with_them(
+    latest, set_aside, result, attempts
+):
+    latest, set_aside, result = (
+        replace(r, digest=digest) for digest, r in (latest, set_aside, result)
+    )
+    known = {"before": PreviousVerdict.of(latest), "set_aside": (PreviousVerdict.of(set_aside),)}
+    task = with_fields(TASK, retries=1, first=Outcome(result), **known)
+    outcome = confirmed(task, Outcome(result), lambda: Outcome(result))
+    assert len(outcome.result.attempts or [result]) == attempts

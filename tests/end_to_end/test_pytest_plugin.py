@@ -109,3 +109,8 @@ def test_a_run_that_does_not_ask_for_cases_loads_only_the_flags(tmp_path):
         "    assert [m for m in sys.modules if m.startswith(('zoo_', 'report'))] == ['zoo_pytest']"
     )
     assert run_pytest(tmp_path).returncode == 0
+
+
+def test_a_file_that_hides_our_package_is_named(tmp_path):
+    (tmp_path / "report.py").touch()
+    assert "report.py hides" in run_pytest(tmp_path, "--zoo-source", "m").stderr

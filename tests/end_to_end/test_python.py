@@ -108,6 +108,8 @@ def test_a_finished_check_does_not_set_the_callers_event_and_a_set_one_stops_tri
     ("options", "complaint"),
     [
         ({"model": "a"}, "unknown key 'model'; did you mean 'models'"),
+        ({"models": []}, "models is empty"),
+        ({"no_record": False}, "in place of no_record"),
         ({"atol": -1}, "atol: '-1' is not a finite number"),
         ({"jobs": "2"}, "jobs: should be a whole number of 1 or more, not '2'"),
         ({"static": 1}, "static: should be true or false"),

@@ -97,6 +97,9 @@ class Team(RuleBasedStateMachine):
                 assert since is None or any(alarms[since:]), "a regression raised no alarm"
             if due and CASE in news.standing:
                 assert CASE in own.open and CASE in overview.open, "a regression left the news"
+                is_tonights = own.open[CASE].regression.first_bad.toolchain == run.toolchain
+                if is_tonights and news.baseline.toolchain != run.toolchain:
+                    assert overview.of_kind("regressed"), "a regression left the headline"
             if alarms[-1]:
                 assert is_unexpected(verdict) and may_alarm(verdict, past), "a false alarm"
             if CASE in overview.open:

@@ -25,7 +25,7 @@ from tests.support.histories import (
     history_of,
     night,
 )
-from zoo_checker.results import Reason, Toolchain
+from zoo_checker.results import Reason, Stage, Toolchain
 
 INTERRUPTED = replace(ERROR, reason=Reason.INTERRUPTED, message="interrupted")
 
@@ -175,3 +175,58 @@ def test_an_incomplete_run_leads_with_its_regression():
     assert decision.why.startswith(
         "1 regressed or got worse with this compiler build; also, the run"
     )
+
+
+def of_one_night(first, *tonight):
+    """A build, and then the next build checked once for each result."""
+    reruns = (
+        night(1 + n, {"a": result}, build=1, listing="ab") for n, result in enumerate(tonight)
+    )
+    return [night(0, {"a": usual(first), "b": PASS}), *reruns]
+
+
+@pytest.mark.parametrize(
+    ("runs", "news"),
+    [
+        (of_one_night(DIAGNOSTIC, usual(CRASH), tight(TIMEOUT)), "No regressions, 1 failure worse"),
+        (of_one_night(DIAGNOSTIC, usual(WRONG), loose(PASS)), "No regressions, 1 failure worse"),
+        (of_one_night(PASS, usual(WRONG), loose(PASS)), "1 regression"),
+        (of_one_night(PASS, usual(WRONG), usual(PASS)), "No regressions"),
+        (
+            of_one_night(PASS, usual(WRONG), *(usual(PASS, digest=str(n)) for n in range(9))),
+            "1 regression",
+        ),
+        (
+            of_one_night(
+                PASS,
+                usual(WRONG),
+                *(
+                    usual(r, digest="x", timeout=5)
+                    for r in (replace(TIMEOUT, stage=Stage.RUN), PASS)
+                ),
+            ),
+            "1 regression",
+        ),
+    ],
+)
+def test_reruns_under_other_conditions_leave_the_nights_alarm(site_of, runs, news):
+    assert f">{news} since the build of 2026-03-01.<" in site_of(*runs)[0]
+
+
+def test_many_tolerances_tried_in_a_day_leave_the_nightlys_own_verdict():
+    trials = (usual(PASS, digest=str(n)) for n in range(12))
+    runs = [*of_one_night(PASS, usual(PASS), *trials), night(20, {"a": usual(WRONG), "b": PASS})]
+    assert last_diff(*runs).alarms == ["s/a"]
+
+
+def test_with_only_one_build_a_failure_that_got_worse_outlasts_a_rerun(site_of):
+    results = [{"a": DIAGNOSTIC}, {"a": CRASH}, {"b": PASS}]
+    page, _ = site_of(*(night(n, r, build=0, listing="ab") for n, r in enumerate(results)))
+    assert "1 failure worse" in page
+
+
+def test_a_clock_that_was_ahead_is_named_and_local_builds_beside_a_release_are_not(site_of):
+    local = Toolchain(version="unknown")
+    runs = [night(n, {"a": PASS}, toolchain=local) for n in (5, 6)]
+    assert "prune --run" not in site_of(*runs, night(7, {"a": PASS}, build=0))[0]
+    assert "prune --run cpu-90000" in site_of(night(90000, {"a": PASS}, toolchain=local))[0]

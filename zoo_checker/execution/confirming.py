@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from zoo_checker.execution.task import Outcome, Task
-from zoo_checker.results import Cause, Reason, Result, Status
+from zoo_checker.execution.task import Outcome, PreviousVerdict, Task
+from zoo_checker.results import Cause, Reason, Result, Stage, Status
 
 # The cases that ran beside it may be the cause of these.
 FROM_A_BUSY_MACHINE = (Cause.TIMEOUT, Cause.MEMORY)
@@ -44,14 +44,22 @@ def unconfirmed(first: Outcome, reason: Reason, why: str | None) -> Outcome:
 
 
 def _would_alarm(task: Task, result: Result) -> bool:
-    judged, before = structs.replace(result, expected=task.expected), task.before
-    is_alarming = before is not None and judged.is_alarming_after(before.status, before.cause)
-    return is_alarming or judged.breaks_expectation
+    judged = structs.replace(result, expected=task.expected)
+    alarms = (judged.is_alarming_after(v.status, v.cause) for v in _baselines(task, result))
+    return any(alarms) or judged.breaks_expectation
 
 
 def _is_a_fix(task: Task, result: Result) -> bool:
     """A lucky pass tonight would make a regression of tomorrow's failure."""
-    return result.status is Status.PASSED and task.failed_before
+    has_failed = any(verdict.status is Status.FAILED for verdict in _baselines(task, result))
+    return result.status is Status.PASSED and has_failed
+
+
+def _baselines(task: Task, result: Result) -> list[PreviousVerdict]:
+    """Returns the verdicts that history may compare the result with."""
+    needed_no_data = result.is_failure and result.stage in (Stage.IMPORT, Stage.COMPILE)
+    others = (v for v in task.set_aside if needed_no_data or v.digest == result.digest)
+    return [*filter(None, [task.before]), *others]
 
 
 def _differ(task: Task, attempts: Sequence[Outcome]) -> bool:

@@ -51,11 +51,17 @@ class Session:
         self._stop = Event()
         self._ending = (Reason.INTERRUPTED, "the run was interrupted before this case finished")
 
+    def inform(self, verdicts_on: Callable[[CaseId], Sequence[Result]]) -> None:
+        """Gives each task its case's latest verdict, and then those under other conditions."""
+        self.tasks = [_informed(task, verdicts_on(task.case.id)) for task in self.tasks]
+
     def check_all(
-        self, verdict_on: VerdictOn, observer: Observer, deadline: float | None = None
+        self, verdict_on: VerdictOn | None, observer: Observer, deadline: float | None = None
     ) -> None:
         """Checks every case that has no result yet. `deadline` is by the monotonic clock."""
-        self.tasks = longest_first(_informed(task, verdict_on) for task in self.tasks)
+        if verdict_on:
+            self.inform(lambda case: list(filter(None, [verdict_on(case)])))
+        self.tasks = longest_first(self.tasks)
         for_the_quiet: list[Outcome] = []
 
         def deliver(outcome: Outcome) -> None:
@@ -145,9 +151,11 @@ def _warn_of_unused(flags: Layer, results: Sequence[Result]) -> None:
         )
 
 
-def _informed(task: Task, verdict_on: VerdictOn) -> Task:
-    verdict = verdict_on(task.case.id)
-    return replace(task, before=PreviousVerdict.of(verdict)) if verdict else task
+def _informed(task: Task, verdicts: Sequence[Result]) -> Task:
+    if not verdicts:
+        return task
+    latest, *others = map(PreviousVerdict.of, verdicts)
+    return replace(task, before=latest, set_aside=tuple(others))
 
 
 def _with_first_attempts(tasks: list[Task], firsts: list[Outcome]) -> list[Task]:

@@ -45,6 +45,7 @@ class PreviousVerdict:
     signature: str | None = None
     rules: int = RULES
     corrected: bool = False
+    digest: str | None = None
 
     @staticmethod
     def of(verdict: Result) -> "PreviousVerdict":
@@ -58,6 +59,7 @@ class PreviousVerdict:
             verdict.signature,
             verdict.rules,
             verdict.corrected,
+            verdict.digest,
         )
 
 
@@ -73,6 +75,8 @@ class Task:
     span: Span | None = None
     expected: Expectation | None = None
     before: PreviousVerdict | None = None
+    # The latest verdicts under other data, tolerances or limits.
+    set_aside: tuple[PreviousVerdict, ...] = ()
     retries: int = 0
     # Whether the compiler may use all cores.
     threaded: bool = False
