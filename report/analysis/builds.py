@@ -53,8 +53,7 @@ class BuildNews:
         changes = {change.case: change for change in whole.changes}
         # A later result under other conditions does not take an alarm back.
         for case, alarm in self._alarms.items():
-            shown = changes.get(case)
-            if not (shown and (shown.kind is Kind.REGRESSED or shown.worse)) and self._stands(case):
+            if _gravity(alarm) > _gravity(changes.get(case)) and self._stands(case):
                 changes[case] = alarm
         return replace(whole, changes=[changes[case] for case in sorted(changes)])
 
@@ -63,8 +62,9 @@ class BuildNews:
         if entry.alarm_run and entry.alarm_run.id == run.id:
             change = between_verdicts(case, last_entry(earlier, case), entry)
             # With only one build, the next run lists a regression as still open.
-            if change and (change.worse or self._has_earlier_build):
-                self._alarms.setdefault(case, change)
+            is_graver = _gravity(change) > _gravity(self._alarms.get(case))
+            if change and is_graver and (change.worse or self._has_earlier_build):
+                self._alarms[case] = change
 
     def _stands(self, case: CaseId) -> bool:
         """Whether the case still fails as alarmingly under the conditions of its alarm."""
@@ -84,3 +84,7 @@ class BuildNews:
         entry, unjudged = self.standing.get(case), self._unjudged.get(case)
         judged_by = entry.verdict_run.toolchain.identity if entry and entry.verdict_run else None
         return judged_by == self.latest.toolchain.identity or bool(unjudged and unjudged.flaky)
+
+
+def _gravity(change: Change | None) -> int:
+    return 0 if change is None else 2 if change.kind is Kind.REGRESSED else int(change.worse)

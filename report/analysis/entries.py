@@ -36,6 +36,10 @@ class Regression(Struct, frozen=True, gc=False):
     changed_between: tuple[RunHeader, RunHeader] | None = None
 
 
+# A state's regression, and the run of its alarm.
+_Alarms = tuple[Regression | None, RunHeader | None]
+
+
 class Entry(Struct, frozen=True, gc=False):
     result: Result
     origin: Origin | None
@@ -49,6 +53,8 @@ class Entry(Struct, frozen=True, gc=False):
     recent: Recent = b""
     # The states under other conditions than those of `verdict`, the newest first.
     set_aside: tuple["Entry", ...] = ()
+    # While it has regressed: its last pass under these very conditions, if it had one.
+    last_pass: "Entry | None" = None
 
     def baseline_for(self, result: Result) -> "Entry":
         """Returns the state whose verdict `result` is to be compared with."""
@@ -58,10 +64,16 @@ class Entry(Struct, frozen=True, gc=False):
         alike = [(state, verdict) for state, verdict in alike if are_alike(verdict, result)]
         related = [pair for pair in alike if speaks_for(pair[1], result)]
         related += [pair for pair in alike if speaks_for(result, pair[1])]
-        is_known = self.regression and related and related[0][0] is self
-        if result.is_failure and not is_known:
-            related.sort(key=lambda pair: pair[1].status is not Status.PASSED)
+        for state, verdict in related if result.is_failure else ():
+            is_known = related[0][0] is self and self.regressed_after(state)
+            if verdict.status is Status.PASSED and not is_known:
+                return state
         return next((state for state, _ in (*related, *alike)), self)
+
+    def regressed_after(self, state: "Entry") -> bool:
+        """Whether this state's regression came after the other's verdict, and so tells of it."""
+        run, regression = state.verdict_run, self.regression
+        return bool(run and regression and run.order < regression.first_bad.order)
 
     @property
     def regressed(self) -> "Entry | None":
@@ -80,20 +92,38 @@ def after_verdict(
 ) -> Entry:
     """Returns the case's entry once `run` has given it this verdict."""
     alarms = _alarms_after(earlier and earlier.baseline_for(result), result, run)
+    if earlier and earlier.set_aside and alarms[0] is None:
+        regression, alarm_run = _inherited(earlier, result, run)
+        alarms = regression, alarms[1] or alarm_run
     before = earlier.verdict if earlier else None
     has_others = bool(earlier and earlier.set_aside) or result.also_passed
     is_as_usual = not has_others and (before is None or conditions(before) == conditions(result))
     set_aside = () if is_as_usual else _set_aside(earlier, result, run)
-    return Entry(result, origin, result, run, *alarms, recent, set_aside)
+    last_pass = _last_pass(earlier, result) if earlier and alarms[0] else None
+    return Entry(result, origin, result, run, *alarms, recent, set_aside, last_pass)
+
+
+def _inherited(earlier: Entry, result: Result, run: RunHeader) -> _Alarms:
+    """The verdict also takes the place of other states, and a regression must not go with them."""
+    for state in (earlier, *earlier.set_aside):
+        if state.regression and state.verdict and speaks_for(result, state.verdict):
+            return _alarms_after(state, result, run)
+    return None, None
+
+
+def _last_pass(earlier: Entry, result: Result) -> Entry | None:
+    for state in (earlier, *earlier.set_aside):
+        if (verdict := state.verdict) and conditions(verdict) == conditions(result):
+            is_pass = verdict.status is Status.PASSED
+            return Entry(verdict, None, verdict, state.verdict_run) if is_pass else state.last_pass
+    return None
 
 
 def after_skip(earlier: Entry | None, skip: Result, origin: Origin | None) -> Entry:
     return replace(earlier, result=skip, origin=origin) if earlier else Entry(skip, origin)
 
 
-def _alarms_after(
-    state: Entry | None, result: Result, run: RunHeader
-) -> tuple[Regression | None, RunHeader | None]:
+def _alarms_after(state: Entry | None, result: Result, run: RunHeader) -> _Alarms:
     """Returns the state's regression and alarm, once `result` has taken its verdict's place."""
     is_settled = result.status is Status.PASSED or result.fails_as_expected
     if is_settled or not (state and state.verdict and state.verdict_run):
@@ -152,7 +182,9 @@ def _moved_states(earlier: Entry, result: Result, run: RunHeader) -> Iterator[En
             as_if = replace(
                 result, digest=old.digest, timeout=old.timeout, memory_limit=old.memory_limit
             )
-            yield Entry(as_if, None, as_if, run, *_alarms_after(state, as_if, run))
+            alarms = _alarms_after(state, as_if, run)
+            last_pass = _last_pass(state, as_if) if alarms[0] else None
+            yield Entry(as_if, None, as_if, run, *alarms, last_pass=last_pass)
         elif result.fails_as_expected:
             yield replace(state, regression=None, alarm_run=None)
         elif not state.regression:
@@ -160,8 +192,7 @@ def _moved_states(earlier: Entry, result: Result, run: RunHeader) -> Iterator[En
                 yield state
         elif result.status is Status.PASSED and _closes(earlier, state, result, run):
             # Back to its last pass, so that failing under these conditions is a regression again.
-            passed, last_good = state.regression.passed, state.regression.last_good
-            yield Entry(passed, None, passed, last_good)
+            yield from filter(None, [state.last_pass])
         else:
             yield state
 

@@ -135,10 +135,12 @@ def _move_to(entry: Entry) -> Move:
         return Move(outline(entry.result))
     verdict = entry.verdict
     others = tuple(
-        (outline(s.result), s.result.digest, s.result.model_digest) for s in entry.set_aside
+        (outline(s.result), s.result.digest, s.result.model_digest, entry.regressed_after(s))
+        for s in entry.set_aside
     )
-    digests = verdict.digest, verdict.model_digest
-    return Move(outline(entry.result), outline(verdict), *digests, others, bool(entry.regression))
+    return Move(
+        outline(entry.result), outline(verdict), verdict.digest, verdict.model_digest, others
+    )
 
 
 def _without_long_lists(changes: Diff) -> Diff:

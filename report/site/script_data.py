@@ -112,8 +112,8 @@ def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str
         if move is None:
             return [number_of(case)]
         row = [number_of(case), *map(results.number, (move.result, move.verdict)), move.digest]
-        others = [[results.number(verdict), *digests] for verdict, *digests in move.alternatives]
-        return [*row, move.model_digest, *([others, int(move.has_regressed)] if others else [])]
+        others = [[results.number(verdict), *rest] for verdict, *rest in move.alternatives]
+        return [*row, move.model_digest, *([others] if others else [])]
 
     def replay(run: RunView) -> dict[str, object]:
         return {

@@ -27,9 +27,8 @@ class Move(NamedTuple):
     verdict: Result | None = None
     digest: str | None = None
     model_digest: str | None = None
-    # Verdicts under other conditions, each with its two digests.
-    alternatives: tuple[tuple[Result, str | None, str | None], ...] = ()
-    has_regressed: bool = False
+    # Verdicts under other conditions, each with its two digests and `Entry.regressed_after`.
+    alternatives: tuple[tuple[Result, str | None, str | None, bool], ...] = ()
 
 
 @dataclass

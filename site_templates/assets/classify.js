@@ -9,9 +9,9 @@ zoo.classify = (() => {
     const standing = new Map();
     const departed = new Map();
     for (const run of data.series[series].slice(0, position + 1)) {
-      for (const [number, result, verdict, digest, model, others = [], hasRegressed] of run.moves) {
-        const setAside = others.map(([other, digest, model]) => ({ verdict: data.results[other], digest, model }));
-        const entry = { result: data.results[result], verdict: data.results[verdict], digest, model, setAside, hasRegressed };
+      for (const [number, result, verdict, digest, model, others = []] of run.moves) {
+        const setAside = others.map(([other, digest, model, isOlder]) => ({ verdict: data.results[other], digest, model, isOlder }));
+        const entry = { result: data.results[result], verdict: data.results[verdict], digest, model, setAside };
         if (result === undefined) {
           departed.set(number, standing.get(number));
           standing.delete(number);
@@ -46,8 +46,8 @@ zoo.classify = (() => {
   function baselineFor(entry, now) {
     const alike = [entry, ...entry.setAside].filter((state) => areAlike(state, now));
     const related = [...alike.filter((s) => speaksFor(s, now)), ...alike.filter((s) => speaksFor(now, s))];
-    const mayRegress = now.verdict.status === "failed" && !(entry.hasRegressed && related[0] === entry);
-    const passed = mayRegress ? related.find(({ verdict }) => verdict.status === "passed") : undefined;
+    const mayRegress = ({ verdict, isOlder }) => verdict.status === "passed" && !(isOlder && related[0] === entry);
+    const passed = now.verdict.status === "failed" ? related.find(mayRegress) : undefined;
     return passed ?? related[0] ?? alike[0] ?? entry;
   }
 

@@ -63,6 +63,17 @@ def released(result):
         ([usual(PASS), usual(WRONG), loose(PASS), loose(PASS)], None, False),
         ([usual(PASS), usual(WRONG), loose(PASS), loose(PASS), usual(WRONG)], "regressed", True),
         ([usual(PASS), loose(CRASH), usual(CRASH)], None, True),
+        (
+            [tight(PASS), usual(PASS), usual(CRASH), tight(CRASH), usual(PASS), tight(TIMEOUT)],
+            "regressed",
+            True,
+        ),
+        (
+            [tight(PASS), tight(TIMEOUT), usual(PASS), tight(TIMEOUT), tight(WRONG)],
+            "regressed",
+            True,
+        ),
+        ([usual(PASS), usual(WRONG), loose(WRONG), loose(TIMEOUT), usual(WRONG)], "changed", True),
         ([usual(PASS), loose(CRASH), loose(PASS)], "fixed", False),
         ([usual(PASS), loose(CRASH), loose(PASS), usual(WRONG)], "regressed", True),
     ],
