@@ -65,8 +65,13 @@ class Entry(Struct, frozen=True, gc=False):
         related = [pair for pair in alike if speaks_for(pair[1], result)]
         related += [pair for pair in alike if speaks_for(result, pair[1])]
         for state, verdict in related if result.is_failure else ():
-            is_known = related[0][0] is self and self.regressed_after(state)
-            if verdict.status is Status.PASSED and not is_known:
+            if verdict.status is not Status.PASSED:
+                continue
+            is_told = self.regressed_after(state)
+            if is_told and self.verdict and compare_verdicts(self.verdict, result) is None:
+                # The same failure under other conditions is no second regression.
+                return self
+            if not (is_told and related[0][0] is self):
                 return state
         return next((state for state, _ in (*related, *alike)), self)
 
@@ -130,8 +135,9 @@ def _alarms_after(state: Entry | None, result: Result, run: RunHeader) -> _Alarm
         return None, None
     before, regression, alarm_run = state.verdict, state.regression, state.alarm_run
     if not are_alike(before, result):
-        # Unless the result speaks for that state, the state stays and keeps its own regression.
-        return (regression, alarm_run) if speaks_for(result, before) else (None, None)
+        # Else the state stays, and keeps its regression to itself.
+        goes_on = speaks_for(result, before) or compare_verdicts(before, result) is None
+        return (regression, alarm_run) if goes_on else (None, None)
     if result.is_alarming_after(before.status, before.cause):
         if before.status is Status.PASSED:
             return Regression(before, state.verdict_run, run, result), run

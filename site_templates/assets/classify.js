@@ -46,9 +46,12 @@ zoo.classify = (() => {
   function baselineFor(entry, now) {
     const alike = [entry, ...entry.setAside].filter((state) => areAlike(state, now));
     const related = [...alike.filter((s) => speaksFor(s, now)), ...alike.filter((s) => speaksFor(now, s))];
-    const mayRegress = ({ verdict, isOlder }) => verdict.status === "passed" && !(isOlder && related[0] === entry);
-    const passed = now.verdict.status === "failed" ? related.find(mayRegress) : undefined;
-    return passed ?? related[0] ?? alike[0] ?? entry;
+    for (const state of now.verdict.status === "failed" ? related : []) {
+      if (state.verdict.status !== "passed") continue;
+      if (state.isOlder && kindOfChange(entry, now) === null) return entry;
+      if (!(state.isOlder && related[0] === entry)) return state;
+    }
+    return related[0] ?? alike[0] ?? entry;
   }
 
   function kindOfChange(old, now) {

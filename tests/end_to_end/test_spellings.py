@@ -52,3 +52,22 @@ def test_a_check_in_that_spelling(cli):
     finished = cli("-s=m", "-m=one", "-c=--iree-opt-level=O3 --iree-llvmcpu-target-cpu=generic")
     assert verdict(finished.results["one"]) == "passed:verify"
     assert finished.run["config"]["compile_args"][0] == "--iree-opt-level=O3"
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("--rerun failed --shard 1/2", "--rerun cannot choose"),
+        ("--update-expectations", "needs a --config"),
+        ("--from run -C", "leaves nothing to do"),
+        ("--from run --until import", "comes before"),
+        ("--config cpu --config cpu", "both be called cpu"),
+        ("bisect a --iree . --good 3.13.0", "either --iree"),
+        ("reproduce a --config cpu --config rocm", "takes one --config"),
+    ],
+)
+def test_flags_that_contradict_each_other(cli, words, complaint):
+    refused = cli(*words.split(), "-s", "m")
+    assert refused.status == (255 if "bisect" in words else 2)
+    assert "Usage: " in refused.err
+    assert complaint in refused.err

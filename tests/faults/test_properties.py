@@ -122,9 +122,13 @@ def test_only_a_sound_failure_after_a_pass_of_the_same_case_is_a_regression(runs
     regressed = {change.case for change in found.of_kind(Kind.REGRESSED)}
     assert len({change.case for change in found.changes}) == len(found.changes)
     for result in runs[-1].results:
-        last = before[result.case].verdict if result.case in before else None
-        passed_alike = last and (last.status, last.digest) == (Status.PASSED, result.digest)
-        assert (result.case in regressed) == bool(result.is_failure and passed_alike)
+        earlier = (r for run in runs[:-1] for r in run.results if r.is_verdict)
+        alike = [r.status for r in earlier if (r.case, r.digest) == (result.case, result.digest)]
+        if result.case in regressed:
+            assert result.is_failure and Status.PASSED in alike
+        elif result.is_failure and alike[-1:] == [Status.PASSED]:
+            # It has regressed already, in the same way with other data.
+            assert found.open[result.case].regression.first_bad.id != runs[-1].id
     assert regressed <= found.open.keys() & {result.case for result in runs[-1].results}
 
 

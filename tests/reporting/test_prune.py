@@ -61,3 +61,14 @@ def test_nothing_goes_while_a_run_cannot_be_read(tmp_path):
     with pytest.raises(ReportError, match=r"nothing was pruned.*cpu-9\.json"):
         prune(History(tmp_path), WEEKLY, dry_run=False)
     assert set(tmp_path.rglob("*.*")) == files
+
+
+def test_the_command(cli):
+    history = history_of(cli.history, *(night(n, {"a": PASS}) for n in range(4)))
+    assert cli("prune", "--run", "cpu-3", "--dry-run").out.startswith(
+        "Would remove history/cpu/cpu-3"
+    )
+    assert cli("prune", "--run", "cpu").status == 2
+    assert cli("prune", "--run", "cpu-3").status == 0
+    assert cli("prune", "--keep", "1", "--every", "0").out.startswith("Removed 2 runs and 0 logs")
+    assert [stored.header.id for stored in history.files()] == ["cpu-2"]

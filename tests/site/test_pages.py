@@ -49,7 +49,8 @@ def test_the_overview_ranks_causes_and_dates_open_regressions(visit):
     ]
     (saturday,) = texts(cpu, ".changes li:has-text('saturday')")
     assert "passed → compile crash (SIGSEGV) 3 days, since 3.14.0rc20260303" in saturday
-    commits = f"https://github.com/iree-org/iree/compare/5{'f' * 39}...6{'f' * 39}"
+    # One of the new regressions had errors on the two nights before.
+    commits = f"https://github.com/iree-org/iree/compare/3{'f' * 39}...6{'f' * 39}"
     expect(cpu.locator(f".verdict a[href='{commits}']")).to_be_visible()
 
 
