@@ -72,6 +72,7 @@ def lasting(run):
     return [{k: v for k, v in result.items() if k not in VARYING} for result in run["results"]]
 
 
+@pytest.mark.pinned
 def test_merged_shards_equal_a_plain_run(cli, selection, plain):
     for index in (1, 2):
         assert cli(*selection, "--shard", f"{index}/2", "--json", f"{index}.json").run is None
@@ -121,6 +122,7 @@ def cluster(folder, workers=2):
             process.wait()
 
 
+@pytest.mark.pinned
 def test_a_cluster_that_loses_a_worker_equals_a_plain_run(cli, selection, plain):
     with cluster(cli.folder) as (address, (_, doomed, _)):
         process = cli.start(*selection, "--scheduler", address)
