@@ -37,7 +37,7 @@ class BuildNews:
                 self._unjudged, self._alarms = {}, {}
         earlier, self.standing, self.latest = self.standing, advance(self.standing, run), run.header
         for result in run.results:
-            if result.status is Status.FAILED and not result.flaky:
+            if result.is_failure:
                 self._note_alarm(result.case, earlier, run)
             if result.flaky or (result.status is Status.ERROR and not self._has_word(result.case)):
                 self._unjudged[result.case] = result

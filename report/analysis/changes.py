@@ -17,9 +17,8 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from zoo_checker.results import Cause, Result, Stage, Status
+from zoo_checker.results import Cause, Result, Status
 
-_BEFORE_DATA = (Stage.IMPORT, Stage.COMPILE)
 # What a verdict depends on besides IREE.
 conditions = attrgetter("digest", "timeout", "memory_limit")
 _failure = attrgetter("stage", "cause", "signal", "signature")
@@ -77,7 +76,7 @@ def are_alike(one: Result, other: Result) -> bool:
 def speaks_for(verdict: Result, other: Result) -> bool:
     """Whether `verdict` would have been the same under the conditions of `other`."""
     if verdict.digest != other.digest and not (
-        needed_no_data(verdict) and have_one_model(verdict, other)
+        verdict.needed_no_data and have_one_model(verdict, other)
     ):
         return False
     if verdict.status is not Status.PASSED:
@@ -86,17 +85,13 @@ def speaks_for(verdict: Result, other: Result) -> bool:
     return all((own or math.inf) <= (others or math.inf) for own, others in limits)
 
 
-def needed_no_data(result: Result) -> bool:
-    return result.is_failure and result.stage in _BEFORE_DATA
-
-
 def are_comparable(one: Result, other: Result) -> bool:
     """Whether the two checked the same thing, as far as it mattered to how they ended."""
     if one.rules != other.rules and (one.corrected or other.corrected):
         return False
     if one.digest == other.digest:
         return True
-    return (needed_no_data(one) or needed_no_data(other)) and have_one_model(one, other)
+    return (one.needed_no_data or other.needed_no_data) and have_one_model(one, other)
 
 
 def have_one_model(one: Result, other: Result) -> bool:

@@ -16,7 +16,6 @@ from report.analysis.changes import (
     compare_verdicts,
     conditions,
     have_one_model,
-    needed_no_data,
     speaks_for,
 )
 from report.analysis.figures import Recent
@@ -183,7 +182,7 @@ def _moved_states(earlier: Entry, result: Result, run: RunHeader) -> Iterator[En
         states.insert(0, replace(earlier, result=earlier.verdict, recent=b"", set_aside=()))
     for state in states:
         old = state.result
-        compiles_now = needed_no_data(old) and have_one_model(old, result)
+        compiles_now = old.needed_no_data and have_one_model(old, result)
         if speaks_for(result, old):
             as_if = replace(
                 result, digest=old.digest, timeout=old.timeout, memory_limit=old.memory_limit

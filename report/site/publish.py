@@ -5,6 +5,7 @@ data before the pages that load it, and the front page last. Data files are name
 old ones go only at the end, so even a kill midway leaves every page whole.
 """
 
+import filecmp
 import hashlib
 import shutil
 from collections.abc import Callable, Iterator
@@ -33,21 +34,26 @@ class Publisher:
 
     def write(self, name: str, content: Content, *, may_replace: bool = False) -> None:
         """With `may_replace`, the user chose this name, so whatever has it gives way."""
-        path = self._staging / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
-            file.writelines(pieces(content))
+        self._write_to_staging(name, content)
         if may_replace:
             self._may_replace.add(name)
-        self._stage(path, name)
+        self._stage(name)
 
     def keep(self, name: str) -> None:
         """Leaves a file of the last rendering in the site."""
         self._unchanged.add(name)
 
-    def _stage(self, staged: Path, name: str) -> None:
+    def _write_to_staging(self, name: str, content: Content) -> Path:
+        path = self._staging / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            file.writelines(pieces(content))
+        return path
+
+    def _stage(self, name: str) -> None:
         """A file that is the same stays as it is, so that copying and caching tools can skip it."""
-        if _is_same(staged, self._folder / name):
+        published = self._folder / name
+        if published.is_file() and filecmp.cmp(self._staging / name, published, shallow=False):
             self._staged.discard(name)
             self._unchanged.add(name)
         else:
@@ -55,15 +61,12 @@ class Publisher:
 
     def write_named_by_content(self, name: str, content: Content) -> str:
         """Returns the final name. No cache can then pair a page with another rendering's data."""
-        self.write(name, content)
-        self._staged.discard(name)
-        self._unchanged.discard(name)
-        staged, path = self._staging / name, PurePosixPath(name)
+        staged, path = self._write_to_staging(name, content), PurePosixPath(name)
         with staged.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         final = str(path.with_stem(f"{path.stem}-{digest[:10]}"))
         staged.replace(self._staging / final)
-        self._stage(self._staging / final, final)
+        self._stage(final)
         return final
 
     def commit(self) -> None:
@@ -119,11 +122,6 @@ def publishing(folder: Path) -> Iterator[Publisher]:
                 shutil.rmtree(folder / _STAGING, ignore_errors=True)
     except OSError as error:
         raise ReportError(f"cannot write the site in {folder}: {error.strerror}") from error
-
-
-def _is_same(staged: Path, published: Path) -> bool:
-    is_as_long = published.is_file() and published.stat().st_size == staged.stat().st_size
-    return is_as_long and published.read_bytes() == staged.read_bytes()
 
 
 def refuse_foreign_front_page(folder: Path) -> None:

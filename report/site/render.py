@@ -80,9 +80,8 @@ class _Site:
         self._cases = sorted({case for series in all_series for case in series.tracks})
         self._operators = operators_in(all_series)
         self._known_operators = {operator.name for operator in self._operators}
-        is_indexed = all(series.chain for series in all_series)
-        self._cache = PageCache(history.index if is_indexed else None, folder)
-        self._is_indexed = is_indexed and history.index is not None
+        self._is_indexed = history.index is not None and all(s.chain for s in all_series)
+        self._cache = PageCache(history.index if self._is_indexed else None, folder)
         publisher.after_commit = self._cache.save
         self._texts: dict[TextId, Stamp] = {}
         self._logs = self._write_logs()

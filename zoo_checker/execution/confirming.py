@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from zoo_checker.execution.task import Outcome, PreviousVerdict, Task
-from zoo_checker.results import Cause, Reason, Result, Stage, Status
+from zoo_checker.results import Cause, Reason, Result, Status
 
 # The cases that ran beside it may be the cause of these.
 FROM_A_BUSY_MACHINE = (Cause.TIMEOUT, Cause.MEMORY)
@@ -57,8 +57,7 @@ def _is_a_fix(task: Task, result: Result) -> bool:
 
 def _baselines(task: Task, result: Result) -> list[PreviousVerdict]:
     """Returns the verdicts that history may compare the result with."""
-    needed_no_data = result.is_failure and result.stage in (Stage.IMPORT, Stage.COMPILE)
-    others = (v for v in task.set_aside if needed_no_data or v.digest == result.digest)
+    others = (v for v in task.set_aside if result.needed_no_data or v.digest == result.digest)
     return [*filter(None, [task.before]), *others]
 
 

@@ -154,6 +154,11 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return self.status is Status.FAILED and not self.flaky
 
     @property
+    def needed_no_data(self) -> bool:
+        """Whether it failed before its data or tolerances could play a part."""
+        return self.is_failure and self.stage in (Stage.IMPORT, Stage.COMPILE)
+
+    @property
     def fails_as_expected(self) -> bool:
         expected = self.expected
         if expected is None or not self.is_failure:
