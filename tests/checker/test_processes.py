@@ -1,5 +1,6 @@
 import itertools
 import os
+import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -181,3 +182,30 @@ def test_cpu_time_counts_the_work_of_grandchildren_and_no_waiting():
 def test_probing_a_childs_pace_leaves_later_children_all_cores():
     assert run(["sleep", "1"], AMPLE).pace > 0
     assert int(run(["nproc"], AMPLE).output) == len(os.sched_getaffinity(0))
+
+
+FORKED = """
+import os, signal, sys, time
+print(os.getppid(), hasattr(sys, "spoiled"), os.environ["GIVEN"], flush=True)
+sys.spoiled = True
+exec(sys.argv[1])
+"""
+
+
+def test_a_forking_program_keeps_its_uses_apart_and_meters_each_alone(tmp_path):
+    (tmp_path / "load.py").write_text("import sys; sys.ballast = b'x' * (200 << 20)")
+    (guest := tmp_path / "guest.py").write_text(FORKED)
+    program = Program(Path(sys.executable), str(tmp_path / "load.py"), True, (("GIVEN", "yes"),))
+    pool = WarmPool()
+
+    def use(code):
+        return pool.run(program, [code], tmp_path, Limits(60, 330 << 20), Event(), guest)
+
+    first, second = use("time.sleep(0.3)"), use("sys.exit('why')")
+    assert first.ok
+    assert first.output.split()[1:] == ["False", "yes"]
+    assert (second.code, second.output) == (1, f"{first.output}why\n")
+    assert use("x = b'x' * (200 << 20); time.sleep(60)").exceeded is Cause.MEMORY
+    assert use("os.kill(os.getpid(), signal.SIGSEGV)").code == -signal.SIGSEGV
+    assert use("os._exit(7)").code == 7
+    pool.close()

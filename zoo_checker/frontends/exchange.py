@@ -14,6 +14,7 @@ import numpy as np
 from zoo_checker.errors import InputsRejected, NotChecked
 from zoo_checker.frontends.model import Answer, Model
 from zoo_checker.processes.child import Exit
+from zoo_checker.processes.warm import Program
 from zoo_checker.results import Reason, SecondOpinion
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.spread import Spread
@@ -30,7 +31,7 @@ def exchange(
     inputs: Sequence[Tensor] | Mapping[str, Tensor],
     bench: Workbench,
     *,
-    warm: bool = False,
+    warm: bool | Program = False,
 ) -> Exchanged:
     """The folder is the script's first argument. There are outputs only if it ended well."""
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:

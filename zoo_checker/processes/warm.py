@@ -10,8 +10,12 @@ from pathlib import Path
 from signal import SIGKILL
 from threading import Condition, Event
 
+import psutil
+
 from zoo_checker.errors import Stopped
 from zoo_checker.processes.child import NOT_FOUND, Child, Exit, Limits
+from zoo_checker.processes.usage import Meter
+from zoo_checker.processes.warm_server import FORK, PID_BYTES
 from zoo_checker.results import Cause
 
 _SERVER = Path(__file__).with_name("warm_server.py")
@@ -29,6 +33,10 @@ class Program:
     python: Path
     # `module:function`, the path of a script, or a package as for `python -m`.
     entry_point: str
+    # Whether each use gets a copy of the loaded process, so that it can leave nothing behind.
+    forks: bool = False
+    # Added to our own environment.
+    variables: tuple[tuple[str, str], ...] = ()
 
 
 class WarmPool:
@@ -123,7 +131,9 @@ class _Server:
         self._channel, theirs = socket.socketpair()
         with theirs:
             argv = [str(program.python), str(_SERVER), program.entry_point, str(theirs.fileno())]
-            self._child = Child(argv, pass_fds=[theirs.fileno()])
+            argv += [FORK] if program.forks else []
+            self._child = Child(argv, env=dict(program.variables), pass_fds=[theirs.fileno()])
+        self._own_meter = self._child.meter
 
     def serve(self, request: Sequence[str], limits: Limits, stop: Event) -> Exit:
         self.is_reusable = False
@@ -138,9 +148,13 @@ class _Server:
             self._idle_bytes = self._size()
             self.start_seconds = self._child.meter.cpu_seconds_so_far()
         # If the server has died, awaiting the reply tells how.
-        with suppress(ConnectionError):
+        with suppress(ConnectionError, psutil.NoSuchProcess):
             self._channel.sendall(json.dumps(request).encode() + b"\n")
+            if self._program.forks and (pid := self._channel.recv(PID_BYTES, socket.MSG_WAITALL)):
+                # The copy alone: with the original, the memory that they share would count twice.
+                self._child.meter = Meter(int.from_bytes(pid))
         ended = self._await_reply(limits, stop)
+        self._child.meter = self._own_meter
         self.is_reusable = self._child.alive and self._size() - self._idle_bytes < _MAX_GROWTH_BYTES
         return ended
 

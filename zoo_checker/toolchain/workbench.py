@@ -47,6 +47,8 @@ class Workbench:
     commands: list[list[str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     log: list[str] = field(default_factory=list)
+    # For a tool that is an interpreter: a warm process that runs its scripts in its place.
+    interpreters: dict[str, Program] = field(default_factory=dict)
 
     def run(self, command: Sequence[str], product: str | None = None) -> Exit:
         """Runs a tool that must succeed."""
@@ -64,6 +66,9 @@ class Workbench:
         try:
             if tool == IMPORT and (importer := self.tools.warm_importer):
                 ended = self.pool.run(importer, arguments, self.folder, limits, self.stop)
+            elif program := self.interpreters.get(tool):
+                script, words = self.folder / arguments[0], arguments[1:]
+                ended = self.pool.run(program, words, self.folder, limits, self.stop, script)
             else:
                 argv = [*(self.programs.get(tool) or self.tools.executable(tool)), *arguments]
                 ended = run(argv, limits, cwd=self.folder, stop=self.stop)
@@ -90,11 +95,16 @@ class Workbench:
             return NotChecked(Reason.DISK, f"no space left on the disk of {self.folder}")
         return problem
 
-    def run_helper(self, script: Path, *arguments: str | Path, warm: bool = False) -> Exit:
+    def run_helper(
+        self, script: Path, *arguments: str | Path, warm: bool | Program = False
+    ) -> Exit:
         """Runs a Python program of ours under the same limits. Its time is not IREE's.
 
         `warm` is for one that many cases need, and that leaves nothing behind in its process.
+        It may also be a program whose loaded libraries the helper is to borrow.
         """
+        if isinstance(warm, Program):
+            return self._run_warm(warm, arguments, guest=script)
         if warm:
             return self._run_warm(Program(Path(sys.executable), str(script)), arguments)
         argv: list[str | Path] = [sys.executable, "-P", script, *arguments]

@@ -23,6 +23,7 @@ from zoo_checker.frontends.model import (
 )
 from zoo_checker.frontends.onnx.frontend import open_onnx
 from zoo_checker.processes.child import Exit, Limits, run
+from zoo_checker.processes.warm import Program
 from zoo_checker.results import Reason, Reference
 from zoo_checker.toolchain.signatures import whole_exception
 from zoo_checker.toolchain.workbench import Workbench
@@ -31,6 +32,7 @@ from zoo_checker.verification.tensors import DataSet, Interface, Shapes, Slot, T
 
 _RUNNER = Path(__file__).with_name("run_cases.py")
 _IMPORTER = Path(__file__).with_name("import_torch.py")
+_LOADER = Path(__file__).with_name("load_torch.py")
 _CHANGES_STATE = 3
 _LISTING_LIMITS = Limits(seconds=300)
 _OF_THE_EXTRA = ("'torch'", "'onnxscript'", "'iree.turbine'")
@@ -74,9 +76,9 @@ def open_case(opening: OpenRequest) -> Model:
     if (folder / "model.onnx").exists():
         model: Model = open_onnx(replace(opening, path=folder / "model.onnx"))
     else:
-        package = bench.tools.package
-        own_importer = ("env", f"IREE_PACKAGE={package}") if package else ()
-        bench.programs["python3"] = (*own_importer, sys.executable)
+        warm = bench.interpreters["python3"] = _warm_torch(bench)
+        variables = (f"{name}={value}" for name, value in warm.variables)
+        bench.programs["python3"] = ("env", *variables, sys.executable)
         interface = _interface_of(data_sets[0])
         model = TorchModel(
             path=folder / "model.pt2", function="main", interface=interface, route=settings.mode
@@ -98,12 +100,22 @@ def open_case(opening: OpenRequest) -> Model:
     )
 
 
+def _warm_torch(bench: Workbench) -> Program:
+    variables = (("IREE_PACKAGE", str(bench.tools.package)),) if bench.tools.package else ()
+    return Program(Path(sys.executable), str(_LOADER), forks=True, variables=variables)
+
+
+def _warmth(opening: OpenRequest) -> Program | bool:
+    """Loading PyTorch takes seconds, which a file of ONNX cases is spared."""
+    return b"torch" in opening.path.read_bytes() and _warm_torch(opening.bench)
+
+
 def _build(opening: OpenRequest, folder: Path) -> dict[str, Any]:
     settings, bench = opening.settings, opening.bench
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     work = (str(opening.entry), "build", settings.mode, settings.dtype or "")
-    ended = bench.run_helper(_RUNNER, folder, opening.path, *work)
+    ended = bench.run_helper(_RUNNER, folder, opening.path, *work, warm=_warmth(opening))
     if not ended.ok or not (folder / "case.json").exists():
         bench.log += ended.output.splitlines()[-200:]
         why = "it ended the program" if ended.ok else _exception(ended)
@@ -116,7 +128,7 @@ def _build(opening: OpenRequest, folder: Path) -> dict[str, Any]:
 def _sensitivity(opening: OpenRequest, data: DataSet, bench: Workbench) -> Sensitivity:
     dtype = opening.settings.dtype or ""
     work = (opening.path, str(opening.entry), "spread", dtype)
-    spreads = spreads_in(exchange(_RUNNER, work, data.inputs, bench))
+    spreads = spreads_in(exchange(_RUNNER, work, data.inputs, bench, warm=_warmth(opening)))
     is_narrow = dtype in _NARROW_TOLERANCES or any(x.itemsize < 4 for x in data.outputs)
     return Sensitivity(spreads, is_narrow=is_narrow)
 
@@ -125,7 +137,7 @@ def _postprocess(
     opening: OpenRequest, outputs: Sequence[Tensor], bench: Workbench
 ) -> tuple[Tensor, ...]:
     work = (opening.path, str(opening.entry), "postprocess")
-    ended, processed = exchange(_RUNNER, work, outputs, bench)
+    ended, processed = exchange(_RUNNER, work, outputs, bench, warm=_warmth(opening))
     if not ended.ok:
         why = _exception(ended)
         raise NotChecked(Reason.DATA, f"the postprocess of {opening.entry} failed: {why}")
