@@ -41,7 +41,7 @@ def installed(
         try:
             for arguments in (
                 ("venv", "--no-project", "--python", sys.executable, str(folder)),
-                ("pip", "install", "--compile-bytecode", "--python", str(folder), *requirements),
+                ("pip", "install", "--python", str(folder), *requirements),
             ):
                 if not (ended := uv(workdir, *arguments)).ok:
                     raise Unavailable(f"cannot install {called}: {why_not(ended)}")

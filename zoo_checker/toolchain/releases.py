@@ -87,7 +87,9 @@ def _require_working_importer(release: Version, folder: Path, onnx: str) -> None
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)])
     (folder / "probe.onnx").write_bytes(model.SerializeToString())
     command = [str(folder / "bin" / IMPORT), "probe.onnx", "--opset-version", "17"]
-    ended = run(command, LIMITS, cwd=folder) if Path(command[0]).exists() else None
+    # It also compiles the importer's own modules, for a tenth of what all installed ones cost.
+    env = {"PYTHONDONTWRITEBYTECODE": ""}
+    ended = run(command, LIMITS, cwd=folder, env=env) if Path(command[0]).exists() else None
     if not (ended and ended.ok):
         why = ended.summary if ended else f"it has no {IMPORT}"
         raise Unavailable(f"the importer of IREE {release} does not work with {onnx}: {why}")
