@@ -2,7 +2,9 @@ PYTHON ?= python3
 SEED ?= 0
 TIMES ?= 1
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile
+PYTEST := $(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
+# Python compiles the few modules that tests use in less time than pip takes for all of them.
+FOR_TESTS := install --quiet --no-compile --constraint tests/constraints.txt
 RUN_READY := .venv/.run-ready
 DEV_READY := .venv/.dev-ready
 OLDEST_TESTS := tests/checker tests/reporting tests/end_to_end/test_zoo*.py \
@@ -34,7 +36,7 @@ test-long: $(DEV_READY)
 
 # In an environment of its own, so that the other tests show that nothing needs the extras.
 test-extras: $(EXTRAS_READY)
-	$(EXTRAS)/bin/pytest -n auto --maxprocesses 8 tests/extras
+	$(EXTRAS)/bin/pytest -n auto tests/extras
 
 # The tests that need no particular IREE or onnx, with the lowest releases that requirements.txt allows.
 test-oldest:
@@ -63,13 +65,11 @@ $(RUN_READY): pyproject.toml requirements.txt | $(BIN)/pip
 	touch $@
 
 $(DEV_READY): pyproject.toml requirements.txt tests/constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint tests/constraints.txt --editable '.[dev]'
+	$(BIN)/pip $(FOR_TESTS) --editable '.[dev]'
 	touch $@ $(RUN_READY)
 
 $(EXTRAS_READY): pyproject.toml requirements.txt tests/constraints.txt
 	$(PYTHON) -m venv $(EXTRAS)
-	$(EXTRAS)/bin/pip install --quiet --constraint tests/constraints.txt \
-		--editable '.[torch,tflite]' hypothesis jax pytest pytest-xdist
-	$(EXTRAS)/bin/pip install --quiet --constraint tests/constraints.txt --no-deps --upgrade \
-		--target $(EXTRAS)/torch-mlir torch-mlir
+	$(EXTRAS)/bin/pip $(FOR_TESTS) --editable '.[torch,tflite]' hypothesis jax pytest pytest-xdist
+	$(EXTRAS)/bin/pip $(FOR_TESTS) --no-deps --upgrade --target $(EXTRAS)/torch-mlir torch-mlir
 	touch $@

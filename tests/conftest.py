@@ -3,6 +3,7 @@ import random
 
 import pytest
 from hypothesis import settings
+from joblib import cpu_count
 
 from tests.support.cli import Cli
 
@@ -21,7 +22,15 @@ def pytest_configure(config):
     settings.load_profile("ours")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a timeout or a download."""
+    return min(8, cpu_count() + 1)
+
+
 def pytest_collection_modifyitems(config, items):
+    # Short files last, so that the workers end together.
+    items.sort(key=lambda item: item.path.parent.name in ("checker", "reporting"))
     for item in items:
         if item.get_closest_marker("long") and config.getoption("times") == 1:
             item.add_marker(pytest.mark.skip(reason="only in the long mode: make test-long"))
@@ -44,6 +53,13 @@ def shared_workdir(tmp_path_factory, worker_id):
     """One for all tests and workers, so that the built-in cases are written once."""
     base = tmp_path_factory.getbasetemp()
     return (base if worker_id == "master" else base.parent) / "work földer"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _folder_for_compile_once(shared_workdir):
+    folder = shared_workdir.with_name("modules")
+    folder.mkdir(exist_ok=True)
+    os.environ["TEST_MODULES"] = str(folder)
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ check() {
 
 git clone --quiet "$checkout" clone
 "${pip[@]}" wheel --no-deps --wheel-dir wheels ./clone
-"${pip[@]}" install --constraint clone/tests/constraints.txt wheels/zoo_runner-*.whl
+"${pip[@]}" install --no-compile --constraint clone/tests/constraints.txt wheels/zoo_runner-*.whl
 rm -rf clone
 check -s smoke
 

@@ -2,12 +2,14 @@
 
 import shlex
 import sys
+from pathlib import Path
 
 from zoo_checker.toolchain.locate import locate_tools
 
 REAL = locate_tools(None)
 BENCHMARK = REAL.runtime.with_name("iree-benchmark-module")
-COMPILE = f'exec {shlex.quote(str(REAL.compiler))} "$@"'
+COMPILER = shlex.join([str(Path(__file__).with_name("compile_once.sh")), str(REAL.compiler)])
+COMPILE = f'exec {COMPILER} "$@"'
 EAT = f"{sys.executable} -c 'import time; x = b\"x\" * 2**30; time.sleep(600)'"
 
 
@@ -30,10 +32,10 @@ def stand_in_toolchain(folder, *, compile_faults=None, run_faults=None, version=
             f'grep -qs "func @{graph}(" model.mlir && {{ {fault}\nexit; }}'
             for graph, fault in (faults or {}).items()
         ]
-        write_script(folder / name, "\n".join([*lines, f'exec {shlex.quote(str(real))} "$@"']))
+        write_script(folder / name, "\n".join([*lines, f'exec {real} "$@"']))
 
     stamp = {"--version": f"echo 'IREE compiler version {version}'"} if version else {}
-    script("iree-compile", REAL.compiler, compile_faults, stamp)
-    script("iree-run-module", REAL.runtime, run_faults, queries or {})
+    script("iree-compile", COMPILER, compile_faults, stamp)
+    script("iree-run-module", shlex.quote(str(REAL.runtime)), run_faults, queries or {})
     write_script(folder / "iree-benchmark-module", f'exec {shlex.quote(str(BENCHMARK))} "$@"')
     return folder
