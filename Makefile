@@ -12,7 +12,7 @@ OLDEST_TESTS := tests/checker tests/reporting tests/end_to_end/test_zoo*.py \
 EXTRAS := .venv-extras
 EXTRAS_READY := $(EXTRAS)/.ready
 
-.PHONY: report test test-slow test-faults test-long test-extras test-install test-oldest lint
+.PHONY: report test test-slow test-faults test-slow-and-faults test-long test-extras test-install test-oldest lint
 
 # Check the built-in smoke cases and render the site.
 report: $(RUN_READY)
@@ -28,6 +28,10 @@ test-slow: $(DEV_READY)
 # From one seed. Others: make test-faults TIMES=5 SEED=100
 test-faults: $(DEV_READY)
 	$(PYTEST) tests/faults --seed $(SEED) --times $(TIMES)
+
+# As one session, so that only once do workers wait for the last test.
+test-slow-and-faults: $(DEV_READY)
+	$(PYTEST) tests/slow tests/faults
 
 # By hand: the faults from 20 seeds, and the proofs that take minutes each.
 test-long: $(DEV_READY)
