@@ -36,10 +36,10 @@ _DECODERS = {kind: msgspec.json.Decoder(kind).decode for kind in (Result, RunHea
 # The folder may come from a cache that others can write to, so only these can be unpickled.
 _MODULES_OF_RECORDS = (
     "report.analysis.",
-    "report.site.folding",
-    "report.site.run_figures",
-    "report.site.series",
-    "report.site.tracks",
+    "report.views.folding",
+    "report.views.run_figures",
+    "report.views.series",
+    "report.views.tracks",
     "zoo_checker.results.kinds",
 )
 _OTHER_NAMES = {

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from report.site.overview import Overview
+from report.views.overview import Overview
 from report.wording import COMPILED_NOT_RUN, counted
 from zoo_checker.results import Status
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from report.history.index import Index, fingerprint
 from report.history.run_files import Stamp, stamp_of
-from report.site.operators import Operator
-from report.site.series import Series
+from report.views.operators import Operator
+from report.views.series import Series
 from report.wording import target_name
 from zoo_checker.results import CaseId, Result, TextId
 

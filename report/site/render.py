@@ -17,17 +17,17 @@ from report.history.store import History
 from report.news import news_of
 from report.site import script_data, urls
 from report.site.badges import badge_for
-from report.site.case_page import case_sections
-from report.site.causes import root_causes
 from report.site.destination import FEED, SECTIONS, check_destination
-from report.site.folding import fold_series
-from report.site.operators import operators_in, support
-from report.site.overview import STALE_AFTER, Overview, overviews
 from report.site.page_cache import PageCache, case_key, logs_of, operator_key, run_key
 from report.site.publish import FRONT_PAGE, Publisher, publishing
-from report.site.series import Series
 from report.site.templating import compile_templates, environment
 from report.site.trends import load_validators, trend_figures
+from report.views.case_page import case_sections
+from report.views.causes import root_causes
+from report.views.folding import fold_series
+from report.views.operators import operators_in, support
+from report.views.overview import STALE_AFTER, Overview, overviews
+from report.views.series import Series
 from zoo_checker.locking import SHARED
 from zoo_checker.results import TextId
 

@@ -11,8 +11,8 @@ import msgspec
 
 from report.analysis.changes import Kind, gist, outline
 from report.analysis.setups import setup_words
-from report.site.series import Move, RunView, Series
 from report.site.urls import case_url, repository_url, run_url, slug
+from report.views.series import Move, RunView, Series
 from report.wording import build_name, outcome, severity
 from zoo_checker.results import CaseId, Result, Status
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from report.site.series import Series
+from report.views.series import Series
 from report.wording import COMPILED_NOT_RUN
 from zoo_checker.results import Stage, Status
 

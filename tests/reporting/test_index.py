@@ -102,8 +102,8 @@ def test_damage_to_the_index_the_site_or_history(tmp_path, answers, monkeypatch,
 
     monkeypatch.setattr(index, "code_version", lambda: "a later Zoo Runner")
     monkeypatch.setattr(tracks, "STRIP_LENGTH", 1)
-    monkeypatch.setattr("report.site.case_page._LOG_HEAD", 5)
-    monkeypatch.setattr("report.site.case_page._LOG_TAIL", 5)
+    monkeypatch.setattr("report.views.case_page._LOG_HEAD", 5)
+    monkeypatch.setattr("report.views.case_page._LOG_TAIL", 5)
     answers()
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from report.site.series import Series
+from report.views.series import Series
 from zoo_checker.results import Status
 
 # Each age's heading, by the most days that it covers.

@@ -1,0 +1,1 @@
+"""What the pages and the terminal say of history, as data. Both only lay it out."""

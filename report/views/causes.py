@@ -1,0 +1,47 @@
+"""Failures by signature: the to-do list."""
+
+from dataclasses import dataclass, field
+
+from report.views.series import Series
+from report.wording import severity
+from zoo_checker.results import CaseId, Result, RunHeader, Status
+
+
+@dataclass
+class RootCause:
+    example: Result
+    first_seen: RunHeader
+    last_seen: RunHeader
+    blocked: list[CaseId] = field(default_factory=list)
+    regressions: int = 0
+
+
+def root_causes(series: Series) -> tuple[list[RootCause], list[RootCause]]:
+    """Those that block cases now, most first; and those that are gone, latest first."""
+    causes: dict[str | None, RootCause] = {}
+    for case in sorted(series.tracks):
+        for stretch in series.tracks[case].stretches:
+            result = stretch.result
+            if result and result.is_failure:
+                first, last = (series.runs[n].header for n in (stretch.first, stretch.last))
+                cause = causes.setdefault(result.signature, RootCause(result, first, last))
+                cause.first_seen = min(cause.first_seen, first, key=lambda run: run.order)
+                cause.last_seen = max(cause.last_seen, last, key=lambda run: run.order)
+        entry = series.standing.get(case)
+        if entry and entry.result.status is Status.FAILED:
+            causes[entry.result.signature].example = entry.result
+            causes[entry.result.signature].blocked.append(case)
+            causes[entry.result.signature].regressions += bool(entry.open_regression)
+    present = [cause for cause in causes.values() if cause.blocked]
+    gone = [cause for cause in causes.values() if not cause.blocked]
+    return (
+        sorted(
+            present,
+            key=lambda cause: (
+                cause.example.reference_suspect,
+                -len(cause.blocked),
+                severity(cause.example),
+            ),
+        ),
+        sorted(gone, key=lambda cause: cause.last_seen.order, reverse=True),
+    )

@@ -1,0 +1,149 @@
+"""Folds a series' runs, one at a time and a part of the suite at a time, into a `Series`."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+
+from msgspec import structs
+
+from report.analysis.builds import BuildNews
+from report.analysis.changes import gist, outline
+from report.analysis.diff import Diff, diff, joined
+from report.analysis.standing import Entry
+from report.history.checkpoints import chain_of
+from report.history.parts import WHOLE, parts_of_series
+from report.history.standings import are_sound, checkpoints_of, save_standing
+from report.history.store import History, StoredRun
+from report.repeating import source_arguments
+from report.views.run_figures import funnel, stage_times
+from report.views.series import Move, RunView, Series, Tally
+from report.views.tracks import Track
+from zoo_checker.results import CaseId, Run, Shelf
+
+
+def fold_series(name: str, history: History, stored_runs: list[StoredRun]) -> Series:
+    first, *others = parts_of_series([stored.size for stored in stored_runs])
+    if not others:
+        return _fold_whole(name, history, stored_runs)
+    series = Series(name, standing=Shelf(), tracks=Shelf())
+    for part in (first, *others):
+        fold = _Fold()
+        for position, run in enumerate(history.load(stored_runs, WHOLE if part is first else part)):
+            if part is first:
+                _add_view(series, run).moves = Shelf()
+                run = first.of(run)
+            fold.add(run, position, series.runs[position])
+        fold.finish(series)
+    return series
+
+
+def _fold_whole(name: str, history: History, stored_runs: list[StoredRun]) -> Series:
+    """Goes on from the state that the index has, and leaves the next one there."""
+    saved, total = checkpoints_of(history, "site", stored_runs), len(stored_runs)
+    done, found = saved.latest(total) if saved else (0, None)
+    series: Series
+    series, fold = found or (Series(name), _Fold())
+    for count in range(done + 1, total + 1):
+        for run in history.load([stored_runs[count - 1]]):
+            fold.add(run, len(series.runs), _add_view(series, run))
+        # So that the first `diff` or check after a long fold need not repeat it.
+        if count >= total - 1 and total - done > 1:
+            save_standing(history, stored_runs[:count], fold.build.standing)
+    if saved and are_sound(history, stored_runs):
+        if done < total:
+            saved.save(total, (series, fold))
+            saved.keep_only([total])
+        series.chain = chain_of([stored.digest for stored in stored_runs])
+    fold.finish(series)
+    return series
+
+
+def _add_view(series: Series, run: Run) -> RunView:
+    series.runs.append(_view_of(run, series))
+    for source in run.sources:
+        if run.selection.rotate or (source.prefix, source.origin) in series.rotated:
+            series.rotated[source.prefix, source.origin] = source.listing
+    return series.runs[-1]
+
+
+@dataclass
+class _Fold:
+    """What is carried from one run to the next."""
+
+    build: BuildNews = field(default_factory=BuildNews)
+    tracks: defaultdict[CaseId, Track] = field(default_factory=lambda: defaultdict(Track))
+    arguments: dict[CaseId, tuple[str, ...]] = field(default_factory=dict)
+    tally: Tally = field(default_factory=Counter)
+
+    def add(self, run: Run, position: int, view: RunView) -> None:
+        before, tracks = self.build.standing, self.tracks
+        self.build.add(run)
+        after = self.build.standing
+        view.diff = joined(view.diff, _without_long_lists(diff(before, after, run)))
+        left = before.keys() - after.keys()
+        for case in left:
+            tracks[case].remove(position)
+        # Only these few can have moved in the standing.
+        changed = [
+            result.case
+            for result in run.results
+            if tracks[result.case].add(position, result)
+            or ((entry := after.get(result.case)) and entry.set_aside)
+        ]
+        for case in left.union(changed):
+            _record_move(view, self.tally, case, before.get(case), after.get(case))
+        view.tally += self.tally
+        self.arguments.update(source_arguments(run))
+
+    def finish(self, series: Series) -> None:
+        if self.build.latest:
+            series.baseline = self.build.baseline
+            series.news = joined(series.news, self.build.diff())
+        for case, track in self.tracks.items():
+            track.source_arguments = self.arguments.get(case, ())
+        series.standing.update(self.build.standing)
+        series.tracks.update(self.tracks)
+
+
+def _view_of(run: Run, series: Series) -> RunView:
+    return RunView(
+        header=run.header,
+        previous=series.latest.header if series.runs else None,
+        # No page shows them, and a list file may name every case.
+        selection=structs.replace(run.selection, named_exactly=()),
+        counts=Counter(result.status for result in run.results),
+        funnel=funnel(run),
+        times=stage_times(run),
+    )
+
+
+def _record_move(
+    view: RunView, tally: Tally, case: CaseId, old: Entry | None, new: Entry | None
+) -> None:
+    if old is None and new is None:
+        return
+    move = _move_to(new) if new else None
+    if old and new and gist(old.result) == gist(new.result) and _move_to(old) == move:
+        return
+    view.moves[case] = move
+    for entry, amount in ((old, -1), (new, 1)):
+        if entry:
+            tally[case.partition("/")[0], entry.result.status, entry.result.stage] += amount
+
+
+def _move_to(entry: Entry) -> Move:
+    if entry.verdict is None:
+        return Move(outline(entry.result))
+    verdict = entry.verdict
+    others = tuple(
+        (outline(s.result), s.result.digest, s.result.model_digest, entry.regressed_after(s))
+        for s in entry.set_aside
+    )
+    return Move(
+        outline(entry.result), outline(verdict), verdict.digest, verdict.model_digest, others
+    )
+
+
+def _without_long_lists(changes: Diff) -> Diff:
+    """Kept for every run, the whole lists of open and broken ones would fill memory."""
+    fresh = {c.case: changes.open[c.case] for c in changes.changes if c.case in changes.open}
+    return replace(changes, open=fresh, broken=[])

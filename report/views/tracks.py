@@ -1,0 +1,98 @@
+"""One case through the runs of one series, kept small: what repeats is stored once."""
+
+from array import array
+from dataclasses import dataclass, field
+from math import nan
+from operator import attrgetter
+
+import numpy as np
+
+from report.analysis.changes import gist
+from report.analysis.figures import FIGURES, Concern
+from zoo_checker.results import Result, Status
+
+_STRIP_LETTERS = {Status.PASSED: "p", Status.FAILED: "f", Status.SKIPPED: "s", Status.ERROR: "e"}
+STRIP_LENGTH = 12
+# Titles and units, by the keys of a result.
+CHARTED = {
+    **{f.key: (f.title, f.unit) for f in FIGURES if f.concern is Concern.PERFORMANCE},
+    "max_abs_error": ("largest absolute error", ""),
+}
+_charted = attrgetter(*CHARTED)
+_WIDTH = 1 + len(CHARTED)
+_MOST_POINTS, _POINTS_IN_FULL = 400, 200
+
+
+@dataclass(slots=True)
+class Stretch:
+    """Successive results that say the same. No result means that the case was removed."""
+
+    result: Result | None
+    first: int
+    last: int
+    runs: int = 1
+
+
+@dataclass(slots=True)
+class Track:
+    stretches: list[Stretch] = field(default_factory=list)
+    operators: tuple[str, ...] = ()
+    source_arguments: tuple[str, ...] = ()
+    # The run since which every verdict has been a pass.
+    passing_since: int | None = None
+    has_failed: bool = False
+    # Row after row: a run, and a value or NaN for each of CHARTED.
+    _measured: "array[float]" = field(default_factory=lambda: array("f"))
+
+    def add(self, run: int, result: Result) -> bool:
+        """Returns whether it says something other than the last one."""
+        self.operators = result.operators or self.operators
+        if result.module_bytes is not None:
+            self._measured.extend([nan if v is None else v for v in (run, *_charted(result))])
+            if len(self._measured) > _MOST_POINTS * _WIDTH:
+                self._thin()
+        latest = self.stretches[-1] if self.stretches else None
+        if latest and latest.result and gist(latest.result) == gist(result):
+            latest.result, latest.last = result, run
+            latest.runs += 1
+            return False
+        self.stretches.append(Stretch(result, run, run))
+        if result.is_failure:
+            self.passing_since, self.has_failed = None, True
+        elif result.is_verdict and self.passing_since is None:
+            self.passing_since = run
+        return True
+
+    def _thin(self) -> None:
+        """Drops every other one of the older rows, so that ten years cost a page what one does."""
+        table = np.asarray(self._measured).reshape(-1, _WIDTH)
+        kept = np.concatenate([table[:-_POINTS_IN_FULL:2], table[-_POINTS_IN_FULL:]])
+        self._measured = array("f", kept.tobytes())
+
+    def line(self, key: str) -> tuple[list[int], list[float]]:
+        """Runs and values. Of equal values in a row, only the first and the last."""
+        table = np.asarray(self._measured).reshape(-1, _WIDTH)
+        runs, values = table[:, 0], table[:, 1 + list(CHARTED).index(key)]
+        runs, values = runs[~np.isnan(values)], values[~np.isnan(values)]
+        is_shown = np.ones(len(values), bool)
+        is_shown[1:-1] = (values[1:-1] != values[:-2]) | (values[1:-1] != values[2:])
+        short = list(map(float, map("{:.3g}".format, values[is_shown].tolist())))
+        return runs[is_shown].astype(int).tolist(), short
+
+    def remove(self, run: int) -> None:
+        self.stretches.append(Stretch(None, run, run))
+        self.passing_since = None
+
+    @property
+    def latest(self) -> Result | None:
+        return self.stretches[-1].result
+
+    @property
+    def strip(self) -> str:
+        """A letter for each recent result, oldest first."""
+        letters = ""
+        for stretch in self.stretches[-STRIP_LENGTH:]:
+            if result := stretch.result:
+                letter = "k" if result.flaky else _STRIP_LETTERS[result.status]
+                letters += letter * min(stretch.runs, STRIP_LENGTH)
+        return letters[-STRIP_LENGTH:]
