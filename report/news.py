@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from report.analysis.changes import Kind
@@ -50,6 +50,11 @@ class News:
     minor: dict[Kind, list[Row]]
     setbacks: list[Step]
     gains: list[Step]
+    # By "skipped" and "unskipped".
+    skips: dict[str, list[CaseId]] = field(default_factory=dict)
+    # As numbers too, since the view of an old run keeps no long lists.
+    open_earlier: int = 0
+    broken: int = 0
 
     @property
     def alarming(self) -> bool:
@@ -66,6 +71,25 @@ class News:
             cases = cases_worse_in(concern, self.setbacks)
             parts += [f"{counted(len(cases), 'case')} {words}"] if cases else []
         return ", ".join(parts).capitalize()
+
+    @property
+    def tail(self) -> str:
+        """What follows the headline and its baseline, such as "; 2 unchecked"."""
+        unchecked = len(self.minor.get(Kind.UNCHECKED, ()))
+        parts = (
+            self.open_earlier and f"{counted(self.open_earlier, 'earlier regression')} still open",
+            self.broken and counted(self.broken, "broken expectation"),
+            unchecked and f"{unchecked:,} unchecked",
+        )
+        return "".join(f"; {part}" for part in parts if part)
+
+    @property
+    def tone(self) -> str:
+        """One of bad, open and neutral."""
+        return "bad" if self.alarming or self.broken else "open" if self.open_earlier else "neutral"
+
+    def since(self, baseline: str) -> str:
+        return f"{self.headline} since {baseline}{self.tail}."
 
 
 def count_rows(groups: Iterable[Group]) -> int:
@@ -88,6 +112,7 @@ def news_of(diff: Diff) -> News:
     # Youngest first: Saturday's break matters more on Monday than last spring's.
     still_open.sort(key=_first_bad_order, reverse=True)
     minor = {k: [row(c) for c in diff.of_kind(k) if not c.worse] for k in _MINOR_KINDS}
+    skips = {"skipped": diff.skipped, "unskipped": diff.unskipped}
     return News(
         regressed=_by_cause((item.after, item) for item in regressed),
         worse=_by_cause((change.after, row(change)) for change in diff.changes if change.worse),
@@ -96,6 +121,9 @@ def news_of(diff: Diff) -> News:
         minor={kind: rows for kind, rows in minor.items() if rows},
         setbacks=[step for step in diff.steps if step.worse],
         gains=[step for step in diff.steps if not step.worse],
+        skips={name: cases for name, cases in skips.items() if cases},
+        open_earlier=len(still_open),
+        broken=len(diff.broken),
     )
 
 

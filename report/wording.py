@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+from report.analysis.counts import Counts
+from report.analysis.setups import setup_change
 from zoo_checker.results import (
     Cause,
     Expectation,
@@ -25,6 +27,19 @@ if TYPE_CHECKING:
 
 COMPILED_NOT_RUN = "compiled, not run"
 SUSPECT = "suspect reference"
+# Where a spreadsheet would see a formula. Some split at ; or a tab, whatever the quotes say.
+# The pattern is for both Python and JavaScript.
+FORMULA_START = r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@])"""
+MEANINGS = {
+    "changed": "still failing, but differently",
+    "suite-changed": "not checked alike, so IREE is not judged",
+    "flaky": "attempts differed",
+    "unchecked": "not IREE's fault; earlier verdicts stand",
+    "new": "no earlier verdict",
+    "removed": "gone from their source",
+    "skipped": "newly skipped; their verdicts are hidden",
+    "unskipped": "skipped no longer, with their old verdicts",
+}
 _STOPPED_SHORT = {
     Stage.IMPORT: "imported, not compiled",
     Stage.COMPILE: COMPILED_NOT_RUN,
@@ -54,6 +69,11 @@ def severity(result: Result) -> int:
     """Sorts the worst first."""
     is_irees = result.cause and not result.reference_suspect
     return _SEVERITY.index(result.cause) if is_irees else len(_SEVERITY)
+
+
+def cause_rank(example: Result, cases: int) -> tuple[bool, int, int]:
+    """Sorts first the cause that blocks most, and last those that may not be IREE's."""
+    return example.reference_suspect, -cases, severity(example)
 
 
 def outcome(result: Result | None) -> str:
@@ -169,6 +189,20 @@ def mismatch_figures(mismatch: Mismatch) -> MismatchFigures:
     )
 
 
+def count_parts(counts: Counts, run: RunHeader) -> list[tuple[str, str]]:
+    """Returns the fields that are worth showing, each with words such as "3 passed"."""
+    always = ("compiled" if run.compile_only else "passed", "failed")
+    return [
+        (name, f"{count:,} {COMPILED_NOT_RUN if name == 'compiled' else name}")
+        for name, count in vars(counts).items()
+        if count or name in always
+    ]
+
+
+def count_words(counts: Counts, run: RunHeader) -> str:
+    return "; ".join(words for _, words in count_parts(counts, run))
+
+
 def summary_line(results: Iterable[Result]) -> str:
     counts = Counter(result.status for result in results)
     line = (
@@ -191,12 +225,32 @@ def range_words(regression: "Regression | None", baseline: RunHeader | None) -> 
     good, words = regression.last_good.toolchain, []
     if baseline and good.identity != baseline.toolchain.identity:
         words.append(f"last passed with {build_name(good)}")
+    if not baseline or baseline.id != regression.last_good.id:
+        words += filter(None, [besides_iree(regression.last_good, regression.first_bad)])
     if regression.changed_between and (first := regression.first_failure):
         before, after = (build_name(run.toolchain) for run in regression.changed_between)
         words.append(
             f"at first: {first.signature}; the present failure came from {before} to {after}"
         )
     return words
+
+
+def besides_iree(before: RunHeader, after: RunHeader) -> str | None:
+    """Says why the compiler's commits may not explain a difference between the two runs."""
+    change = setup_change(before, after)
+    if before.toolchain.identity == after.toolchain.identity:
+        return f"{change}. IREE is the same build." if change else "IREE is the same build."
+    return change and f"{change}. IREE is not all that changed."
+
+
+def baseline_name(baseline: RunHeader, latest: RunHeader) -> str:
+    old, new = baseline.toolchain, latest.toolchain
+    if old.identity == new.identity:
+        return "the previous run of this build"
+    if old.version != new.version:
+        return f"{old.project} {old.version}"
+    # Not "yesterday", which a page would still say next week.
+    return f"the build of {old.date:%Y-%m-%d}" if old.date else "the previous build"
 
 
 def target_name(run: RunHeader) -> str:

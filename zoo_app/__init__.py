@@ -5,6 +5,7 @@ Nothing here prints, exits or handles signals, and all of it works on any thread
 
 import logging
 
+VERSION = "0.2.0"
 LOGGERS = ("zoo_app", "zoo_checker", "report")
 
 for _name in LOGGERS:

@@ -3,15 +3,17 @@
 from dataclasses import dataclass, field, replace
 from threading import Event
 
+from joblib import Parallel, delayed
 from packaging.version import Version
 
 from report.history.store import History
-from report.history.turns import last_turn
+from report.history.turns import failing_since, last_turn
 from report.links import commit_range_url
-from report.wording import outcome
+from report.wording import build_name, outcome
 from zoo_app.observer import NOBODY, BuildTest, Observer
 from zoo_app.one_case import CaseUnderTest, open_lab
 from zoo_app.options import BisectOptions
+from zoo_app.recorded import as_recorded
 from zoo_app.requesting import single_request
 from zoo_checker.errors import SetupError, UsageError
 from zoo_checker.execution.confirming import FROM_A_BUSY_MACHINE
@@ -23,6 +25,7 @@ from zoo_checker.triage.bisection import find_turn
 from zoo_checker.triage.lab import Lab, find_case
 
 _WITH_ANY_COMPILER = (Reason.ARCHIVE, Reason.DATA, Reason.REFERENCE)
+_NO_REGRESSION = "It fails in the oldest release too, so no release since then has broken it"
 _EITHER = "give either --iree, for git bisect run, or --good and --bad"
 
 
@@ -47,6 +50,7 @@ def bisect(
     """Searches the releases from good to bad. Raises Stopped if `stop` is set first."""
     if options.iree:
         raise UsageError(_EITHER)
+    case, options, _ = as_recorded(case, options, takes_iree=False)
     request, history = single_request(options), History(options.history)
     with open_lab(request, stop) as lab:
         judge = BuildJudge(
@@ -61,12 +65,14 @@ def judge_build(
     """Returns whether the case passes with `options.iree`, or None if that cannot be told."""
     if not options.iree or options.good or options.bad:
         raise UsageError(_EITHER)
+    build = options.iree
+    case, options, _ = as_recorded(case, options)
     request = single_request(options)
     with open_lab(request, stop) as lab:
         judge = BuildJudge(
             lab, request, find_case(request, case), options.signature, observer=observer
         )
-        return judge.passes(options.iree)
+        return judge.passes(build)
 
 
 @dataclass
@@ -127,12 +133,7 @@ def search(
     passing, failing = _release(good), _release(bad)
     if passing == failing:
         raise SetupError(f"{passing} cannot be both the good version and the bad one")
-    for version, should_pass, label in ((passing, True, "good"), (failing, False, "bad")):
-        if (passes := judge.passes(str(version))) is not should_pass:
-            did = {True: "passes", False: "fails", None: "cannot be judged"}[passes]
-            raise SetupError(
-                f"{judge.case.id} {did} with {version}, which should be the {label} one"
-            )
+    _require_right_ends(judge, passing, failing)
 
     older, newer = sorted((passing, failing))
     nightlies |= older.is_prerelease or newer.is_prerelease
@@ -156,9 +157,28 @@ def search(
     )
 
 
+def _require_right_ends(judge: BuildJudge, good: Version, bad: Version) -> None:
+    at_once = Parallel(min(2, judge.request.jobs or 1), backend="threading")
+    verdicts = at_once(delayed(judge.passes)(str(version)) for version in (good, bad))
+    for version, passes, label in zip((good, bad), verdicts, ("good", "bad"), strict=True):
+        if passes is not (version is good):
+            did = {True: "passes", False: "fails", None: "cannot be judged"}[passes]
+            said = f"{judge.case.id} {did} with {version}, which should be the {label} one"
+            if verdicts == [False, False] and good < bad:
+                said += f". {_NO_REGRESSION}; to look further back, give an older --good"
+            raise SetupError(said)
+
+
 def _ends_in_history(judge: BuildJudge, history: History) -> tuple[str, str]:
     series = set_up(judge.request).series.name
     turn = last_turn(history, series, judge.case.id)
+    runs = history.series().get(series, [])
+    if turn is None and (oldest := failing_since(history, runs, judge.case.id)):
+        raise SetupError(
+            f"{judge.case.id} has never passed in the series {series}, which goes back to "
+            f"{build_name(oldest.toolchain)}. {_NO_REGRESSION}; to look further back, give --good "
+            "and --bad"
+        )
     if turn is None:
         raise SetupError(
             f"the series {series} in {history.folder} has no turn between passing and failing "

@@ -4,7 +4,8 @@ This module loads nothing heavy, since --help needs it.
 """
 
 import os
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,10 +20,12 @@ from zoo_checker.config.settings import Layer, Settings
 from zoo_checker.config.value_types import (
     DURATION,
     FOLDER,
+    LINK,
     OUTPUT_FILE,
     SWITCH,
     TEXT,
     Choice,
+    Count,
     Several,
     Text,
 )
@@ -56,6 +59,15 @@ class SiteOptions:
         metavar="[NAME]",
         bare="modelzoo.html",
     )
+    site_url: str | None = option(
+        "--site-url", LINK, "Where the site is published, for the feed and badges.", metavar="URL"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskOptions(HistoryOptions):
+    name: str | None = option("--name", TEXT, "Only this configuration.", metavar="NAME")
+    json: Path | None = option("--json", OUTPUT_FILE, "Also write the answer there, uncut.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,7 +169,14 @@ class CheckOptions(CaseOptions, OutputOptions, ControlOptions, RunOptions, Selec
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReproduceOptions(CaseOptions):
+class TriageOptions(CaseOptions):
+    jobs: int | None = option(
+        "-j --jobs", Count(1), "At most this many checks at once. Default: 1.", metavar="N"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReproduceOptions(TriageOptions):
     output: Path | None = option(
         "-o --output", FOLDER, "Default: a folder in reproducers/.", metavar="DIR"
     )
@@ -176,7 +195,7 @@ class ReduceOptions(ReproduceOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BisectOptions(CaseOptions):
+class BisectOptions(TriageOptions):
     good: str | None = option(
         "--good", TEXT, "One that passes. Default: from history.", metavar="VERSION"
     )
@@ -198,8 +217,8 @@ def make_options(kind: type[Options], parsed: Mapping[str, Any]) -> Options:
     """Builds options from values that have been read already, by key."""
     declared = keys_of(kind)
     given = {key: value for key, value in parsed.items() if value != declared[key].type.unset}
-    if settings := {key: given.pop(key) for key in options_of(Settings) if key in given}:
-        given["settings"] = settings
+    if issubclass(kind, CaseOptions):
+        given["settings"] = {key: given.pop(key) for key in options_of(Settings) if key in given}
     return kind(**given)
 
 
@@ -215,6 +234,20 @@ def read_options(kind: type[Options], keywords: Mapping[str, object]) -> Options
         except ValueError as error:
             raise UsageError(f"{key}: {error}") from None
     return make_options(kind, parsed)
+
+
+def parse_flags(kind: type, words: Sequence[str]) -> dict[str, Any]:
+    """Reads flags as a run records them: each a word, and its value the next."""
+    by_flag = {flag: option for option in keys_of(kind).values() for flag in option.flags}
+    found: dict[str, list[Any]] = defaultdict(list)
+    rest = iter(words)
+    for flag in rest:
+        if flag not in by_flag:
+            raise ValueError(f"{flag} is no flag of this command")
+        declared = by_flag[flag]
+        found[declared.key].append(declared.type is SWITCH or declared.type.parse(next(rest, "")))
+    types = {key: keys_of(kind)[key].type for key in found}
+    return {k: types[k].gather(v) if types[k].is_repeatable else v[-1] for k, v in found.items()}
 
 
 def _plain(value: Any) -> Any:

@@ -41,6 +41,7 @@ class Outputs:
     # By the name of the flag that asked.
     files: dict[str, Path] = field(default_factory=dict)
     several_runs: bool = False
+    site_url: str | None = None
 
     def refuse_hopeless(self) -> None:
         """Raises ReportError for an output that cannot be written, before a night is spent."""
@@ -84,6 +85,7 @@ def make_outputs(
         history=options.history,
         site=options.site,
         alias=options.alias,
+        site_url=options.site_url,
         record=not (options.no_record or control.shard or control.keeps_artifacts),
         joins_history=not options.no_record,
         by_hand=control.keeps_artifacts,

@@ -78,11 +78,4 @@ class History:
 
 
 def _runs_of(history: store.History, name: str | None) -> list[store.StoredRun]:
-    series = history.series()
-    if name is None:
-        return [stored for runs in series.values() for stored in runs]
-    if name not in series:
-        raise ReportError(
-            f"{history.folder} has no {name!r}, only {', '.join(series) or 'nothing'}"
-        )
-    return series[name]
+    return [stored for runs in history.chosen_series(name).values() for stored in runs]

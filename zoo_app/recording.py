@@ -91,7 +91,8 @@ class Recorder:
         comparison = on_its_own(run) if outputs.by_hand else against(self.history, run)
         usual = FailOn.FAILURE if run.selection.models or outputs.by_hand else FailOn.REGRESSION
         decision = gate(run, comparison.diff, outputs.fail_on or usual, outputs.also_fail_on)
-        self._judged.append(Judged(comparison, decision, repeating.read_text))
+        is_recorded = outputs.record and self.all_saved
+        self._judged.append(Judged(comparison, decision, repeating.read_text, is_recorded))
         self.observer.judged(self._judged[-1], repeating, by_hand=outputs.by_hand)
         return self._judged[-1]
 
@@ -108,7 +109,8 @@ class Recorder:
             from report.site.render import render_site
 
             with self.noting_trouble():
-                site = render_site(self.history, self.outputs.site, self.outputs.alias)
+                outputs = self.outputs
+                site = render_site(self.history, outputs.site, outputs.alias, outputs.site_url)
         return CheckReport(
             runs=runs,
             decisions=decisions,

@@ -60,7 +60,7 @@ def reduce_case(
             whole = subject.examine(lab)
         _require_reducible(whole)
         logger.info("%s: %s", whole.result.case, whole.result.signature)
-        reduction = Reduction(search, whole, keep)
+        reduction = Reduction(search, whole, keep, subject.request.jobs or 1)
         remarks, interruption = [], None
         try:
             with calling_at(deadline, search.stop.set):

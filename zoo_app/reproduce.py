@@ -16,6 +16,7 @@ from report.history.turns import Turn, last_turn
 from zoo_app.observer import NOBODY, Observer
 from zoo_app.one_case import CaseUnderTest, open_lab
 from zoo_app.options import ReproduceOptions
+from zoo_app.recorded import as_recorded, warn_of_another_build
 from zoo_app.requesting import single_request
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.workspace import folder_name
@@ -56,11 +57,14 @@ def reproduce(
 
 def case_and_destination(name: str, options: ReproduceOptions) -> tuple[CaseUnderTest, Destination]:
     """Finds the case, and makes sure that its folder may be written."""
+    name, options, recorded_iree = as_recorded(name, options)
     request = single_request(options)
     case = find_case(request, name)
     destination = Destination(options.output or Path("reproducers", folder_name(case.id)))
     destination.require_free()
-    return CaseUnderTest.of(request, case), destination
+    subject = CaseUnderTest.of(request, case)
+    warn_of_another_build(recorded_iree, subject.setup.toolchain)
+    return subject, destination
 
 
 def write_reproduction(

@@ -7,7 +7,7 @@ from platformdirs import user_cache_path
 
 from report.history.store import History
 from zoo_app.from_history import with_recorded_build
-from zoo_app.options import CaseOptions, CheckOptions, WorkOptions
+from zoo_app.options import CaseOptions, CheckOptions, TriageOptions, WorkOptions
 from zoo_checker.config.configuration import Configuration
 from zoo_checker.config.files import load_configuration
 from zoo_checker.errors import UsageError
@@ -37,7 +37,8 @@ def make_requests(options: CheckOptions) -> list[Request]:
 def single_request(options: CaseOptions) -> Request:
     """Returns the request of a use that works on one case."""
     shared = {member.name: getattr(options, member.name) for member in fields(CaseOptions)}
-    request, *others = make_requests(CheckOptions(**shared))
+    jobs = options.jobs if isinstance(options, TriageOptions) else None
+    request, *others = make_requests(CheckOptions(**shared, jobs=jobs))
     if others:
         raise UsageError("this command takes one --config")
     request.workdir.mkdir(parents=True, exist_ok=True)

@@ -8,10 +8,11 @@ from zoo_app.options import CheckOptions, HistoryOptions, SiteOptions, WorkOptio
 from zoo_checker.config.options import RunOptions, SelectionOptions, SourceOptions
 from zoo_checker.config.settings import Settings
 from zoo_cli.flags import flags_of, options_from
+from zoo_cli.help import ByTopic
 from zoo_cli.options import with_logging
 
 
-@click.command()
+@click.command(cls=ByTopic)
 @click.argument("versions", metavar="VERSION...", nargs=-1, required=True)
 @flags_of(
     SourceOptions, SelectionOptions, Settings, RunOptions, WorkOptions, HistoryOptions, SiteOptions

@@ -8,6 +8,7 @@ from zoo_app.options import BisectOptions
 from zoo_checker.config.options import SourceOptions
 from zoo_checker.config.settings import Settings
 from zoo_cli.flags import flags_of, options_from
+from zoo_cli.help import ByTopic
 from zoo_cli.options import with_logging
 
 # git takes any status from 1 to 127 but 125 for a bad commit, and stops at a higher one.
@@ -18,7 +19,7 @@ def is_for_git(arguments: list[str]) -> bool:
     return any(word.partition("=")[0] == "--iree" for word in arguments)
 
 
-@click.command()
+@click.command(cls=ByTopic)
 @click.argument("case")
 @flags_of(SourceOptions, Settings, BisectOptions)
 @with_logging

@@ -6,17 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from zoo_app import VERSION
 from zoo_app.options import CheckOptions, ControlOptions
 from zoo_checker.config.options import RunOptions, SelectionOptions, SourceOptions, ToolchainOptions
 from zoo_checker.config.settings import Settings
 from zoo_cli.flags import flags_of, options_from
+from zoo_cli.help import FirstCommand
 from zoo_cli.options import with_logging, without_short_equals
 
 if TYPE_CHECKING:
     from zoo_checker.processes.warm import WarmPool
 
 
-@click.command()
+@click.command(cls=FirstCommand)
 @flags_of(
     SourceOptions,
     SelectionOptions,
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     CheckOptions,
 )
 @click.option("-p", "--print-paths", is_flag=True, help="List the selection and stop.")
+@click.version_option(VERSION, "--version", message="Zoo Runner %(version)s")
 @with_logging
 @click.pass_context
 def check(context: click.Context, /, print_paths: bool, **given: Any) -> int:

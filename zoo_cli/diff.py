@@ -10,7 +10,11 @@ from zoo_cli import options
 @click.command()
 @click.argument("first", metavar="[A]", required=False)
 @click.argument("second", metavar="[B]", required=False)
-@click.option("--name", metavar="NAME", help="The configuration. Default: the one that ran last.")
+@click.option(
+    "--name",
+    metavar="NAME",
+    help="The configuration. Default: the one that has A and B, or that ran last.",
+)
 @click.option("--json", "json_file", type=options.OUTPUT_FILE, help="Also write the diff there.")
 @options.history_folder
 @options.with_logging
@@ -26,7 +30,7 @@ def diff(
 
     Each is a run's id or its start, a run's file, an IREE version or commit, or a
     configuration's name for its latest run. B defaults to the latest run of A's configuration,
-    and A to the run before that.
+    and A to the run before that. `status` compares with the previous build instead.
     """
     from report.exports.diff_json import encode_diff
     from report.exports.terminal_diff import diff_lines

@@ -5,11 +5,13 @@ import io
 import os
 import sys
 import traceback
+from difflib import get_close_matches
 
 import click
 
 from report.errors import ReportError
 from zoo_checker.errors import SetupError, UsageError
+from zoo_cli import ask
 from zoo_cli.backfill import backfill
 from zoo_cli.bisect import GIT_ABORT, bisect, is_for_git
 from zoo_cli.branch import pull, push
@@ -26,11 +28,15 @@ from zoo_cli.report import report
 from zoo_cli.reproduce import reproduce
 
 _OTHERS = (
+    ask.status,
+    ask.show,
+    ask.causes,
+    ask.runs,
+    diff,
     reproduce,
     reduce,
     bisect,
     backfill,
-    diff,
     report,
     merge,
     pull,
@@ -39,9 +45,7 @@ _OTHERS = (
     prune,
 )
 COMMANDS = {command.name: command for command in (check, *_OTHERS)}
-check.epilog = "\b\nOther commands, each with its own --help:\n" + "\n".join(
-    f"  {command.name:16}{command.get_short_help_str(62)}" for command in _OTHERS
-)
+check.others = _OTHERS
 TROUBLE = 2
 
 
@@ -90,6 +94,8 @@ def run(arguments: list[str]) -> int:
 def _dispatch(arguments: list[str]) -> int:
     """Runs the command that the first word names, or else `check`."""
     named = bool(arguments) and arguments[0] in COMMANDS
+    if not named and arguments and not arguments[0].startswith("-"):
+        raise click.UsageError(_no_such_command(arguments[0]))
     name, typed = (arguments[0], arguments[1:]) if named else ("check", arguments)
     command, words = COMMANDS[name], without_short_equals(COMMANDS[name], typed)
     program = sys.argv[0].rpartition("/")[2] + (f" {name}" if named else "")
@@ -105,3 +111,12 @@ def _dispatch(arguments: list[str]) -> int:
             return int(command.invoke(context))
         except UsageError as error:
             raise click.UsageError(str(error), context) from error
+
+
+def _no_such_command(word: str) -> str:
+    if close := get_close_matches(word, [str(name) for name in COMMANDS], n=1):
+        return f"there is no command {word!r}. Did you mean `{close[0]}`?"
+    return (
+        f"there is no command {word!r}. To check a file or a folder, give it to -s, and the name "
+        "of a case to -m. --help lists the commands."
+    )

@@ -7,10 +7,11 @@ import click
 
 from zoo_app.options import OutputOptions
 from zoo_cli.flags import flags_of, options_from
+from zoo_cli.help import ByTopic
 from zoo_cli.options import with_logging
 
 
-@click.command()
+@click.command(cls=ByTopic)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
 @flags_of(OutputOptions)
 @with_logging

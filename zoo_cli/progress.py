@@ -1,6 +1,8 @@
-"""Shows a run as it goes: a line for each case, and bars where there is a terminal."""
+"""Shows a run as it goes: a line for each case or step, and bars where there is a terminal."""
 
 import logging
+import time
+from collections import Counter
 from threading import Lock
 from types import TracebackType
 from typing import Self
@@ -8,10 +10,13 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
+from report.analysis.counts import counted_as
 from report.wording import outcome, printable
 from zoo_checker.results import Result
 
 logger = logging.getLogger(__name__)
+
+_MOST_CASES_TO_NAME, _STEPS, _LONGEST_SILENCE_SECONDS = 100, 20, 300
 
 
 class RunProgress:
@@ -31,6 +36,8 @@ class RunProgress:
         self._lock = Lock()
         self._total = total
         self._done = 0
+        self._results: Counter[str] = Counter()
+        self._last_said = time.monotonic()
 
     def __enter__(self) -> Self:
         self._bars.start()
@@ -60,7 +67,10 @@ class RunProgress:
             self._done += 1
             self._bars.advance(self._cases)
             seconds = sum(result.seconds.values())
-            logger.info(
+            self._results[counted_as(result)] += 1
+            is_long = self._total > _MOST_CASES_TO_NAME
+            logger.log(
+                logging.DEBUG if is_long else logging.INFO,
                 "[%d/%d] %s: %s (%.1f s)",
                 self._done,
                 self._total,
@@ -68,3 +78,13 @@ class RunProgress:
                 outcome(result),
                 seconds,
             )
+            if is_long and self._bars.disable and self._is_due():
+                counts = ", ".join(f"{n:,} {name}" for name, n in sorted(self._results.items()))
+                logger.info("[%d/%d] so far: %s", self._done, self._total, counts)
+
+    def _is_due(self) -> bool:
+        """Whether a long run has come another step, or been silent for long."""
+        is_step = self._done * _STEPS % self._total < _STEPS
+        if is_due := is_step or time.monotonic() - self._last_said > _LONGEST_SILENCE_SECONDS:
+            self._last_said = time.monotonic()
+        return is_due

@@ -8,10 +8,11 @@ from zoo_app.options import ReduceOptions
 from zoo_checker.config.options import SourceOptions
 from zoo_checker.config.settings import Settings
 from zoo_cli.flags import flags_of, options_from
+from zoo_cli.help import ByTopic
 from zoo_cli.options import with_logging
 
 
-@click.command()
+@click.command(cls=ByTopic)
 @click.argument("case")
 @flags_of(SourceOptions, Settings, ReduceOptions)
 @with_logging

@@ -16,6 +16,7 @@ def report(
     historydir: Path,
     reportdir: Path,
     alias: str | None,
+    site_url: str | None = None,
 ) -> int:
     """Render the site from history, without checking anything."""
     from report.errors import ReportError
@@ -27,5 +28,5 @@ def report(
         # A mistyped folder must not replace a published site with an empty one.
         raise ReportError(f"there is no history folder {historydir}")
     history = History(historydir)
-    show([f"Site: {render_site(history, reportdir, alias)}"])
+    show([f"Site: {render_site(history, reportdir, alias, site_url)}"])
     return 2 if complain_about(history) else 0

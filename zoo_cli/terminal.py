@@ -42,11 +42,11 @@ class Terminal(Observer):
             self._progress.finished(result)
 
     def judged(self, judged: Judged, repeating: Repeating, *, by_hand: bool) -> None:
-        show(run_lines(judged.comparison, repeating))
+        show(run_lines(judged.comparison, repeating, is_recorded=judged.is_recorded))
         if by_hand:
             show(f"Files of {case}: {folder}" for case, folder in repeating.folders.items())
         else:
-            show(["", *diff_lines(judged.comparison)])
+            show(["", *diff_lines(judged.comparison, is_recorded=judged.is_recorded)])
 
     def tested(self, test: BuildTest) -> None:
         show([f"{test.iree}: {'not judged: ' if test.passes is None else ''}{test.words}"])

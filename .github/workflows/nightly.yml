@@ -164,8 +164,12 @@ jobs:
       - uses: actions/cache@v5
         with: *index-cache
       - *pull
+      - id: pages
+        uses: actions/configure-pages@v5
       - name: Render
-        run: zoo-runner report
+        env:
+          SITE_URL: ${{ steps.pages.outputs.base_url }}
+        run: zoo-runner report --site-url "$SITE_URL"
       # A name for each attempt, as two of one name stop the deployment.
       - uses: actions/upload-pages-artifact@v5
         with:

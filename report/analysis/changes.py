@@ -9,6 +9,7 @@
 | failed | failed | same            | changed       |
 
 Beside a failure to import or compile, the case is the same if its model is, whatever its data.
+A case that was only compiled is not the same as one that was run.
 """
 
 import math
@@ -20,7 +21,7 @@ from typing import Any
 from zoo_checker.results import Cause, Result, Status
 
 # What a verdict depends on besides IREE.
-conditions = attrgetter("digest", "timeout", "memory_limit")
+conditions = attrgetter("digest", "timeout", "memory_limit", "is_unrun")
 _failure = attrgetter("stage", "cause", "signal", "signature")
 # All of a result that a comparison or its wording depends on.
 _SAYING = (
@@ -75,6 +76,8 @@ def are_alike(one: Result, other: Result) -> bool:
 
 def speaks_for(verdict: Result, other: Result) -> bool:
     """Whether `verdict` would have been the same under the conditions of `other`."""
+    if _stopped_short_of(verdict, other):
+        return False
     if verdict.digest != other.digest and not (
         verdict.needed_no_data and have_one_model(verdict, other)
     ):
@@ -89,6 +92,8 @@ def are_comparable(one: Result, other: Result) -> bool:
     """Whether the two checked the same thing, as far as it mattered to how they ended."""
     if one.rules != other.rules and (one.corrected or other.corrected):
         return False
+    if _stopped_short_of(one, other) or _stopped_short_of(other, one):
+        return False
     if one.digest == other.digest:
         return True
     return (one.needed_no_data or other.needed_no_data) and have_one_model(one, other)
@@ -96,6 +101,10 @@ def are_comparable(one: Result, other: Result) -> bool:
 
 def have_one_model(one: Result, other: Result) -> bool:
     return one.model_digest is not None and one.model_digest == other.model_digest
+
+
+def _stopped_short_of(result: Result, other: Result) -> bool:
+    return result.is_unrun and not (other.is_unrun or other.needed_no_data)
 
 
 def _decided_by_limit(before: Result, after: Result) -> bool:

@@ -51,6 +51,21 @@ class Diff:
     def of_kind(self, kind: Kind) -> list[Change]:
         return [change for change in self.changes if change.kind == kind]
 
+    @property
+    def skipped(self) -> list[CaseId]:
+        """The cases that are newly skipped. A skip hides a verdict, and so is no change of one."""
+        return self.entered[Status.SKIPPED]
+
+    @property
+    def unskipped(self) -> list[CaseId]:
+        """The cases that are skipped no longer, with nothing else to report."""
+        changed = {change.case for change in self.changes}
+        return [case for case in self.dropped[Status.SKIPPED] if case not in changed]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.changes or self.steps or self.skipped or self.unskipped)
+
 
 def diff(
     before: Standing, after: Standing, run: Run, unjudged: Mapping[CaseId, Result] | None = None

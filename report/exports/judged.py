@@ -13,6 +13,7 @@ class Judged:
     comparison: Comparison
     decision: Decision
     read_text: ReadText
+    is_recorded: bool = False
 
     @property
     def run(self) -> Run:

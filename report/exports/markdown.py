@@ -7,6 +7,7 @@ from report.analysis.changes import Kind
 from report.analysis.setups import setup_change
 from report.analysis.steps import Step
 from report.exports.judged import Judged
+from report.exports.lines import more
 from report.exports.tables import (
     as_markdown,
     literal,
@@ -80,14 +81,18 @@ def _rendered(title: str, section: _Section, room: int) -> str:
 
 def _verdict(judged: Judged) -> Iterator[str]:
     run, baseline = judged.run, judged.comparison.baseline
-    sentence = "No earlier run to compare with."
+    news = news_of(judged.comparison.diff)
+    sentence = f"No earlier run to compare with{news.tail}."
     if baseline:
-        headline = news_of(judged.comparison.diff).headline
-        sentence = f"**{headline}** since {literal(build_name(baseline.toolchain))}."
+        since = literal(build_name(baseline.toolchain))
+        sentence = f"**{news.headline}** since {since}{news.tail}."
     mode = f" ({COMPILED_NOT_RUN})" if run.compile_only else ""
     yield f"- {literal(run.config.name)}{mode}, {literal(build_name(run.toolchain))}: {sentence}\n"
     if why := judged.decision.why:
         yield f"  - Exit status {judged.decision.status}: {literal(why[:_MAX_CELL])}\n"
+    if baseline and (skipped := judged.comparison.diff.skipped):
+        names = [*(literal(case[:_MAX_CELL]) for case in skipped[:5]), *more(skipped, 5)]
+        yield f"  - Newly skipped: {', '.join(names)}\n"
     if warning := judged.comparison.warning:
         yield f"  - {literal(warning)}\n"
     if baseline and (change := setup_change(baseline, run)):

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from report.wording import build_name, outcome, printable
+from report.wording import FORMULA_START, build_name, outcome, printable
 from zoo_checker.results import Result, Run, Stage, Status
 
 Cell = str | int | float | None
@@ -68,7 +68,7 @@ def _column(result: Result) -> str:
         return "expected failures"
     if result.reference_suspect:
         return "suspect references"
-    if result.status is Status.PASSED and result.stage not in (Stage.VERIFY, None):
+    if result.is_unrun:
         return "not verified"
     return "errors" if result.status is Status.ERROR else result.status.value
 
@@ -82,8 +82,7 @@ def as_csv(table: Table) -> str:
     def inert(cell: Cell) -> Cell:
         if not isinstance(cell, str):
             return cell
-        # Some spreadsheets split at semicolons, whatever the quotes say.
-        return re.sub(r"(^|;)(\s*[=+\-@])", r"\1'\2", printable(cell))
+        return re.sub(FORMULA_START, r"\1'", printable(cell))
 
     text = io.StringIO()
     csv.writer(text).writerows(map(inert, row) for row in table)

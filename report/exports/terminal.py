@@ -2,26 +2,29 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from report.analysis.forms import Forms
+from report.exports.lines import FEW, indented, more
 from report.history.comparison import Comparison
 from report.history.formats import ReadText
-from report.repeating import repeat_command, source_arguments
+from report.repeating import COMPARES_NOTHING, repeat_command, source_arguments
 from report.wording import (
     attempts_words,
     basis_words,
+    cause_rank,
     counted,
     mismatch_figures,
     outcome,
     second_opinion_words,
     severity,
 )
-from zoo_checker.results import UNFINISHED, CaseId, Lazy, Result, Status, ZooFile
+from zoo_checker.results import UNFINISHED, CaseId, Cause, Lazy, Result, Status, ZooFile
 
-# Up to this many, each case is shown in full. Past it, one of each group stands for the others.
-_FEW = 25
+_GROUPS, _OTHERS_OF_A_GROUP = 10, 3
+_IN_HISTORY = "`zoo-runner causes` lists them all, and `zoo-runner show CASE` explains one."
+_NOT_IN_HISTORY = "--status-table FILE lists every case, and -m CASE gives the details of one."
 
 
 @dataclass(frozen=True)
@@ -40,88 +43,133 @@ class Repeating:
                 yield f"{shlex.join(self.executables.get(tool, [tool]))} {arguments}"
 
 
-def run_lines(comparison: Comparison, repeating: Repeating) -> Iterator[str]:
-    results = comparison.run.results
+def run_lines(
+    comparison: Comparison, repeating: Repeating, *, is_recorded: bool = False
+) -> Iterator[str]:
+    """A small run is told in full. Of a large one, only what was named or raises an alarm is."""
+    run, diff, results = comparison.run, comparison.diff, comparison.run.results
+    named = set(run.selection.named_exactly) if len(run.selection.named_exactly) <= FEW else set()
+    is_small = sum(result.status is not Status.SKIPPED for result in results) <= FEW
+    alarming = {*diff.alarms, *(result.case for result in diff.broken)}
 
     def those(is_wanted: Callable[[Result], object]) -> Sequence[Result]:
         return Lazy(results.__getitem__, [n for n, r in enumerate(results) if is_wanted(r)])
 
-    passed = those(lambda result: result.status is Status.PASSED)
-    for result in passed:
-        if len(passed) <= _FEW or result.notes or result.within_rounding:
-            yield f"{result.case}: {outcome(result)}"
-            yield from (f"  {fact}" for fact in basis_words(result))
-            yield from (f"  note: {note}" for note in result.notes)
+    for result in those(lambda r: r.status is Status.PASSED and (is_small or r.case in named)):
+        yield f"{result.case}: {outcome(result)}"
+        yield from indented([*basis_words(result), *(f"note: {note}" for note in result.notes)])
+    if not is_small:
+        passes = Counter(outcome(r) for r in results if r.status is Status.PASSED and not r.flaky)
+        yield from (f"{counted(count, 'case')} {words}." for words, count in passes.items())
     yield from _zoo_file_lines(results)
     yield from _skip_lines(those(lambda result: result.status is Status.SKIPPED))
     expected = those(lambda result: result.fails_as_expected)
-    if len(expected) <= _FEW:
+    if len(expected) <= FEW:
         yield from (f"{result.case}: {outcome(result)}" for result in expected)
     else:
         yield f"{len(expected):,} cases failed as expected."
-    yield from (f"{r.case}: flaky: {attempts_words(r)}" for r in results if r.flaky)
-    unexpected = those(lambda result: result.is_failure and not result.fails_as_expected)
-    yield from _failure_lines(comparison, unexpected, repeating)
+    flaky = those(lambda result: result.flaky)
+    yield from (f"{result.case}: flaky: {attempts_words(result)}" for result in flaky[:FEW])
+    yield from more(flaky, FEW)
 
-    errors = those(lambda result: result.status is Status.ERROR)
-    if told := [r for r in errors if r.reason not in UNFINISHED or r.attempts]:
-        yield ""
-    for result in told:
-        yield f"{result.case}: {outcome(result)}: {result.message}"
-        yield from (f"  {fact}" for fact in basis_words(result) if result.rounding)
+    failures = those(lambda result: result.is_failure and not result.fails_as_expected)
+    if not is_small and failures:
+        yield from _cause_lines(failures)
+        yield _IN_HISTORY if is_recorded else _NOT_IN_HISTORY
+        failures = [
+            result for result in failures if result.case in named or result.case in alarming
+        ]
+    yield from _failure_lines(comparison, failures, repeating)
+    yield from _error_lines(those(lambda result: result.status is Status.ERROR), named)
+
+
+def _error_lines(errors: Sequence[Result], named: Container[CaseId]) -> Iterator[str]:
+    told = [result for result in errors if result.reason not in UNFINISHED or result.attempts]
+    yield from [""] if told else []
+    seen: Counter[str] = Counter()
+    for result in sorted(told, key=lambda result: result.case not in named):
+        seen[outcome(result)] += 1
+        if len(told) <= FEW or result.case in named or seen[outcome(result)] <= _OTHERS_OF_A_GROUP:
+            yield f"{result.case}: {outcome(result)}: {result.message}"
+            yield from indented(basis_words(result) if result.rounding else ())
+    if len(told) > FEW:
+        yield f"In all: {', '.join(f'{count:,} {words}' for words, count in seen.most_common())}."
     if unfinished := sum(result.reason in UNFINISHED for result in errors):
         yield f"Incomplete run: {counted(unfinished, 'case')} unchecked."
 
 
 def _zoo_file_lines(results: Sequence[Result]) -> Iterator[str]:
     files = Counter(result.zoo_file for result in results if result.zoo_file)
-    if files.total() > _FEW:
+    if files.total() > FEW:
         archives, models = files[ZooFile.ARCHIVE], files[ZooFile.MODEL]
         yield f"From the zoo: {counted(archives, 'archive')} and {counted(models, 'bare model')}."
 
 
 def _skip_lines(skipped: Sequence[Result]) -> Iterator[str]:
-    if len(skipped) <= _FEW:
+    if len(skipped) <= FEW:
         yield from (f"{result.case}: skipped, {result.message}" for result in skipped)
     else:
         reasons = Counter(result.message for result in skipped)
-        yield from (f"{counted(count, 'case')} skipped, {why}" for why, count in reasons.items())
+        largest = reasons.most_common(_GROUPS)
+        yield from (f"{counted(count, 'case')} skipped, {why}" for why, count in largest)
+        if others := reasons.total() - sum(count for _, count in largest):
+            yield f"{counted(others, 'case')} skipped for other reasons"
+
+
+def _by_signature(failures: Sequence[Result]) -> list[Sequence[Result]]:
+    positions: dict[str | None, list[int]] = defaultdict(list)
+    for position, result in enumerate(failures):
+        positions[result.signature].append(position)
+    return [Lazy(failures.__getitem__, alike) for alike in positions.values()]
+
+
+def _cause_lines(failures: Sequence[Result]) -> Iterator[str]:
+    groups = sorted(_by_signature(failures), key=lambda group: cause_rank(group[0], len(group)))
+    largest = f". The {_GROUPS} largest" if groups[_GROUPS:] else ""
+    yield ""
+    yield f"{counted(len(failures), 'case')} failed, of {counted(len(groups), 'cause')}{largest}:"
+    for group in groups[:_GROUPS]:
+        yield f"{len(group):6,}  {group[0].signature}, as in {group[0].case}"
 
 
 def _failure_lines(
     comparison: Comparison, failures: Sequence[Result], repeating: Repeating
 ) -> Iterator[str]:
     run, forms = comparison.run, Forms(comparison.standing)
-    positions: dict[str | None, list[int]] = defaultdict(list)
-    for position, result in enumerate(failures):
-        positions[result.signature].append(position)
-    groups = (Lazy(failures.__getitem__, alike) for alike in positions.values())
-    sources = source_arguments(run)
+    sources, are_few = source_arguments(run), len(failures) <= FEW
+    groups = sorted(_by_signature(failures), key=lambda group: (severity(group[0]), -len(group)))
     # The worst comes last, nearest to the prompt.
-    for group in sorted(groups, key=lambda group: (-severity(group[0]), len(group))):
+    for group in reversed(groups if are_few else groups[:_GROUPS]):
         yield ""
         yield f"FAILED, {counted(len(group), 'case')}: {group[0].signature}"
-        yield from (f"  {fact}" for fact in (forms.words(group[0]), group[0].issue) if fact)
-        for position, result in enumerate(group):
+        yield from indented(filter(None, (forms.words(group[0]), group[0].issue)))
+        shown = group if are_few else group[: 1 + _OTHERS_OF_A_GROUP]
+        for position, result in enumerate(shown):
             repeat = repeat_command(run, sources.get(result.case, ()), result.case)
-            if position and len(failures) > _FEW:
+            if position and not are_few:
                 yield f"  also: {repeat}"
-                continue
-            yield from (f"  {line}" for line in failure_details(result, repeat, repeating))
+            else:
+                yield from indented(failure_details(result, repeat, repeating))
+        yield from indented(more(group, len(shown)))
 
 
 def failure_details(result: Result, repeat: str, repeating: Repeating) -> Iterator[str]:
     """Describes one failure in full, with the commands that repeat it."""
     yield f"{result.case}: {outcome(result)}: {result.message}"
-    if result.mismatch and result.mismatch.worst:
-        yield from (f"  {line}" for line in mismatch_figures(result.mismatch))
-        yield from (f"  {element}" for element in result.mismatch.worst)
-    yield from (f"  {fact}" for fact in basis_words(result))
-    notes = filter(None, (second_opinion_words(result), *result.notes))
-    yield from (f"  note: {note}" for note in notes)
-    if result.attempts:
-        yield f"  attempts: {attempts_words(result)}"
+    yield from indented(result_facts(result))
     yield f"  repeat: {repeat}"
     if commands := list(repeating.stock_commands(result)):
         yield "  or with IREE's tools alone:"
         yield from (f"    {command}" for command in commands)
+        yield from [f"  {COMPARES_NOTHING}"] if result.cause is Cause.MISMATCH else []
+
+
+def result_facts(result: Result) -> Iterator[str]:
+    """Describes how outputs differ, what the verdict rests on, and what qualifies it."""
+    if result.mismatch and result.mismatch.worst:
+        yield from mismatch_figures(result.mismatch)
+        yield from map(str, result.mismatch.worst)
+    yield from basis_words(result)
+    yield from (f"note: {note}" for note in (second_opinion_words(result), *result.notes) if note)
+    if result.attempts:
+        yield f"attempts: {attempts_words(result)}"

@@ -1,23 +1,40 @@
 """A diff as lines for the terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 from report.analysis.changes import Kind
-from report.analysis.diff import LISTS, Diff
+from report.analysis.diff import LISTS, Change
 from report.analysis.setups import setup_change
+from report.analysis.steps import Step
+from report.exports.lines import FEW, indented, more
 from report.history.comparison import Comparison
+from report.news import news_of
 from report.quantities import step_words
 from report.wording import build_name, expectation_words, outcome, range_words, target_name
-from zoo_checker.results import RunHeader
+from zoo_checker.results import CaseId, Result
 
-# Up to this many, each case of a lesser kind is named.
-_FEW = 25
+Item = TypeVar("Item")
+
 _KINDS_BY_INTEREST = (Kind.REGRESSED, Kind.FIXED, Kind.CHANGED, Kind.SUITE_CHANGED, Kind.FLAKY)
 _COUNTED_KINDS = (Kind.UNCHECKED, Kind.NEW, Kind.REMOVED)
+_MOST_OTHER_CASES = 3
+# Between two configurations, nothing has come or gone.
+_ACROSS = {
+    Kind.NEW: "judged only in the second",
+    Kind.REMOVED: "only in the first",
+    "newly skipped": "skipped only in the second",
+    "no longer skipped": "skipped only in the first",
+}
 
 
-def diff_lines(comparison: Comparison, *, in_full: bool = False) -> Iterator[str]:
+def diff_lines(
+    comparison: Comparison, *, in_full: bool = False, is_recorded: bool = True
+) -> Iterator[str]:
+    """Without `in_full`, long lists are cut, and other cases than the run's are only counted."""
     run, baseline, diff = comparison.run, comparison.baseline, comparison.diff
+    lister = _Lister(comparison, in_full, is_recorded)
     yield f"{run.config.name}: {build_name(run.toolchain)}, {target_name(run)}"
     if comparison.warning:
         yield f"Warning: {comparison.warning}"
@@ -28,54 +45,109 @@ def diff_lines(comparison: Comparison, *, in_full: bool = False) -> Iterator[str
     else:
         build = build_name(baseline.toolchain)
         yield f"Compared with {baseline.config.name} {baseline.id}: {build}"
-        if change := setup_change(baseline, run):
-            yield change
+        yield from _cautions(comparison, in_full)
+        yield news_of(diff).since("then")
     if baseline or in_full:
-        yield from _change_lines(diff, in_full, baseline)
-        yield from _step_lines(diff, in_full)
-    if diff.broken:
-        yield f"broken expectations: {len(diff.broken)}"
-    for result in diff.broken:
-        assert result.expected
-        yield f"  {result.case}: {outcome(result)}; {expectation_words(result.expected)}"
+        yield from lister.changes()
+    yield from lister.section("broken expectations", diff.broken, broken_lines)
     if in_full:
         for name in LISTS:
             yield f"{name}: {len(diff.entered[name])} entered, {len(diff.dropped[name])} dropped"
 
 
-def _change_lines(diff: Diff, in_full: bool, baseline: RunHeader | None) -> Iterator[str]:
-    if not diff.changes and not diff.steps:
-        yield "No changes."
-    for kind in (*_KINDS_BY_INTEREST, *_COUNTED_KINDS):
-        changes = diff.of_kind(kind)
-        if changes:
-            yield f"{kind}: {len(changes)}"
-        if in_full or kind in _KINDS_BY_INTEREST or len(changes) <= _FEW:
-            for change in changes:
-                line = f"  {change.case}: {outcome(change.before)} -> {outcome(change.after)}"
-                if change.after and change.after.signature:
-                    line += f": {change.after.signature}"
-                yield line + (" (worse)" if change.worse else "")
-                if kind is Kind.REGRESSED and (entry := diff.open.get(change.case)):
-                    yield from (f"    {words}" for words in range_words(entry.regression, baseline))
+def broken_lines(result: Result) -> Iterator[str]:
+    assert result.expected
+    yield f"{result.case}: {outcome(result)}; {expectation_words(result.expected)}"
 
-    just_regressed = {change.case for change in diff.of_kind(Kind.REGRESSED)}
-    earlier = {case: entry for case, entry in diff.open.items() if case not in just_regressed}
-    if earlier:
-        yield f"still open: {len(earlier)}"
-    for case, entry in earlier.items():
+
+def step_lines(step: Step) -> Iterator[str]:
+    before, after, ratio = step_words(step)
+    yield f"{step.case}: {step.figure.title} {before} -> {after} ({ratio})"
+
+
+def _cautions(comparison: Comparison, in_full: bool) -> Iterator[str]:
+    run, baseline = comparison.run, comparison.baseline
+    assert baseline
+    yield from filter(None, [setup_change(baseline, run)])
+    if baseline.config.name != run.config.name or baseline.id == run.id:
+        return
+    if baseline.order > run.order:
+        yield "The order is reversed: the first run is the newer, so its fixes show as regressions."
+    if in_full and baseline.toolchain.identity == run.toolchain.identity:
+        yield "Both runs are of one build; `zoo-runner status` compares with the previous build."
+
+
+@dataclass(frozen=True)
+class _Lister:
+    comparison: Comparison
+    in_full: bool
+    is_recorded: bool
+
+    def changes(self) -> Iterator[str]:
+        diff = self.comparison.diff
+        if diff.is_empty:
+            yield "No changes."
+        for kind in _KINDS_BY_INTEREST:
+            yield from self.section(kind, diff.of_kind(kind), self._change_lines)
+        for kind in _COUNTED_KINDS:
+            yield from self.section(kind, diff.of_kind(kind), self._change_lines, is_minor=True)
+        for title, cases in (
+            ("newly skipped", diff.skipped),
+            ("no longer skipped", diff.unskipped),
+        ):
+            yield from self.section(title, cases, lambda case: [case], is_minor=True)
+        yield from self._still_open()
+        for worse, title in ((True, "figures worse"), (False, "figures better")):
+            yield from self.section(title, [s for s in diff.steps if s.worse is worse], step_lines)
+
+    def section(
+        self,
+        title: str,
+        items: Sequence[Item],
+        lines_of: Callable[[Item], Iterable[str]],
+        *,
+        is_minor: bool = False,
+    ) -> Iterator[str]:
+        run, baseline = self.comparison.run, self.comparison.baseline
+        if items:
+            is_across = baseline and baseline.config.name != run.config.name
+            yield f"{_ACROSS.get(title, title) if is_across else title}: {len(items)}"
+        if self.in_full or len(items) <= FEW:
+            yield from indented(line for item in items for line in lines_of(item))
+        elif not is_minor:
+            yield from indented(line for item in items[:FEW] for line in lines_of(item))
+            where = f"`zoo-runner diff {baseline.id} {run.id}`" if baseline else "`zoo-runner diff`"
+            where = f"{where} lists them all" if self.is_recorded else "--markdown FILE lists them"
+            yield from indented(more(items, FEW, where))
+
+    def _change_lines(self, change: Change) -> Iterator[str]:
+        before, after = change.before, change.after
+        line = f"{change.case}: {outcome(before)} -> {outcome(after)}"
+        if after and after.signature:
+            line += f": {after.signature}"
+        line += " (worse)" if change.worse else ""
+        if change.kind is Kind.CHANGED and before and before.signature:
+            line += f"; was: {before.signature}"
+        yield line
+        entry = self.comparison.diff.open.get(change.case)
+        if change.kind is Kind.REGRESSED and entry:
+            yield from indented(range_words(entry.regression, self.comparison.baseline))
+
+    def _still_open(self) -> Iterator[str]:
+        diff = self.comparison.diff
+        earlier = sorted(diff.open.keys() - {c.case for c in diff.of_kind(Kind.REGRESSED)})
+        checked = {result.case for result in self.comparison.run.results}
+        is_whole = self.in_full or len(earlier) <= _MOST_OTHER_CASES
+        shown = earlier if is_whole else [case for case in earlier if case in checked][:FEW]
+        if earlier:
+            yield f"still open: {len(earlier)}"
+        yield from indented(line for case in shown for line in self._open_lines(case))
+        if earlier != shown:
+            yield "  `zoo-runner status` lists them"
+
+    def _open_lines(self, case: CaseId) -> Iterator[str]:
+        entry = self.comparison.diff.open[case]
         assert entry.regression
         since = build_name(entry.regression.first_bad.toolchain)
-        yield f"  {case}: {outcome(entry.result)} since {since}"
-        yield from (f"    {words}" for words in range_words(entry.regression, None))
-
-
-def _step_lines(diff: Diff, in_full: bool) -> Iterator[str]:
-    for worse, title in ((True, "figures worse"), (False, "figures better")):
-        steps = [step for step in diff.steps if step.worse is worse]
-        shown = steps if in_full else steps[:_FEW]
-        if steps:
-            yield f"{title}: {len(steps)}{'' if shown == steps else '; `diff` lists them all'}"
-        for step in shown:
-            before, after, ratio = step_words(step)
-            yield f"  {step.case}: {step.figure.title} {before} -> {after} ({ratio})"
+        yield f"{case}: {outcome(entry.result)} since {since}"
+        yield from indented(range_words(entry.regression, None))

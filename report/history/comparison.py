@@ -55,7 +55,7 @@ def compare_runs(
     """Compares two runs, given as for `find_run`. Without `first`, with the runs before it."""
     if first is None:
         return against_predecessors(history, find_run(history, second, series_name))
-    run = find_run(history, first, series_name)
+    run = find_run(history, first, series_name or _series_with(history, first, second))
     return between(history, run, find_run(history, second, series_name or run.config.name))
 
 
@@ -86,18 +86,17 @@ def last_started(history: History, series: str, *, only_complete: bool) -> Run:
 def find_run(history: History, wanted: str | None, series_name: str | None) -> Run:
     """By file, id or its start, configuration, IREE version or commit; with None, the latest.
 
-    Without `series_name`, a version or None refers to the configuration that ran last.
+    Without `series_name`, None refers to the configuration that ran last, and so does a version
+    that it has.
     """
     if wanted and Path(wanted).is_file():
         return read_run(Path(wanted), Run)
     series = history.series()
     if not series:
         raise ReportError(f"{history.folder} holds no runs")
-    if series_name and series_name not in series:
-        raise ReportError(f"{history.folder} has no {series_name!r}, only {', '.join(series)}")
     everything = [stored for runs in series.values() for stored in runs]
-    newest = max(everything, key=lambda stored: stored.header.started)
-    chosen = series[series_name or newest.header.config.name]
+    name = series_name or _series_with(history, wanted) or _ran_last(history)
+    chosen = history.chosen_series(name)[name]
     if wanted is None:
         return chosen[-1].read()
 
@@ -109,7 +108,35 @@ def find_run(history: History, wanted: str | None, series_name: str | None) -> R
     if by_id:
         raise ReportError(f"{wanted!r} starts the id of {len(by_id)} runs; give more of it")
     latest = ", ".join(stored.header.id for stored in chosen[-3:])
-    raise ReportError(f"no run in {history.folder} is called {wanted!r}; the latest are {latest}")
+    raise ReportError(
+        f"no run in {history.folder} is called {wanted!r}; in {name}, the latest are {latest}"
+    )
+
+
+def _ran_last(history: History) -> str:
+    headers = (stored.header for runs in history.series().values() for stored in runs)
+    return max(headers, key=lambda header: header.started).config.name
+
+
+def _series_with(history: History, first: str | None, second: str | None = None) -> str | None:
+    """Finds the series that has these builds. None if `first` is not the name of a build."""
+    series = history.series()
+    having = {
+        wanted: [
+            n for n, runs in series.items() if any(_is_built_as(s.header, wanted) for s in runs)
+        ]
+        for wanted in (first, second)
+        if wanted and wanted not in series and not Path(wanted).is_file()
+    }
+    if not (first and having.get(first)):
+        return None
+    builds = {wanted: names for wanted, names in having.items() if names}
+    fitting = [name for name in series if all(name in names for names in builds.values())]
+    if len(fitting) == 1 or _ran_last(history) in fitting:
+        return _ran_last(history) if fitting[1:] else fitting[0]
+    places = "; ".join(f"{wanted} is in {', '.join(names)}" for wanted, names in builds.items())
+    way_out = "choose one with --name" if fitting else "no --name has both, so give the runs' ids"
+    raise ReportError(f"{places}: {way_out}")
 
 
 def _is_built_as(run: RunHeader, wanted: str) -> bool:

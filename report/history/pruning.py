@@ -8,6 +8,7 @@ from pathlib import Path
 from report.analysis.changes import gist
 from report.analysis.standing import Standing, advance, departed_from
 from report.errors import ReportError
+from report.history.gaps import first_run_remark, gap_remarks
 from report.history.store import History, StoredRun
 from zoo_checker.locking import EXCLUSIVE
 from zoo_checker.results import CaseId
@@ -36,16 +37,15 @@ class Pruned:
 def prune(history: History, policy: Policy, *, dry_run: bool) -> Pruned:
     with history.held(EXCLUSIVE):
         all_series = history.series()
-        if policy.series and policy.series not in all_series:
-            known = ", ".join(all_series)
-            raise ReportError(f"{history.folder} has no {policy.series!r}, only {known}")
+        thinned = history.chosen_series(policy.series or None)
         staying: list[StoredRun] = []
-        needed = 0
+        needed, remarks = 0, first_run_remark(history)
         for name, runs in all_series.items():
-            wanted = _wanted(runs, policy) if policy.series in (None, name) else range(len(runs))
+            wanted = _wanted(runs, policy) if name in thinned else range(len(runs))
             kept = _with_what_they_need(history, runs, set(wanted))
             staying += [runs[position] for position in sorted(kept)]
             needed += len(kept) - len(wanted)
+            remarks += gap_remarks(runs, kept)
         in_use = history.texts_of(staying)
         if history.problems:
             problem = next(iter(history.problems.values()))
@@ -56,7 +56,7 @@ def prune(history: History, policy: Policy, *, dry_run: bool) -> Pruned:
         logs = [path for path in history.text_files() if path.stem not in in_use]
         size = sum(path.stat().st_size for path in (*files, *logs))
         if (files or logs) and not dry_run:
-            history.note_pruned([*files, *logs])
+            history.note_pruned([*files, *logs], remarks)
             history.remove_pruned()
     return Pruned(files, logs, len(staying), needed, size)
 
@@ -70,7 +70,7 @@ def remove_run(history: History, run_id: str, *, dry_run: bool) -> list[Path]:
             raise ReportError(f"no run in {history.folder} has the id {run_id!r}")
         paths = [s.path for s in files if s.header.id in (run_id, *found.supersedes)]
         if not dry_run:
-            history.note_pruned(paths)
+            history.note_pruned(paths, first_run_remark(history))
             history.remove_pruned()
     return paths
 

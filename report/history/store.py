@@ -2,7 +2,7 @@
 
 import filecmp
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from glob import glob
@@ -133,6 +133,14 @@ class History:
                 series.setdefault(stored.header.config.name, []).append(stored)
         return series
 
+    def chosen_series(self, name: str | None) -> dict[str, list[StoredRun]]:
+        """Returns the series of that name, or with None all of them."""
+        series = self.series()
+        if name is not None and name not in series:
+            known = ", ".join(series) or "nothing"
+            raise ReportError(f"{self.folder} has no {name!r}, only {known}")
+        return series if name is None else {name: series[name]}
+
     def standing(self, stored_runs: list[StoredRun]) -> Standing:
         """Returns the standing after these runs. A check asks twice, so the last answer is kept."""
         if self._folded[0] != stored_runs:
@@ -154,9 +162,10 @@ class History:
         path = self.text_path(name)
         return path.read_bytes().decode(errors="replace") if path.is_file() else None
 
-    def note_pruned(self, paths: list[Path]) -> None:
+    def note_pruned(self, paths: list[Path], remarks: Sequence[str] = ()) -> None:
         """So that they do not come back from a branch, another clone, or an import."""
-        listing = "".join(f"{path.relative_to(self.folder)}\n" for path in paths)
+        lines = [*(path.relative_to(self.folder) for path in paths), *(f"# {r}" for r in remarks)]
+        listing = "".join(f"{line}\n" for line in lines)
         note = self.folder / _PRUNED / f"{text_id(listing)}.txt"
         write_atomically(note, listing.encode(), durable=True)
 
@@ -164,8 +173,14 @@ class History:
         return sorted(self.folder.glob(f"{_PRUNED}/*.txt"))
 
     def pruned(self) -> set[Path]:
-        listings = (note.read_text(encoding="utf-8") for note in self.pruning_notes())
-        return {self.folder / line for listing in listings for line in listing.splitlines()}
+        return {self.folder / line for line in self._lines_of_notes() if line[:1] != "#"}
+
+    def pruning_remarks(self) -> list[str]:
+        return [line[2:] for line in self._lines_of_notes() if line[:1] == "#"]
+
+    def _lines_of_notes(self) -> Iterator[str]:
+        for note in self.pruning_notes():
+            yield from note.read_text(encoding="utf-8").splitlines()
 
     def remove_pruned(self) -> None:
         """But not a log that some later run has come to refer to again."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from report.analysis.changes import Kind, are_comparable, compare_verdicts, have_one_model
-from report.history.store import History
+from report.history.store import History, StoredRun
 from zoo_checker.results import CaseId, Result, RunHeader, Status
 
 
@@ -36,3 +36,14 @@ def last_turn(history: History, series: str, case: CaseId) -> Turn | None:
             return Turn(*(ends if result.status is Status.PASSED else ends[::-1]))
         later = result, run.header
     return None
+
+
+def failing_since(history: History, runs: list[StoredRun], case: CaseId) -> RunHeader | None:
+    """Returns the first run with a verdict on the case, if every one of them is a failure."""
+    first = None
+    for run in history.load(runs):
+        for result in (r for r in run.results if r.case == case and r.is_verdict):
+            if not result.is_failure:
+                return None
+            first = first or run.header
+    return first

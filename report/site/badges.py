@@ -3,9 +3,9 @@
 import json
 from dataclasses import dataclass
 
+from report.news import count_rows
 from report.views.overview import Overview
 from report.wording import COMPILED_NOT_RUN, counted
-from zoo_checker.results import Status
 
 _COLOURS = {"bad": "#b42318", "open": "#b42318", "good": "#1a7f37", "neutral": "#57606a"}
 # The width of an average character of 11 px Verdana; the text is stretched to fit exactly.
@@ -31,15 +31,18 @@ class Badge:
 
 
 def badge_for(overview: Overview) -> Badge:
-    series = overview.series
-    header, counts = series.latest.header, series.latest.standing_counts
-    verb = COMPILED_NOT_RUN if header.compile_only else "passed"
-    passed = counts[Status.PASSED] - series.latest.passed_unrun
-    parts = [f"{passed}/{passed + counts[Status.FAILED]} {verb}"]
-    if series.news.open:
-        parts.append(counted(len(series.news.open), "regression"))
-    if series.is_incomplete:
-        parts.append("incomplete")
-    return Badge(
-        f"{header.toolchain.project} {series.name}", ", ".join(parts), _COLOURS[overview.tone]
+    """A red badge says why, and a stale one is never green."""
+    series, news, header = overview.series, overview.news, overview.series.latest.header
+    good, judged = overview.counts.share(compile_only=header.compile_only)
+    regressions, worse = count_rows(news.regressed) + news.open_earlier, count_rows(news.worse)
+    parts = (
+        f"{good}/{judged} {COMPILED_NOT_RUN if header.compile_only else 'passed'}",
+        regressions and counted(regressions, "regression"),
+        worse and f"{worse:,} worse",
+        news.broken and counted(news.broken, "broken expectation"),
+        series.is_incomplete and "incomplete",
+        overview.is_stale and "stale",
     )
+    tone = "neutral" if overview.is_stale and overview.tone == "good" else overview.tone
+    message = ", ".join(part for part in parts if isinstance(part, str))
+    return Badge(f"{header.toolchain.project} {series.name}", message, _COLOURS[tone])

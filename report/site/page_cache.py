@@ -72,7 +72,12 @@ def run_key(series: Series, position: int, logs: Container[TextId]) -> object:
 def operator_key(operator: Operator, all_series: Sequence[Series]) -> object:
     cases = (*operator.own, *operator.combined, *operator.models)
     return operator, [
-        (series.name, [_last_change(case, series) for case in cases if case in series.tracks])
+        (
+            series.name,
+            target_name(series.latest.header),
+            [_last_change(case, series) for case in cases if case in series.tracks],
+            [series.is_from_older_build(e) for e in map(series.standing.get, cases) if e],
+        )
         for series in all_series
     ]
 

@@ -1,23 +1,21 @@
 """Renders the site from history alone. The same history gives the same bytes."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from importlib.resources import files
-from itertools import islice
 from pathlib import Path
-from uuid import UUID
 
 from jinja2 import Environment
 
+from report.history.gaps import first_run_id, runs_after_gaps
 from report.history.index import without_collecting
 from report.history.run_files import Stamp, stamp_of
 from report.history.store import History
-from report.news import news_of
 from report.site import script_data, urls
 from report.site.badges import badge_for
 from report.site.destination import FEED, SECTIONS, check_destination
+from report.site.feed import feed_entries, urn
 from report.site.page_cache import PageCache, case_key, logs_of, operator_key, run_key
 from report.site.publish import FRONT_PAGE, Publisher, publishing
 from report.site.templating import compile_templates, environment
@@ -31,7 +29,6 @@ from report.views.series import Series
 from zoo_checker.locking import SHARED
 from zoo_checker.results import TextId
 
-_FEED_ENTRIES = 50
 _LATEST_DATA = "data/latest.js"
 
 
@@ -41,15 +38,20 @@ def warm_up() -> None:
     load_validators()
 
 
-def render_site(history: History, folder: Path, alias: str | None = None) -> Path:
-    """Returns the front page. With `alias`, that page is also written under that name."""
+def render_site(
+    history: History, folder: Path, alias: str | None = None, url: str | None = None
+) -> Path:
+    """Returns the front page. With `alias`, that page is also written under that name.
+
+    `url` is where the site is published, for the links that are read elsewhere.
+    """
     check_destination(folder, alias)
     # History is read inside, so that of two concurrent renderers the later one sees both runs.
     with publishing(folder) as publisher, history.held(SHARED):
         assets = _write_assets(publisher)
         with without_collecting():
             folded = _folded(history)
-        _Site(history, folded, publisher, assets, folder).write(alias)
+        _Site(history, folded, publisher, assets, folder, url).write(alias)
     return folder.absolute() / FRONT_PAGE
 
 
@@ -73,6 +75,7 @@ class _Site:
         publisher: Publisher,
         assets: dict[str, str],
         folder: Path,
+        url: str | None,
     ) -> None:
         self._history = history
         self._series = all_series
@@ -90,6 +93,7 @@ class _Site:
             "all_series": all_series,
             "sections": SECTIONS,
             "logs": self._logs,
+            "address": urls.folder_url(url) if url else "",
         }
         self._top = environment("", {**shared, "files": assets | self._write_data()})
         # These name no data file, or every run would change them all.
@@ -170,11 +174,12 @@ class _Site:
 
     def _write_runs(self) -> None:
         for series in self._series:
-            following = [*(run.header for run in series.runs[1:]), None]
-            for position, (run, after) in enumerate(zip(series.runs, following, strict=True)):
+            for position, run in enumerate(series.runs):
                 name = urls.run_url(run.header)
                 if self._is_due(name, partial(run_key, series, position, self._logs)):
-                    self._page(name, "run.html", run=run, news=news_of(run.diff), following=after)
+                    before = series.runs[position - 1] if position else None
+                    following = next(iter(series.runs[position + 1 : position + 2]), None)
+                    self._page(name, "run.html", run=run, before=before, following=following)
 
     def _write_operators(self) -> None:
         operators = self._operators
@@ -191,26 +196,17 @@ class _Site:
             self._publisher.write(urls.badge_url(name, "json"), badge.endpoint())
 
     def _write_feed(self) -> None:
-        runs = [run for series in self._series for run in series.runs]
-        runs.sort(key=lambda run: (run.header.started, run.header.id))
-        with_news = ((run, news_of(run.diff)) for run in reversed(runs))
-        entries = list(
-            islice(((r, n) for r, n in with_news if n.alarming or n.fixed), _FEED_ENTRIES)
-        )
+        starts = (run.header.started for series in self._series for run in series.runs)
         self._page(
             FEED,
             "feed.xml",
-            entries=entries,
-            updated=runs[-1].header.started if runs else datetime.fromtimestamp(0, UTC),
-            oldest=runs[0].header.id if runs else "",
-            urn=_urn,
+            entries=feed_entries(self._series, runs_after_gaps(self._history)),
+            updated=max(starts, default=datetime.fromtimestamp(0, UTC)),
+            oldest=first_run_id(self._history),
+            urn=urn,
         )
 
 
 def _rendered(jinja: Environment, template: str, **values: object) -> Iterator[bytes]:
     """Piece by piece, since a page may list every case."""
     return map(str.encode, jinja.get_template(template).generate(values))
-
-
-def _urn(name: str) -> str:
-    return UUID(bytes=hashlib.sha256(f"zoo-runner:{name}".encode()).digest()[:16], version=4).urn

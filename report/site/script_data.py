@@ -3,6 +3,7 @@
 import json
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from datetime import UTC
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -11,10 +12,11 @@ import msgspec
 
 from report.analysis.changes import Kind, gist, outline
 from report.analysis.setups import setup_words
+from report.quantities import step_words
 from report.site.urls import case_url, repository_url, run_url, slug
 from report.views.series import Move, RunView, Series
-from report.wording import build_name, outcome, severity
-from zoo_checker.results import CaseId, Result, Status
+from report.wording import FORMULA_START, MEANINGS, build_name, outcome, severity
+from zoo_checker.results import CaseId, Result
 
 _PIECES_AT_ONCE = 1000
 
@@ -51,6 +53,7 @@ def _json_pieces(data: object) -> Iterator[bytes]:
 
 def run_index(all_series: Sequence[Series]) -> list[dict[str, Any]]:
     """Enough of each run to label it and link to it."""
+    builds: dict[object, int] = {}
     return [
         {
             "name": series.name,
@@ -66,6 +69,10 @@ def run_index(all_series: Sequence[Series]) -> list[dict[str, Any]]:
                     "commit": run.header.toolchain.commit,
                     "date": f"{run.header.order[0]:%Y-%m-%d}",
                     "complete": run.header.complete,
+                    "ran": f"{run.header.started.astimezone(UTC):%Y-%m-%d %H:%M}",
+                    "identity": builds.setdefault(run.header.toolchain.identity, len(builds)),
+                    "cases": run.counts.total(),
+                    "leftOut": run.left_out,
                 }
                 for run in series.runs
             ],
@@ -79,6 +86,7 @@ def case_table(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[st
     return {
         "rows": filter(None, (_case_row(case, all_series, results) for case in cases)),
         "results": results.rows,
+        "formulaStart": FORMULA_START,
     }
 
 
@@ -90,9 +98,9 @@ def _case_row(case: CaseId, all_series: Sequence[Series], results: "_ResultTable
         # A case that was never judged has no standing, yet its error must be findable.
         shown = entry.result if entry else track.latest if track else None
         if track and shown:
-            unchecked = bool(track.latest and track.latest.status is Status.ERROR)
+            unjudged = series.unjudged.get(case)
             is_open = bool(entry and entry.open_regression)
-            cells.append([results.number(shown), track.strip, int(is_open), int(unchecked)])
+            cells.append([results.number(shown), track.strip, int(is_open), unjudged or 0])
             operators = track.operators or operators
         else:
             cells.append(None)
@@ -123,12 +131,17 @@ def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str
                 for change in run.diff.changes
                 if change.kind in (Kind.UNCHECKED, Kind.FLAKY)
             ),
+            "steps": [
+                [number_of(step.case), step.figure.title, *step_words(step), step.worse]
+                for step in run.diff.steps
+            ],
             "setup": setups.index(tuple(setup_words(run.header))),
         }
 
     return {
         "cases": ([case, case_url(case)] for case in cases),
         "setups": setups,
+        "meanings": MEANINGS,
         "series": (map(replay, series.runs) for series in all_series),
         "results": results.rows,
     }
@@ -152,6 +165,7 @@ class _ResultTable:
                 "cause": result.cause,
                 "signal": result.signal,
                 "signature": result.signature,
+                "unrun": result.is_unrun or None,
                 "flaky": result.flaky or None,
                 "suspect": result.reference_suspect or None,
                 "rules": result.rules,

@@ -73,8 +73,12 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         urls.commit_url,
         urls.slug,
         wording.attempts_words,
+        wording.baseline_name,
         wording.basis_words,
+        wording.besides_iree,
         wording.build_name,
+        wording.count_parts,
+        wording.count_words,
         wording.counted,
         wording.expectation_words,
         wording.mismatch_figures,
@@ -88,7 +92,7 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         step_words,
         tone,
     )
-    jinja.globals.update(shared, root=root)
+    jinja.globals.update(shared, root=root, meanings=wording.MEANINGS)
     jinja.globals.update({function.__name__: rooted(function) for function in local_urls})
     jinja.globals.update({function.__name__: function for function in helpers})
     jinja.filters.update(day=day, minute=minute, thousands="{:,}".format)

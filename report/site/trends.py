@@ -2,12 +2,14 @@
 
 import html
 import json
+from collections import Counter
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 
-from report.views.series import Series
+from report.analysis.counts import Counts
+from report.views.series import RunView, Series
 from report.wording import COMPILED_NOT_RUN
 from zoo_checker.results import Stage, Status
 
@@ -15,9 +17,10 @@ Figure = dict[str, Any]
 
 # Colours are names from the style sheet; the page's script resolves them for light or dark.
 _STATUS_STYLES = {
-    Status.PASSED: ("pass", "circle"),
-    Status.FAILED: ("fail", "x"),
-    Status.SKIPPED: ("muted", "square-open"),
+    "passed": ("pass", "circle"),
+    "compiled": ("link", "circle-open"),
+    "failed": ("fail", "x"),
+    "skipped": ("muted", "square-open"),
 }
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
 _MAX_MARKED_RUNS = 60
@@ -30,30 +33,14 @@ def load_validators() -> None:
 
 def trend_figures(series: Series) -> dict[str, Figure]:
     """x is a run's position in the series: several runs may share one compiler date."""
-    rows = [
-        (position, source, status.value, stage.value if stage else "", count)
-        for position, run in enumerate(series.runs)
-        for (source, status, stage), count in run.tally.items()
-    ]
-    frame = pd.DataFrame(rows, columns=["run", "source", "status", "stage", "cases"])
-    runs = pd.RangeIndex(len(series.runs))
-
-    def per_run(status: list[Status], column: str) -> pd.DataFrame:
-        chosen = frame[frame["status"].isin([item.value for item in status])]
-        totals = chosen.groupby(["run", column])["cases"].sum().unstack(fill_value=0)
-        return pd.DataFrame(totals).reindex(runs, fill_value=0)
-
-    statuses = per_run(list(_STATUS_STYLES), "status")
-    judged = per_run([Status.PASSED, Status.FAILED], "source")
-    passed = per_run([Status.PASSED], "source").reindex(columns=judged.columns, fill_value=0)
-    rates = (100 * passed / judged.where(judged > 0)).round(1)
-    stages = per_run([Status.FAILED], "stage")
-
-    names = {Status.PASSED: COMPILED_NOT_RUN} if series.latest.header.compile_only else {}
+    compile_only = series.latest.header.compile_only
+    counts = pd.DataFrame([vars(run.standing) for run in series.runs])
+    rates = pd.DataFrame([_rates(run, compile_only) for run in series.runs]).sort_index(axis=1)
+    stages = pd.DataFrame([_failures_by_stage(run) for run in series.runs]).fillna(0).astype(int)
     status_lines = [
-        _line(names.get(status, status.value), statuses[status.value], *style)
-        for status, style in _STATUS_STYLES.items()
-        if status.value in statuses
+        _line(COMPILED_NOT_RUN if name == "compiled" else name, counts[name], *style)
+        for name, style in _STATUS_STYLES.items()
+        if counts[name].any()
     ]
     rate_lines = [_nth_line(n, str(source), rates[source]) for n, source in enumerate(rates)]
     stage_lines = [
@@ -66,6 +53,20 @@ def trend_figures(series: Series) -> dict[str, Figure]:
         "rate": _figure(series, rate_lines, {"range": [-4, 104], "ticksuffix": "%"}),
         "stage": _figure(series, stage_lines, {"rangemode": "tozero"}),
     }
+
+
+def _rates(run: RunView, compile_only: bool) -> dict[str, float]:
+    by_source = run.standing_by_source.items()
+    shares = ((name, *Counts(**n).share(compile_only=compile_only)) for name, n in by_source)
+    return {source: round(100 * good / judged, 1) for source, good, judged in shares if judged}
+
+
+def _failures_by_stage(run: RunView) -> dict[str, int]:
+    found: Counter[str] = Counter()
+    for (_, status, stage), count in run.tally.items():
+        if status is Status.FAILED and stage:
+            found[stage.value] += count
+    return dict(found)
 
 
 def _nth_line(position: int, name: str, values: "pd.Series[Any]") -> go.Scatter:

@@ -3,12 +3,12 @@
 import hashlib
 import re
 from functools import lru_cache
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from report.links import commit_range_url as commit_range_url
 from report.links import commit_url as commit_url
 from report.links import repository_url as repository_url
-from zoo_checker.results import CaseId, RunHeader, TextId
+from zoo_checker.results import CaseId, RunHeader, TextId, without_credentials
 
 _PLAIN = re.compile(r"[a-z0-9][a-z0-9_.-]*(/[a-z0-9_.-]+)*")
 _MAX_SLUG = 120
@@ -21,6 +21,14 @@ def slug(name: str) -> str:
         return name.replace("/", "~")
     readable = re.sub(r"[^a-z0-9_~]+", "-", name.lower().replace("/", "~")).strip("-~")
     return f"{readable[:_MAX_SLUG] or 'x'}~~{hashlib.sha256(name.encode()).hexdigest()[:10]}"
+
+
+def folder_url(address: str) -> str:
+    """Returns the address of the site's folder, in a form that is safe in Markdown too."""
+    return (
+        quote(without_credentials(address).removesuffix("/index.html").rstrip("/"), safe="%:/@[]~")
+        + "/"
+    )
 
 
 def case_url(case: CaseId) -> str:

@@ -1,21 +1,37 @@
 """What the page of one case shows for each configuration."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from report.analysis.standing import Regression
+from report.analysis.changes import Kind, are_alike, compare_verdicts
+from report.analysis.standing import Entry, Regression
 from report.analysis.steps import Step
 from report.history.store import History
-from report.repeating import repeat_command, reproduce_command
+from report.repeating import names_its_iree, repeat_command, reproduce_command, stock_script
 from report.views.series import Series
-from report.views.tracks import CHARTED, Track
-from report.wording import excerpt, severity
+from report.views.tracks import CHARTED, Stretch, Track
+from report.wording import besides_iree, excerpt, severity
 from zoo_checker.results import IREE, CaseId, Result, RunHeader, Status
 
 # The page shows this much of a log; the whole of it is one click away.
 _LOG_HEAD = 12_000
 _LOG_TAIL = 3_000
+_ALTERED = "Its model, data, tolerances or limits changed, so IREE is not judged."
+_DATA_TOO = "Its data or tolerances changed too, but it fails before they play a part."
+_SET_ASIDE = "That regression is still open: this result had other data, tolerances or limits."
+_LOCAL_BUILD = "That run used a local build of IREE. Add --iree DIR to name it."
+
+
+class Period(NamedTuple):
+    """A line of a case's timeline."""
+
+    stretch: Stretch
+    first: RunHeader
+    last: RunHeader
+    # What other than IREE may have changed the verdict at its start.
+    remark: str | None
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,20 @@ class CaseSection:
     commands: str | None
     log: str | None
     charts: list[dict[str, Any]]
+    # The newest first.
+    timeline: Sequence[Period] = ()
+    # What to know before blaming the compiler.
+    cautions: Sequence[str] = ()
+    log_file: Path | None = None
+
+    @property
+    def script(self) -> str | None:
+        """IREE's own commands, ready to paste."""
+        return self.commands and stock_script(self.run, self.result, self.commands)
+
+    @property
+    def repeat_caution(self) -> str | None:
+        return None if names_its_iree(self.run) else _LOCAL_BUILD
 
 
 def case_sections(
@@ -53,6 +83,7 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
     run = series.runs[position].header
     log = history.text(result.log) if result.log else None
     repeat = repeat_command(run, track.source_arguments, case)
+    timeline = _timeline(series, track)
     return CaseSection(
         series=series,
         track=track,
@@ -68,7 +99,50 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
         if log and result.status is not Status.PASSED
         else None,
         charts=_charts(track),
+        timeline=timeline,
+        log_file=history.text_path(result.log) if result.log else None,
+        cautions=list(filter(None, _cautions(entry, timeline))) if entry else (),
     )
+
+
+def _timeline(series: Series, track: Track) -> list[Period]:
+    periods: list[Period] = []
+    earlier: list[tuple[Result, RunHeader]] = []
+    for stretch in track.stretches:
+        first, last = series.runs[stretch.first].header, series.runs[stretch.last].header
+        remark, result = None, stretch.result
+        if result and result.is_verdict:
+            remark = _remark(earlier, result, first) if earlier else None
+            earlier.append((result, last))
+        periods.append(Period(stretch, first, last, remark))
+    return periods[::-1]
+
+
+def _remark(earlier: list[tuple[Result, RunHeader]], result: Result, run: RunHeader) -> str | None:
+    alike = (pair for pair in reversed(earlier) if are_alike(pair[0], result))
+    before, its_run = next(alike, earlier[-1])
+    if (kind := compare_verdicts(before, result)) is None:
+        is_back = compare_verdicts(earlier[-1][0], result) is not None
+        return _ALTERED if is_back else None
+    return _ALTERED if kind is Kind.SUITE_CHANGED else besides_iree(its_run, run)
+
+
+def _cautions(entry: Entry, timeline: list[Period]) -> Iterator[str | None]:
+    if regression := entry.open_regression:
+        yield besides_iree(regression.last_good, regression.first_bad)
+        failure = regression.first_failure
+        yield _DATA_TOO if failure and failure.digest != regression.passed.digest else None
+        yield None if entry.regression else _SET_ASIDE
+        return
+    # The start of the present verdict, however many errors and skips have come between.
+    start = None
+    for period in timeline:
+        if (result := period.stretch.result) and result.is_verdict and entry.verdict:
+            if compare_verdicts(result, entry.verdict):
+                break
+            start = period
+    if start and start.remark:
+        yield f"Since run {start.first.id}: {start.remark}"
 
 
 def _charts(track: Track) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from report.views.series import Series
-from report.wording import severity
+from report.wording import cause_rank, outcome
 from zoo_checker.results import CaseId, Result, RunHeader, Status
 
 
@@ -14,6 +14,11 @@ class RootCause:
     last_seen: RunHeader
     blocked: list[CaseId] = field(default_factory=list)
     regressions: int = 0
+    regressed: set[CaseId] = field(default_factory=set)
+
+    @property
+    def name(self) -> str:
+        return self.example.signature or outcome(self.example)
 
 
 def root_causes(series: Series) -> tuple[list[RootCause], list[RootCause]]:
@@ -29,19 +34,14 @@ def root_causes(series: Series) -> tuple[list[RootCause], list[RootCause]]:
                 cause.last_seen = max(cause.last_seen, last, key=lambda run: run.order)
         entry = series.standing.get(case)
         if entry and entry.result.status is Status.FAILED:
-            causes[entry.result.signature].example = entry.result
-            causes[entry.result.signature].blocked.append(case)
-            causes[entry.result.signature].regressions += bool(entry.open_regression)
+            cause = causes[entry.result.signature]
+            cause.example = entry.result
+            cause.blocked.append(case)
+            cause.regressed.update([case] if entry.open_regression else [])
+            cause.regressions = len(cause.regressed)
     present = [cause for cause in causes.values() if cause.blocked]
     gone = [cause for cause in causes.values() if not cause.blocked]
     return (
-        sorted(
-            present,
-            key=lambda cause: (
-                cause.example.reference_suspect,
-                -len(cause.blocked),
-                severity(cause.example),
-            ),
-        ),
+        sorted(present, key=lambda cause: cause_rank(cause.example, len(cause.blocked))),
         sorted(gone, key=lambda cause: cause.last_seen.order, reverse=True),
     )

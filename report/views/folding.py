@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from msgspec import structs
 
 from report.analysis.builds import BuildNews
-from report.analysis.changes import gist, outline
+from report.analysis.changes import Kind, gist, outline
+from report.analysis.counts import Counts
 from report.analysis.diff import Diff, diff, joined
-from report.analysis.standing import Entry
+from report.analysis.standing import Entry, Standing
 from report.history.checkpoints import chain_of
 from report.history.parts import WHOLE, parts_of_series
 from report.history.standings import are_sound, checkpoints_of, save_standing
@@ -78,7 +79,8 @@ class _Fold:
         before, tracks = self.build.standing, self.tracks
         self.build.add(run)
         after = self.build.standing
-        view.diff = joined(view.diff, _without_long_lists(diff(before, after, run)))
+        _record_diff(view, diff(before, after, run), before)
+        view.left_out += len(after) - sum(result.case in after for result in run.results)
         left = before.keys() - after.keys()
         for case in left:
             tracks[case].remove(position)
@@ -113,6 +115,7 @@ def _view_of(run: Run, series: Series) -> RunView:
         counts=Counter(result.status for result in run.results),
         funnel=funnel(run),
         times=stage_times(run),
+        own=Counts.of(run.results),
     )
 
 
@@ -143,7 +146,14 @@ def _move_to(entry: Entry) -> Move:
     )
 
 
-def _without_long_lists(changes: Diff) -> Diff:
-    """Kept for every run, the whole lists of open and broken ones would fill memory."""
-    fresh = {c.case: changes.open[c.case] for c in changes.changes if c.case in changes.open}
-    return replace(changes, open=fresh, broken=[])
+def _record_diff(view: RunView, whole: Diff, before: Standing) -> None:
+    """Keeps only the new ones of the open and broken cases, whose lists would fill memory."""
+    still_open = {c.case: whole.open[c.case] for c in whole.changes if c.case in whole.open}
+    broken = [
+        result
+        for result in whole.broken
+        if not ((old := before.get(result.case)) and old.result.breaks_expectation)
+    ]
+    view.diff = joined(view.diff, replace(whole, open=still_open, broken=broken))
+    view.open_earlier += len(whole.open.keys() - {c.case for c in whole.of_kind(Kind.REGRESSED)})
+    view.broken += len(whole.broken)

@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from report.analysis.changes import are_alike
 from report.views.series import Series
-from zoo_checker.results import CaseId, RunHeader, Stage, Status
+from report.views.tracks import Track
+from report.wording import COMPILED_NOT_RUN
+from zoo_checker.results import CaseId, Result, RunHeader, Status, Verified
 
 _OPERATOR_SUITE = "ops/"
 
@@ -13,15 +17,21 @@ _OPERATOR_SUITE = "ops/"
 class Support:
     passed: int
     judged: int
-    # If all pass, the run that mended the last of them; else the oldest unbroken pass.
+    # If all pass, the first run in which all are known to; else the oldest unbroken pass.
     since: RunHeader | None
     perhaps_earlier: bool
+    # Whether a failure ended there because its case changed, for all that is known.
+    since_altered: bool = False
+    regressed: int = 0
+    # What else qualifies the figures, such as "2 by shape only".
+    remarks: Sequence[str] = ()
 
     @property
     def level(self) -> str:
         if not self.judged:
             return "untested"
-        return "none" if not self.passed else "all" if self.passed == self.judged else "some"
+        is_whole = self.passed == self.judged and not self.regressed
+        return "none" if not self.passed else "all" if is_whole else "some"
 
 
 @dataclass
@@ -50,20 +60,45 @@ def operators_in(all_series: Sequence[Series]) -> list[Operator]:
 
 
 def support(cases: Sequence[CaseId], series: Series) -> Support:
-    judged, starts, mended = 0, [], []
-    for result in (series.standing[case].result for case in cases if case in series.standing):
-        is_unrun = (result.status, result.stage) == (Status.PASSED, Stage.COMPILE)
-        if is_unrun and not series.latest.header.compile_only:
-            continue
-        judged += result.is_verdict and not result.reference_suspect
-        if result.status is Status.PASSED:
-            track = series.tracks[result.case]
-            starts.append(track.passing_since or 0)
-            mended += starts[-1:] if track.has_failed else []
-    since = max(mended) if mended and len(starts) == judged else min(starts, default=None)
+    entries = [series.standing[case] for case in cases if case in series.standing]
+    results = [entry.result for entry in entries]
+    unrun = [r for r in results if r.is_unrun and not series.latest.header.compile_only]
+    judged = [r for r in results if r.is_verdict and not r.reference_suspect and r not in unrun]
+    starts = [_start(series.tracks[r.case], r) for r in judged if r.status is Status.PASSED]
+    regressed = sum(entry.open_regression is not None for entry in entries)
+    choose = max if len(starts) == len(judged) and not regressed else min
+    since = choose((start.run for start in starts), default=None)
+    ended = [start.failure_was_alike for start in starts if start.run == since]
+    remarks = {
+        "by shape only": sum(r.verified is Verified.SHAPES for r in judged if not r.is_failure),
+        "from an older build": sum(map(series.is_from_older_build, entries)),
+        COMPILED_NOT_RUN: len(unrun),
+        "with a suspect reference": sum(r.reference_suspect for r in results),
+        "skipped": sum(r.status is Status.SKIPPED for r in results),
+    }
     return Support(
         passed=len(starts),
-        judged=judged,
+        judged=len(judged),
         since=None if since is None else series.runs[since].header,
-        perhaps_earlier=since not in mended,
+        perhaps_earlier=all(alike is None for alike in ended),
+        since_altered=False in ended,
+        regressed=regressed,
+        remarks=[f"{count:,} {words}" for words, count in remarks.items() if count],
     )
+
+
+class _Start(NamedTuple):
+    run: int
+    # Whether the failure before it was under the same conditions. None if there was none.
+    failure_was_alike: bool | None
+
+
+def _start(track: Track, passed: Result) -> _Start:
+    """Finds the run since which a case has passed as it does now."""
+    first = track.stretches[-1].last
+    for verdict, stretch in reversed(track.verdicts):
+        if verdict.is_failure:
+            return _Start(first, are_alike(verdict, passed))
+        if are_alike(verdict, passed):
+            first = stretch.first
+    return _Start(first, None)

@@ -1,17 +1,18 @@
 """The front page's verdict on each configuration."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from report.analysis.changes import Kind
+from report.analysis.counts import Counts
 from report.analysis.ordering import misplaced_run
 from report.analysis.setups import setup_change
-from report.news import News, count_rows, news_of
+from report.news import Group, News, news_of
 from report.views.coverage import Coverage, coverage
 from report.views.series import Series
-from report.wording import counted
-from zoo_checker.results import RunHeader, Status
+from report.wording import baseline_name, counted
+from zoo_checker.results import RunHeader
 
 # A nightly that has missed a night. The page's script applies the same rule to the present.
 STALE_AFTER = timedelta(hours=48)
@@ -30,6 +31,22 @@ class Overview:
     coverage: Coverage | None = None
 
     @property
+    def counts(self) -> Counts:
+        """The standing's, with the cases that the newest build could not judge beside them."""
+        flaky, unchecked = (len(self.news.minor.get(k, ())) for k in (Kind.FLAKY, Kind.UNCHECKED))
+        return replace(self.series.latest.standing, flaky=flaky, unchecked=unchecked)
+
+    @property
+    def sections(self) -> list[tuple[str, list[Group], str]]:
+        """The groups of news in the order in which they are shown, each with title and tone."""
+        return [
+            ("New regressions", self.news.regressed, "bad"),
+            ("Failing worse", self.news.worse, "bad"),
+            ("Still open", self.news.still_open, "open"),
+            ("Fixes", self.news.fixed, "good"),
+        ]
+
+    @property
     def range_start(self) -> RunHeader | None:
         """The run from which the commits hold the culprit of every new regression."""
         rows = (row for group in self.news.regressed for row in group.rows)
@@ -38,12 +55,15 @@ class Overview:
         return baseline and min([baseline, *runs], key=lambda run: run.order)
 
 
-def overviews(all_series: Sequence[Series]) -> list[Overview]:
-    """Live configurations first, and among them the worst news."""
+def overviews(all_series: Sequence[Series], now: datetime | None = None) -> list[Overview]:
+    """Live configurations first, and among them the worst news.
+
+    A page leaves out `now`, since it is read later than it is made.
+    """
     newest = max(
         (_last_ran(series) for series in all_series), key=lambda r: r.started, default=None
     )
-    made = [_overview(series, newest) for series in all_series if newest]
+    made = [_overview(series, now or newest.started, bool(now)) for series in all_series if newest]
     return sorted(made, key=lambda o: (o.is_stale, o.tone != "bad", o.tone != "open"))
 
 
@@ -51,12 +71,13 @@ def _last_ran(series: Series) -> RunHeader:
     return max((run.header for run in series.runs), key=lambda header: header.started)
 
 
-def _overview(series: Series, newest: RunHeader) -> Overview:
+def _overview(series: Series, present: datetime, is_by_clock: bool) -> Overview:
     news, last_ran = news_of(series.news), _last_ran(series)
-    behind = newest.started - last_ran.started
+    behind = present - last_ran.started
     notices = _notices(series)
     if behind > STALE_AFTER:
-        notices.insert(0, f"Stale: last run {behind.days} days before the newest run on this site.")
+        when = "ago" if is_by_clock else "before the newest run on this site"
+        notices.insert(0, f"Stale: last run {behind.days} days {when}.")
     return Overview(
         series=series,
         news=news,
@@ -70,40 +91,21 @@ def _overview(series: Series, newest: RunHeader) -> Overview:
 
 
 def _sentence(series: Series, news: News) -> str:
-    latest = series.latest
-    unchecked = len(news.minor.get(Kind.UNCHECKED, ()))
-    tail = f"; {unchecked:,} unchecked" if unchecked else ""
-    if series.news.broken:
-        tail = f"; {counted(len(series.news.broken), 'broken expectation')}{tail}"
-    if series.baseline is None:
-        counts = latest.standing_counts
-        judged = counts[Status.PASSED] + counts[Status.FAILED]
-        passed = counts[Status.PASSED] - latest.passed_unrun
-        verb = "compiled" if latest.header.compile_only else "passed"
-        return f"First run: {passed:,} of {counted(judged, 'case')} {verb}{tail}."
-    if news.still_open:
-        tail = f"; {counted(count_rows(news.still_open), 'earlier regression')} still open{tail}"
-    return f"{news.headline} since {_called(series.baseline, latest.header)}{tail}."
-
-
-def _called(baseline: RunHeader, latest: RunHeader) -> str:
-    old, new = baseline.toolchain, latest.toolchain
-    if old.identity == new.identity:
-        return "the previous run of this build"
-    if old.version != new.version:
-        return f"{old.project} {old.version}"
-    # Not "yesterday", which the page would still say next week.
-    return f"the build of {old.date:%Y-%m-%d}" if old.date else "the previous build"
+    latest = series.latest.header
+    if series.baseline:
+        return news.since(baseline_name(series.baseline, latest))
+    good, judged = series.latest.standing.share(compile_only=latest.compile_only)
+    verb = "compiled" if latest.compile_only else "passed"
+    return f"First run: {good:,} of {counted(judged, 'case')} {verb}{news.tail}."
 
 
 def _tone(series: Series, news: News) -> str:
-    if news.alarming or series.news.broken:
-        return "bad"
-    if news.still_open:
-        return "open"
-    counts = series.latest.counts
-    learnt_something = not series.is_incomplete and counts[Status.PASSED] + counts[Status.FAILED]
-    return "good" if series.baseline and learnt_something and not _misplaced(series) else "neutral"
+    has_verdicts = any(
+        view.own.passed or view.own.compiled or view.own.failed
+        for view in series.runs_of_build(series.latest.header)
+    )
+    is_sure = series.baseline and has_verdicts and not (series.is_incomplete or _misplaced(series))
+    return "good" if is_sure and news.tone == "neutral" else news.tone
 
 
 def _misplaced(series: Series) -> str | None:
@@ -122,11 +124,8 @@ def _notices(series: Series) -> list[str]:
 
 
 def _coverage(series: Series) -> list[str]:
-    build, judged, older = series.latest.header.toolchain.identity, 0, []
-    for case, entry in series.standing.items():
-        if entry.verdict_run and entry.result.is_verdict:
-            judged += 1
-            older += [case] if entry.verdict_run.toolchain.identity != build else []
+    judged = sum(entry.result.is_verdict for entry in series.standing.values())
+    older = [case for case, entry in series.standing.items() if series.is_from_older_build(entry)]
     # The sentence already counts the unchecked ones.
     if {change.case for change in series.news.of_kind(Kind.UNCHECKED)}.issuperset(older):
         return []

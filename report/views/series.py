@@ -2,16 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import MutableMapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from report.analysis.changes import Kind
+from report.analysis.counts import Counts, counted_as
 from report.analysis.diff import TOTAL, Diff
 from report.analysis.forms import Forms
 from report.analysis.setups import setup_change
 from report.analysis.standing import Entry, Origin
 from report.analysis.steps import Step
+from report.news import News, news_of
 from report.views.run_figures import StageTime
 from report.views.tracks import Track
 from zoo_checker.results import UNFINISHED, CaseId, Result, RunHeader, Selection, Stage, Status
@@ -45,6 +47,52 @@ class RunView:
     tally: Tally = field(default_factory=Counter)
     # Entries that differ from the standing before it; None for a case that left.
     moves: MutableMapping[CaseId, Move | None] = field(default_factory=dict)
+    own: Counts = field(default=Counts(), kw_only=True)
+    # Cases of the standing that this run has no result for.
+    left_out: int = field(default=0, kw_only=True)
+    # Of these, `diff` lists only those that are new in this run.
+    open_earlier: int = field(default=0, kw_only=True)
+    broken: int = field(default=0, kw_only=True)
+
+    @property
+    def news(self) -> News:
+        return replace(news_of(self.diff), open_earlier=self.open_earlier, broken=self.broken)
+
+    @property
+    def standing(self) -> Counts:
+        """The counts of the standing after it."""
+        return Counts(**sum(self.standing_by_source.values(), Counter[str]()))
+
+    @property
+    def standing_by_source(self) -> dict[str, Counter[str]]:
+        found: dict[str, Counter[str]] = defaultdict(Counter)
+        for (source, status, stage), count in self.tally.items():
+            found[source][counted_as(Result(case="", status=status, stage=stage))] += count
+        return found
+
+    @property
+    def marks(self) -> list[str]:
+        """What sets it apart from a usual night."""
+        is_rerun = (
+            self.previous and self.previous.toolchain.identity == self.header.toolchain.identity
+        )
+        marks = {
+            "first run": not self.previous,
+            "same build": is_rerun,
+            "incomplete": not self.header.complete,
+            f"partial: {self.counts.total():,} of {self.counts.total() + self.left_out:,} cases": (
+                self.left_out
+            ),
+            f"suite: {self.suite_change}": self.suite_change,
+        }
+        return [words for words, applies in marks.items() if applies]
+
+    @property
+    def moved(self) -> dict[str, int]:
+        """The counts of its news, for a row in a list of runs."""
+        kinds = Counter("worse" if c.worse else c.kind.value for c in self.diff.changes)
+        counts = {name: kinds[name] for name in ("regressed", "worse", "fixed")}
+        return counts | {"broken": self.broken}
 
     @property
     def standing_counts(self) -> Counter[Status]:
@@ -56,8 +104,7 @@ class RunView:
     @property
     def passed_unrun(self) -> int:
         """Cases that the configuration only compiles, in a series that runs the rest."""
-        unrun = (n for (_, *key), n in self.tally.items() if key == [Status.PASSED, Stage.COMPILE])
-        return 0 if self.header.compile_only else sum(unrun)
+        return 0 if self.header.compile_only else self.standing.compiled
 
     @property
     def setup_change(self) -> str | None:
@@ -96,6 +143,19 @@ class Series:
     def latest(self) -> RunView:
         return self.runs[-1]
 
+    def main_run(self, run: RunHeader) -> RunHeader:
+        """Returns the run that checked most with the same build: the night, and not a rerun."""
+        return max(self.runs_of_build(run)[::-1], key=_verdicts_in).header
+
+    def runs_of_build(self, run: RunHeader) -> list[RunView]:
+        return [v for v in self.runs if v.header.toolchain.identity == run.toolchain.identity]
+
+    def is_from_older_build(self, entry: Entry) -> bool:
+        """Whether the entry's verdict is one that the newest build has not given."""
+        run, latest = entry.verdict_run, self.latest.header
+        is_older = run and run.toolchain.identity != latest.toolchain.identity
+        return bool(is_older and entry.result.is_verdict)
+
     @property
     def is_incomplete(self) -> bool:
         """Whether the latest run was cut short, or an earlier one of its build left cases."""
@@ -115,5 +175,15 @@ class Series:
         return found
 
     @cached_property
+    def unjudged(self) -> dict[CaseId, str]:
+        """The cases that the newest build left "unchecked" or found "flaky"."""
+        kinds = (Kind.UNCHECKED, Kind.FLAKY)
+        return {c.case: c.kind.value for c in self.news.changes if c.kind in kinds}
+
+    @cached_property
     def suspects(self) -> int:
         return sum(entry.result.reference_suspect for entry in self.standing.values())
+
+
+def _verdicts_in(run: RunView) -> int:
+    return run.own.passed + run.own.compiled + run.own.failed

@@ -38,7 +38,7 @@ class Track:
     stretches: list[Stretch] = field(default_factory=list)
     operators: tuple[str, ...] = ()
     source_arguments: tuple[str, ...] = ()
-    # The run since which every verdict has been a pass.
+    # Released fields. The first is the run since which every verdict has been a pass.
     passing_since: int | None = None
     has_failed: bool = False
     # Row after row: a run, and a value or NaN for each of CHARTED.
@@ -82,6 +82,11 @@ class Track:
     def remove(self, run: int) -> None:
         self.stretches.append(Stretch(None, run, run))
         self.passing_since = None
+
+    @property
+    def verdicts(self) -> list[tuple[Result, Stretch]]:
+        """Its stretches of verdicts, oldest first."""
+        return [(s.result, s) for s in self.stretches if s.result and s.result.is_verdict]
 
     @property
     def latest(self) -> Result | None:

@@ -16,12 +16,15 @@
     url,
     operators,
     source: id.split("/")[0],
-    cells: cells.map(
-      (cell) =>
-        cell && { ...zooData.table.results[cell[0]], strip: cell[1], open: cell[2], unchecked: cell[3] },
-    ),
+    cells: cells.map((cell) => cell && cellOf(...cell)),
   }));
   let matching = [];
+
+  // `unjudged` is "unchecked" or "flaky" if the newest build, or the latest run, left it so.
+  function cellOf(result, strip, open, unjudged) {
+    unjudged ||= { e: "unchecked", k: "flaky" }[strip.at(-1)];
+    return { ...zooData.table.results[result], strip, open, unjudged };
+  }
 
   const shownConfigs = () => configs.filter(({ name }) => [name, ""].includes(fields.config.value));
   const distinct = (values) => [...new Set(values)].sort((x, y) => x.localeCompare(y, "en"));
@@ -30,7 +33,7 @@
     const query = new URLSearchParams(location.search);
     const choices = {
       config: configs.map((config) => config.name),
-      status: ["passed", "failed", "regressed", "suspect", "skipped", "error"],
+      status: ["passed", "compiled", "failed", "regressed", "suspect", "flaky", "skipped", "error"],
       stage: ["fetch", "import", "compile", "run", "verify"],
       cause: ["mismatch", "crash", "memory", "timeout", "diagnostic"],
       source: distinct(cases.map((item) => item.source)),
@@ -46,27 +49,42 @@
     }
   }
 
-  function hasStatus(cell, status) {
-    if (status === "regressed") return cell.open;
-    if (status === "suspect") return cell.suspect;
-    return cell.status === status || (status === "error" && cell.unchecked);
+  function hasStatus(cell, status, isCompileAskedFor) {
+    const byStatus = {
+      passed: cell.status === "passed" && !cell.flaky && (!cell.unrun || isCompileAskedFor),
+      compiled: cell.unrun && !cell.flaky,
+      failed: cell.status === "failed" && !cell.flaky,
+      regressed: cell.open,
+      suspect: cell.suspect,
+      flaky: cell.unjudged === "flaky",
+      skipped: cell.status === "skipped",
+      error: cell.unjudged === "unchecked",
+    };
+    return Object.hasOwn(byStatus, status) && byStatus[status];
+  }
+
+  // Returns a test of whether a case fits the filters in one configuration.
+  function cellFilter() {
+    const want = Object.fromEntries(new FormData(form));
+    const words = want.q.toLowerCase().split(/\s+/);
+    return (item, config) => {
+      const cell = item.cells[config.column];
+      if (!cell) return false;
+      const operators = item.operators.map((name) => (name.includes("::") ? name : `onnx.${name}`));
+      const text = [item.id, cell.words, cell.signature, cell.unjudged, ...operators].join(" ").toLowerCase();
+      return (
+        (!want.source || item.source === want.source) &&
+        (!want.operator || item.operators.includes(want.operator)) &&
+        (!want.status || hasStatus(cell, want.status, config.compileOnly || want.stage === "compile")) &&
+        ["stage", "cause", "signature"].every((key) => !want[key] || cell[key] === want[key]) &&
+        words.every((word) => text.includes(word))
+      );
+    };
   }
 
   function filtered() {
-    const want = Object.fromEntries(new FormData(form));
-    const words = want.q.toLowerCase().split(/\s+/);
-    const columns = shownConfigs().map((config) => config.column);
-    const cellMatches = (id, cell) =>
-      cell &&
-      (!want.status || hasStatus(cell, want.status)) &&
-      ["stage", "cause", "signature"].every((key) => !want[key] || cell[key] === want[key]) &&
-      words.every((word) => `${id} ${cell.signature ?? ""}`.toLowerCase().includes(word));
-    return cases.filter(
-      (item) =>
-        (!want.source || item.source === want.source) &&
-        (!want.operator || item.operators.includes(want.operator)) &&
-        columns.some((column) => cellMatches(item.id, item.cells[column])),
-    );
+    const [fits, shown] = [cellFilter(), shownConfigs()];
+    return cases.filter((item) => shown.some((config) => fits(item, config)));
   }
 
   // "case" or "config:NAME"; a leading "-" reverses it.
@@ -104,7 +122,7 @@
       configName ? { "data-config": configName } : {},
       element("span", { class: "recent" }, zoo.status(cell), strip),
       cell.open && element("span", { class: "tag bad" }, "regressed"),
-      cell.unchecked && cell.status !== "error" && element("span", { class: "tag" }, "unchecked since"),
+      cell.unjudged && cell.status !== "error" && !cell.flaky && element("span", { class: "tag" }, `${cell.unjudged} since`),
       cell.signature && element("span", { class: "why" }, cell.signature),
     );
   }
@@ -133,21 +151,22 @@
       `${matching.length.toLocaleString("en")} of ${counted(cases.length, "case")}`,
       ...(signature ? [" with the cause ", element("code", {}, signature)] : []),
     );
+    document.getElementById("nothing").hidden = matching.length > 0;
     document.getElementById("clear").hidden = !zoo.queryOf(form).size;
     zoo.keepInUrl(form);
   }
 
-  // A spreadsheet runs a cell that starts like a formula, also after a ; or tab that it splits on.
   function csvCell(value) {
-    const defused = (value ?? "").replace(/(^|[;\t\r\n])(?=[\s"]*[=+\-@])/g, "$1'");
+    const defused = (value ?? "").replace(new RegExp(zooData.table.formulaStart, "g"), "$1'");
     return `"${defused.replaceAll('"', '""')}"`;
   }
 
   function downloadCsv() {
     const keys = ["status", "words", "stage", "cause", "signal", "signature"];
+    const fitsFilters = cellFilter();
     const rows = matching.flatMap((item) =>
       shownConfigs()
-        .filter(({ column }) => item.cells[column])
+        .filter((config) => fitsFilters(item, config))
         .map(({ name, column }) => [
           item.id,
           name,

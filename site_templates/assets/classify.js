@@ -29,14 +29,17 @@ zoo.classify = (() => {
   // From here on, a verdict comes with its digests: { verdict, digest, model }.
   const neededNoData = ({ verdict }) => verdict.status === "failed" && ["import", "compile"].includes(verdict.stage);
   const haveOneModel = (one, other) => Boolean(one.model) && one.model === other.model;
+  const stoppedShortOf = (one, other) => one.verdict.unrun && !other.verdict.unrun && !neededNoData(other);
 
   function areAlike(one, other) {
+    if (stoppedShortOf(one, other) || stoppedShortOf(other, one)) return false;
     if (one.verdict.rules !== other.verdict.rules && (one.verdict.corrected || other.verdict.corrected)) return false;
     if (hitATighterLimit(one.verdict, other.verdict) || hitATighterLimit(other.verdict, one.verdict)) return false;
     return one.digest === other.digest || (haveOneModel(one, other) && [one, other].some(neededNoData));
   }
 
   function speaksFor(one, other) {
+    if (stoppedShortOf(one, other)) return false;
     if (one.digest !== other.digest && !(neededNoData(one) && haveOneModel(one, other))) return false;
     if (one.verdict.status !== "passed") return !hitATighterLimit(one.verdict, other.verdict);
     const limits = Object.values(LIMIT_OF_CAUSE);
@@ -87,15 +90,22 @@ zoo.classify = (() => {
     return moved;
   }
 
+  // Beside the changes, since a skip hides a verdict and does not change it.
+  function skipOf(old, now, change) {
+    const [was, is] = [old, now].map((entry) => entry?.result.status === "skipped");
+    if (was === is || (was && change)) return null;
+    return { kind: is ? "skipped" : "unskipped", before: old?.result, after: now?.result };
+  }
+
   // A run is { series, position }: indices into the standings data.
   return (data, first, second) => {
     const { standing: before, departed } = standingAsOf(data, first);
     const after = standingAsOf(data, second).standing;
     const unjudged = new Map(data.series[second.series][second.position].unjudged);
     return data.cases.flatMap(([id, url], number) => {
-      const result = data.results[unjudged.get(number)];
-      const change = changeOf(before.get(number), after.get(number), result, departed.get(number));
-      return change ? [{ id, url, ...change }] : [];
+      const [old, now] = [before.get(number), after.get(number)];
+      const change = changeOf(old, now, data.results[unjudged.get(number)], departed.get(number));
+      return [change, skipOf(old, now, change)].filter(Boolean).map((found) => ({ id, url, ...found }));
     });
   };
 })();

@@ -9,12 +9,15 @@
   const KINDS = {
     regressed: { title: "Regressed", tint: "bad" },
     fixed: { title: "Fixed", tint: "good" },
-    changed: { title: "Changed", meaning: "still failing, but differently" },
-    "suite-changed": { title: "Suite changed", meaning: "the case itself differs" },
-    flaky: { title: "Flaky", meaning: "attempts differed" },
-    unchecked: { title: "Unchecked", meaning: "not IREE's fault" },
-    new: { title: "New", meaning: "no verdict in the first", brief: true },
-    removed: { title: "Removed", meaning: "absent from the second", brief: true },
+    changed: { title: "Changed" },
+    "suite-changed": { title: "Suite changed" },
+    flaky: { title: "Flaky" },
+    unchecked: { title: "Unchecked" },
+    steps: { title: "Performance and accuracy" },
+    new: { title: "New", across: "Judged only in the second", brief: true },
+    removed: { title: "Removed", across: "Only in the first", brief: true },
+    skipped: { title: "Skipped", across: "Skipped only in the second", brief: true },
+    unskipped: { title: "Unskipped", across: "Skipped only in the first", brief: true },
   };
   const runs = new Map(
     zooData.runs.flatMap((config, series) =>
@@ -22,13 +25,23 @@
     ),
   );
 
+  function label(config, run) {
+    const size = run.leftOut ? `partial, ${counted(run.cases, "case")}` : counted(run.cases, "case");
+    const parts = [config.name, run.build, size, !run.complete && "incomplete", `ran ${run.ran}`, run.id];
+    return parts.filter(Boolean).join(" · ");
+  }
+
   function offerRuns(select) {
     for (const config of zooData.runs) {
-      const options = config.runs.map(
-        (run) => new Option(`${config.name} · ${run.date} · ${run.build} · ${run.id}`, run.id),
-      );
+      const options = config.runs.map((run) => new Option(label(config, run), run.id));
       select.append(element("optgroup", { label: config.name }, ...options.reverse()));
     }
+  }
+
+  // As on the overview: the last run of the previous build, or else the run before.
+  function baselineOf(run) {
+    const earlier = run.config.runs.slice(0, run.position);
+    return earlier.findLast((other) => other.identity !== run.identity) ?? earlier.at(-1) ?? run;
   }
 
   // Returns the ids in the URL that this site does not have.
@@ -37,16 +50,32 @@
     const longest = zooData.runs.reduce((x, y) => (y.runs.length > x.runs.length ? y : x));
     const second = runs.get(query.get("b")) ?? runs.get(longest.runs.at(-1).id);
     b.value = second.id;
-    a.value = (runs.get(query.get("a")) ?? second.config.runs[second.position - 1] ?? second).id;
+    a.value = (runs.get(query.get("a")) ?? baselineOf(second)).id;
     const wanted = Object.hasOwn(KINDS, query.get("kind")) ? query.get("kind") : "";
     kind.replaceChildren(new Option("", wanted));
     return ["a", "b"].map((key) => query.get(key)).filter((id) => id && !runs.has(id));
   }
 
-  function offerKinds(byKind) {
+  const isForwards = (first, second) => first.series === second.series && first.position <= second.position;
+
+  // Those that the runs after the first found. A rerun finds its build's steps again.
+  function stepsBetween(first, second) {
+    const found = new Map();
+    for (let position = first.position + 1; isForwards(first, second) && position <= second.position; position++) {
+      const run = second.config.runs[position];
+      for (const [number, figure, before, after, ratio, worse] of zooData.standings.series[second.series][position].steps) {
+        const [id, url] = zooData.standings.cases[number];
+        found.set(`${number} ${figure} ${run.identity}`, { kind: "steps", id, url, figure, before, after, ratio, worse, run });
+      }
+    }
+    return [...found.values()].sort((x, y) => y.worse - x.worse);
+  }
+
+  function offerKinds(byKind, isAcross) {
     const chosen = kind.value;
     const count = (name) => byKind.get(name)?.length ?? 0;
-    const options = Object.keys(KINDS).map((name) => new Option(`${name} (${count(name)})`, name));
+    const words = (name) => (isAcross && KINDS[name].across?.toLowerCase()) || name;
+    const options = Object.keys(KINDS).map((name) => new Option(`${words(name)} (${count(name)})`, name));
     kind.replaceChildren(new Option("any", ""), ...options);
     kind.value = chosen;
   }
@@ -59,8 +88,18 @@
     if (old !== now) {
       notices.push(`Flags, target or libraries differ. First only: ${only(old, now)}. Second only: ${only(now, old)}.`);
     }
+    if (first.series === second.series && first.position > second.position) {
+      notices.push("The order is reversed: the first run is the newer, so its fixes show as regressions.");
+    }
+    if (first.series === second.series && first !== second && first.identity === second.identity) {
+      notices.push("Both runs are of one build.");
+    }
+    if (!isForwards(first, second)) {
+      notices.push("Figures are compared only from an older run to a newer one of one configuration.");
+    }
     for (const run of new Set([first, second])) {
       if (!run.complete) notices.push(`Run ${run.id} is incomplete.`);
+      if (run.leftOut) notices.push(`Run ${run.id} is partial: ${counted(run.leftOut, "case")} stand as earlier runs left them.`);
     }
     for (const config of new Set([first.config, second.config])) {
       if (config.compileOnly) notices.push(`In ${config.name}, a pass means compiled, not run.`);
@@ -78,16 +117,18 @@
       inOneRepository && commits[0] !== commits[1] && commits.every((c) => /^[0-9a-f]{7,40}$/.test(c));
     const range = `${repository}/compare/${commits.join("...")}`;
     const worse = (byKind.get("changed") ?? []).filter((change) => change.worse).length;
+    const setbacks = (byKind.get("steps") ?? []).filter((step) => step.worse).length;
     const parts = [
       count("regressed") ? counted(count("regressed"), "regression") : "No regressions",
       worse && `${counted(worse, "failure")} worse`,
       count("fixed") && counted(count("fixed"), "fix", "fixes"),
+      setbacks && `${counted(setbacks, "figure")} worse`,
     ];
     const headline = `${parts.filter(Boolean).join(", ")}.`;
     return element(
       "div",
       { class: `verdict ${count("regressed") || worse ? "bad" : "neutral"}` },
-      element("p", { class: "sentence" }, byKind.size ? headline : "No changes."),
+      element("p", { class: "sentence" }, byKind.size ? headline : isForwards(first, second) ? "No changes." : "No verdict differs."),
       element(
         "p",
         { class: "facts" },
@@ -126,19 +167,37 @@
       });
   }
 
-  function section(name, changes, config) {
-    const { title, tint = "", meaning, brief } = KINDS[name];
+  function stepList(steps, config) {
+    const item = ({ id, url, figure, before, after, ratio, worse, run }) =>
+      element(
+        "li",
+        {},
+        element("a", { class: "case", href: `${url}#${config.slug}` }, id),
+        element("span", {}, `${figure} ${before} → ${after} `, element("span", { class: worse ? "tag bad" : "tag" }, ratio)),
+        element("span", { class: "why" }, "with ", element("a", { href: run.url }, run.build)),
+      );
+    const list = element("ul", { class: "changes" });
+    steps.forEach((step) => list.append(item(step)));
+    return list;
+  }
+
+  function section(name, changes, config, isAcross) {
+    const { tint = "", brief } = KINDS[name];
+    const across = isAcross && KINDS[name].across;
+    const meaning = !across && zooData.standings.meanings[name];
     const size = element("span", { class: "count" }, changes.length.toLocaleString("en"));
-    const heading = element("h2", { class: tint }, title, " ", size, meaning && element("small", {}, meaning));
-    let body = groups(changes, config);
+    const heading = element("h2", { class: tint }, across || KINDS[name].title, " ", size, meaning && element("small", {}, meaning));
+    let body = name === "steps" ? [stepList(changes, config)] : groups(changes, config);
     if (brief && !kind.value) body = [element("details", {}, element("summary", {}, "Show them"), ...body)];
     return element("div", { "data-kind": name }, heading, ...body);
   }
 
   function show(unknownIds = []) {
     const [first, second] = [runs.get(a.value), runs.get(b.value)];
-    const byKind = Map.groupBy(zoo.classify(zooData.standings, first, second), (c) => c.kind);
-    offerKinds(byKind);
+    const isAcross = first.series !== second.series;
+    const changes = [...zoo.classify(zooData.standings, first, second), ...stepsBetween(first, second)];
+    const byKind = Map.groupBy(changes, (change) => change.kind);
+    offerKinds(byKind, isAcross);
     const notices = [
       ...unknownIds.map((id) => `This site has no run ${id}; the comparison below is of other runs.`),
       ...noticesFor(first, second),
@@ -150,18 +209,29 @@
         ...notices.map((text) => element("p", { class: "notice" }, text)),
       );
     const shown = Object.keys(KINDS).filter((name) => byKind.has(name) && [name, ""].includes(kind.value));
-    document
-      .getElementById("changes")
-      .replaceChildren(...shown.map((name) => section(name, byKind.get(name), second.config)));
+    const sections = shown.map((name) => section(name, byKind.get(name), second.config, isAcross));
+    if (kind.value && !sections.length) sections.push(element("p", {}, "There is no change of that kind."));
+    document.getElementById("changes").replaceChildren(...sections);
+  }
+
+  function showUrl() {
+    const unknownIds = chooseFromUrl();
+    show(unknownIds);
     if (!unknownIds.length) zoo.keepInUrl(form);
+  }
+
+  function showChoice() {
+    show();
+    zoo.keepInUrl(form, true);
   }
 
   offerRuns(a);
   offerRuns(b);
-  show(chooseFromUrl());
-  form.addEventListener("change", () => show());
+  showUrl();
+  addEventListener("popstate", showUrl);
+  form.addEventListener("change", showChoice);
   document.getElementById("swap").addEventListener("click", () => {
     [a.value, b.value] = [b.value, a.value];
-    show();
+    showChoice();
   });
 })();

@@ -26,9 +26,10 @@ const zoo = {
     return new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
   },
 
-  keepInUrl(form) {
+  // With `isStep`, Back returns to what the form held before.
+  keepInUrl(form, isStep = false) {
     const query = zoo.queryOf(form).toString();
-    history.replaceState(null, "", query ? `?${query}` : location.pathname);
+    history[isStep ? "pushState" : "replaceState"](null, "", query ? `?${query}` : location.pathname);
   },
 };
 
@@ -57,12 +58,19 @@ function warnIfStale(notice) {
   }
 }
 
+function fillInAddress(code) {
+  if (!location.protocol.startsWith("http")) return;
+  const address = new URL(".", location).href.replaceAll("(", "%28").replaceAll(")", "%29");
+  code.textContent = code.textContent.replaceAll("(SITE_URL/", () => `(${address}`);
+}
+
 function enableRowFilter(form) {
   const rows = document.getElementById(form.dataset.filtersRows).tBodies[0].rows;
   const search = form.elements.q;
   const apply = () => {
-    const wanted = search.value.trim().toLowerCase();
+    const wanted = search.value.trim().toLowerCase().replace(/^onnx\./, "");
     for (const row of rows) row.hidden = !row.cells[0].textContent.toLowerCase().includes(wanted);
+    document.getElementById("no-operator").hidden = [...rows].some((row) => !row.hidden);
   };
   form.hidden = false;
   search.value = new URLSearchParams(location.search).get("q") ?? "";
@@ -74,6 +82,7 @@ function enableRowFilter(form) {
 }
 
 document.querySelectorAll("[data-copy]").forEach(enableCopying);
+document.querySelectorAll("[data-lacks-address] code").forEach(fillInAddress);
 document.querySelectorAll("[data-last-ran]").forEach(warnIfStale);
 document.querySelectorAll("[data-filters-rows]").forEach(enableRowFilter);
 document.addEventListener("submit", (event) => event.preventDefault());

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from zoo_checker.triage.bisection import find_turn
+from zoo_checker.triage.lookahead import Lookahead
 from zoo_checker.triage.shrinking import Shrinker
 
 
@@ -46,3 +47,23 @@ def test_bisection_brackets_the_turn_in_few_checks(first, unjudged):
     assert turn.last_before < first <= turn.first_after
     assert set(turn.unjudged) == set(range(turn.last_before + 1, turn.first_after)) <= unjudged
     assert len(set(asked) - unjudged) <= math.ceil(math.log2(100)) + 1
+
+
+@given(st.sets(st.integers(0, 99), min_size=1, max_size=3))
+def test_looking_ahead_changes_no_answer_and_drops_nothing(bad):
+    made, taken, discarded = [], [], []
+
+    def answer(nodes):
+        made.append(nodes)
+        return nodes
+
+    def fails(nodes):
+        taken.append(checks.ask(nodes))
+        return bad.issubset(taken[-1])
+
+    with Lookahead(answer, discarded.append, spare=2) as checks:
+        shrinker = Shrinker(range(100), fails, checks.foresee)
+        shrinker.shrink()
+    assert (shrinker.best, len(taken)) == shrunk(100, bad.issubset)
+    assert sorted(made) == sorted(taken + discarded)
+    assert len(made) > len(taken)

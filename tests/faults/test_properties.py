@@ -123,6 +123,8 @@ def test_only_a_sound_failure_after_a_pass_of_the_same_case_is_a_regression(runs
     assert len({change.case for change in found.changes}) == len(found.changes)
     for result in runs[-1].results:
         earlier = (r for run in runs[:-1] for r in run.results if r.is_verdict)
+        # What was only compiled says nothing of what happens later.
+        earlier = (r for r in earlier if not r.is_unrun or result.needed_no_data)
         alike = [r.status for r in earlier if (r.case, r.digest) == (result.case, result.digest)]
         if result.case in regressed:
             assert result.is_failure and Status.PASSED in alike

@@ -110,5 +110,10 @@ def test_tables():
 def test_reproduce_is_not_handed_a_flag_that_only_check_has():
     run = night(0, {}, arguments=("--static",), benchmark=True)
     repeat = repeat_command(run, ["-s", "s"], "s/a")
-    assert repeat == "zoo-runner -s s -m s/a --static --benchmark --no-record"
-    assert reproduce_command(run, ["-s", "s"], "s/a") == "zoo-runner reproduce s/a -s s --static"
+    assert (
+        repeat == "zoo-runner -s s -m s/a --static --iree 3.14.0rc20260301 --benchmark --no-record"
+    )
+    assert (
+        reproduce_command(run, ["-s", "s"], "s/a")
+        == "zoo-runner reproduce s/a -s s --static --iree 3.14.0rc20260301"
+    )

@@ -34,8 +34,11 @@ def test_the_page_classifies_as_the_diff_does(visit, tmp_path):
     ]
     seen = Counter()
     for (first, before), (second, after) in itertools.product(standings, repeat=2):
-        changes = diff(before, after, second).changes
-        assert in_browser[f"{first.id} {second.id}"] == [
+        found, rows = diff(before, after, second), in_browser[f"{first.id} {second.id}"]
+        changes = found.changes
+        for kind, cases in (("skipped", found.skipped), ("unskipped", found.unskipped)):
+            assert [row.partition("|")[0] for row in rows if f"|{kind}|" in row] == cases
+        assert [row for row in rows if "skipped|false|" not in row] == [
             f"{c.case}|{c.kind}|{str(c.worse).lower()}|{outcome(c.before)}|{outcome(c.after)}"
             for c in changes
         ]

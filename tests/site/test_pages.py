@@ -8,19 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from report.site.urls import case_url
+from tests.support.pages import drawn, texts
 from tests.support.sample_site import HOSTILE_CASE, MARKUP, NOW
-
-expect.set_options(timeout=60_000)
-
-
-def texts(scope, selector):
-    return [" ".join(text.split()) for text in scope.locator(selector).all_text_contents()]
-
-
-def drawn(chart):
-    chart.scroll_into_view_if_needed()
-    chart.locator(".scatterlayer .trace").first.wait_for(state="attached")
-    return dict(chart.evaluate("box => box.data.map(t => [t.name, t.y])"))
 
 
 @pytest.mark.parametrize("from_server", [False, True])
@@ -178,7 +167,7 @@ def test_a_case_shows_its_range_figures_commands_and_charts(visit, served):
     expect(page.get_by_role("button", name="Copy: With Zoo Runner")).to_have_text("Copied")
     assert (
         page.evaluate("navigator.clipboard.readText()")
-        == "zoo-runner -s s -m ops/wrong --no-record"
+        == "zoo-runner -s s -m ops/wrong --iree 3.14.0rc20260306 --no-record"
     )
     lines = [drawn(chart)[""] for chart in page.locator(".chart").all()]
     assert lines == [[1, 1], [9000, 9100, 9200], [1e-7, 1e-7]]
@@ -214,7 +203,7 @@ def test_operators_say_where_and_since_when(visit):
 
     assert on_cpu("Add") == "1 of 1 pass since 3.14.0rc20260301 or before"
     assert on_cpu("Bar") == "1 of 1 pass since 3.14.0rc20260306"
-    assert on_cpu("Foo") == "0 of 3 pass"
+    assert on_cpu("Foo") == "0 of 3 pass 2 regressed"
     page.get_by_label("Find an operator").fill("ad")
     assert texts(page, "tbody th:visible") == ["Add"]
     page.get_by_role("link", name="Add").click()

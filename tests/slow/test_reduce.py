@@ -58,8 +58,8 @@ def test_600_nodes_come_down_to_the_wrong_one(cli):
 def test_past_a_rejected_node(cli):
     chain(cli.folder / "m", [*negations(2), ("Log1p", {}), ("Expm1", {}), *WRONG])
     chain(cli.folder / "n", [*negations(2), *WRONG, ("Log1p", {}), ("Expm1", {})])
-    for name, hidden in (("m", "Expm1"), ("n", "SpaceToDepth")):
-        finished = cli("reduce", name, "-s", name, "-o", "out", "--past")
+    for name, hidden, jobs in (("m", "Expm1", 1), ("n", "SpaceToDepth", 2)):
+        finished = cli("reduce", name, "-s", name, "-o", "out", "--past", "-j", jobs)
         assert (finished.status, operators(cli.folder / "out")) == (0, [hidden])
         assert "This was hidden by node" in finished.out
 

@@ -48,9 +48,10 @@ def test_backfill_then_bisect_finds_the_real_regression(cli, shared_workdir):
         REGRESSED, good="3.12", bad="3.13", workdir=shared_workdir, history=cli.history
     )
     assert (found.last_before, found.first_after, found.was_fixed) == ("3.12.0", "3.13.0", False)
-    swapped = cli("bisect", REGRESSED, *ops, "--good", "3.13.0", "--bad", "3.14.0")
+    swapped = cli("bisect", REGRESSED, *ops, "--good", "3.13.0", "--bad", "3.14.0", "-j", 2)
     assert swapped.status == 2
     assert "fails with 3.13.0, which should be the good one" in swapped.err
+    assert "It fails in the oldest release too" in swapped.err
 
 
 def wheel(folder, package, version, scripts):

@@ -76,7 +76,7 @@ class Team:
 
     def record_and_publish(self, shards):
         recorder, status = self.job(NIGHTLY["record"], shards)
-        publisher, published = self.job(NIGHTLY["publish"])
+        publisher, published = self.job(NIGHTLY["publish"], SITE_URL="https://example.org/zoo")
         assert published == 0
         runs = [json.loads(path.read_text()) for path in publisher.glob("history/cpu/*.json")]
         return status, (recorder / "summary.md").read_text(), runs, publisher / "public"

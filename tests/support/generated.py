@@ -10,6 +10,7 @@ RESULTS = [
     *FAILURES,
     made.TIMEOUT,
     made.MEMORY,
+    made.COMPILED,
     made.SKIP,
     made.ERROR,
     made.FLAKY,

@@ -1,5 +1,6 @@
 """Checks cases on this machine, and confirms their results. Its threads share one runner."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,11 +16,14 @@ from zoo_checker.execution.task import Outcome, Task, unchecked
 from zoo_checker.execution.workspace import Workspace
 from zoo_checker.locking import locked
 from zoo_checker.processes.child import Limits
+from zoo_checker.processes.deadline import reminding
 from zoo_checker.processes.warm import WarmPool
 from zoo_checker.results import Reason, Status
 from zoo_checker.sources.transfers import Transfers
 from zoo_checker.toolchain.locate import Tools
 from zoo_checker.toolchain.workbench import Workbench
+
+logger = logging.getLogger(__name__)
 
 # Long enough to kill children; a thread that is busy with a large file has none.
 _GRACE_SECONDS = 3
@@ -66,7 +70,12 @@ class CaseRunner:
             if driver := task.target.accelerator:
                 # Modules that ran side by side have crashed GPUs in IREE's own CI.
                 bench.device_lock = workdir / "devices" / driver
-            yield bench
+
+            def remind(seconds: float) -> None:
+                logger.info("%s: %s (%.0f s so far)", task.case.id, bench.activity, seconds)
+
+            with reminding(remind):
+                yield bench
 
     def close(self) -> None:
         """Afterwards no child process is left."""

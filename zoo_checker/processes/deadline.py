@@ -1,4 +1,4 @@
-"""Stops a whole piece of work: at a time limit, or when its caller asks."""
+"""Watches a whole piece of work from another thread: to stop it, or to say that it goes on."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from threading import Event, Thread, Timer
 
 _TICK_SECONDS = 0.05
+FIRST_REMINDER_SECONDS, _LONGEST_PAUSE_SECONDS = 15.0, 300.0
 
 
 @contextmanager
@@ -36,6 +37,26 @@ def calling_when(asked: Event | None, stop: Callable[[], None]) -> Iterator[None
         stop()
     elif asked:
         Thread(target=watch, args=(asked,), daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
+
+
+@contextmanager
+def reminding(remind: Callable[[float], None]) -> Iterator[None]:
+    """Calls `remind` with the seconds so far while the block lasts, ever less often."""
+    ended = Event()
+
+    def wait() -> None:
+        waited = 0.0
+        while not ended.wait(
+            pause := min(waited, _LONGEST_PAUSE_SECONDS) or FIRST_REMINDER_SECONDS
+        ):
+            waited += pause
+            remind(waited)
+
+    Thread(target=wait, daemon=True).start()
     try:
         yield
     finally:

@@ -154,6 +154,11 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return self.status is Status.FAILED and not self.flaky
 
     @property
+    def is_unrun(self) -> bool:
+        """Whether it passed without its outputs being looked at, as when it was only compiled."""
+        return self.status is Status.PASSED and self.stage not in (Stage.VERIFY, None)
+
+    @property
     def needed_no_data(self) -> bool:
         """Whether it failed before its data or tolerances could play a part."""
         return self.is_failure and self.stage in (Stage.IMPORT, Stage.COMPILE)

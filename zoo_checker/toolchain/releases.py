@@ -4,6 +4,8 @@ import os
 import re
 import sys
 import tempfile
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError
 from importlib.metadata import version as installed_version
 from pathlib import Path
 
@@ -35,7 +37,7 @@ def tools_for(wanted: str | None, workdir: Path) -> Tools:
         return locate_tools(None)
     release = as_release(wanted)
     if release and not Path(wanted).is_dir():
-        return locate_tools(_installed(release, workdir))
+        return locate_tools(None if _is_our_own(release) else _installed(release, workdir))
     return locate_tools(Path(wanted))
 
 
@@ -60,6 +62,13 @@ def releases_between(
             if not pinned or Version(pinned[1]) <= older:
                 return found
             found.insert(0, Version(pinned[1]))
+
+
+def _is_our_own(release: Version) -> bool:
+    """Whether Zoo Runner's own environment has that release, which then needs no download."""
+    with suppress(PackageNotFoundError):
+        return all(installed_version(name) == str(release) for name in (_COMPILER, _RUNTIME))
+    return False
 
 
 def _installed(release: Version, workdir: Path) -> Path:

@@ -23,6 +23,14 @@ logger = logging.getLogger(__name__)
 # Diagnostics quote whole operations, weights and all.
 _MAX_LOG_LINE = 2000
 _NEARLY_FULL_BYTES = 1 << 20
+_ACTIVITIES = {
+    Stage.FETCH: "fetching and opening the model",
+    Stage.IMPORT: "importing",
+    Stage.COMPILE: "compiling",
+    Stage.RUN: "running the module and its reference",
+    Stage.VERIFY: "judging the outputs",
+}
+_LOOKING_CLOSER = "compiling a second time, to name the cause of the failure"
 
 
 @dataclass
@@ -49,6 +57,12 @@ class Workbench:
     log: list[str] = field(default_factory=list)
     # For a tool that is an interpreter: a warm process that runs its scripts in its place.
     interpreters: dict[str, Program] = field(default_factory=dict)
+    _is_looking_closer: bool = field(default=False, init=False)
+
+    @property
+    def activity(self) -> str:
+        """What is going on, in words."""
+        return _LOOKING_CLOSER if self._is_looking_closer else _ACTIVITIES[self.stage]
 
     def run(self, command: Sequence[str], product: str | None = None) -> Exit:
         """Runs a tool that must succeed."""
@@ -117,12 +131,16 @@ class Workbench:
         return self._run_warm(INSTALLED_IMPORTER, arguments, guest=script)
 
     def look_closer(self, command: Sequence[str]) -> str:
-        """Runs a tool for its output alone, outside the record and the stage's time."""
+        """Runs a tool for its output alone, outside the record and the stage's time limit."""
         tool, *arguments = command
         argv = [*self.tools.executable(tool), *arguments]
         # A symbolizer takes seconds over a stack that is in the log already.
         env = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
-        return run(argv, self.limits, cwd=self.folder, stop=self.stop, env=env).output
+        self._is_looking_closer = True
+        ended = run(argv, self.limits, cwd=self.folder, stop=self.stop, env=env)
+        self._is_looking_closer = False
+        self.add_seconds(ended.seconds)
+        return ended.output
 
     @contextmanager
     def recording(self, commands: list[list[str]]) -> Iterator[None]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from threading import Lock
 
 from msgspec import structs
 
@@ -19,6 +20,7 @@ from zoo_checker.frontends.onnx.tracing import trace
 from zoo_checker.results import Result, Stage, Status
 from zoo_checker.sources.case import Case
 from zoo_checker.triage.lab import Examined, Lab
+from zoo_checker.triage.lookahead import Lookahead
 from zoo_checker.triage.shrinking import Nodes, Shrinker
 from zoo_checker.verification.rounding import PIECE_RTOL
 from zoo_checker.verification.tensors import DataSet
@@ -48,9 +50,13 @@ class Cut:
 
 
 class Reduction:
-    def __init__(self, lab: Lab, whole: Examined, on_better: Callable[[Path], None]) -> None:
+    def __init__(
+        self, lab: Lab, whole: Examined, on_better: Callable[[Path], None], jobs: int = 1
+    ) -> None:
         """`on_better` is given the folder of each model that is the best so far."""
         self._lab = lab
+        self._jobs = jobs
+        self._lock = Lock()
         self._whole = whole
         self._on_better = on_better
         self._cutter: Cutter | None = None
@@ -128,21 +134,25 @@ class Reduction:
         return cut.nodes[-1] if cut.nodes else None
 
     def _shrink(self, nodes: Nodes, wanted: Result) -> None:
-        def fails(candidate: Nodes, fold: bool = True) -> bool:
-            cut = self._check(candidate, only_compile=wanted.stage in _BEFORE_RUN, fold=fold)
+        self.is_least = False
+        self._search(nodes, wanted, fold=True)
+        # The failure may be that the compiler does not fold them, and then an input does as well.
+        if self.best and any(map(self.cutter.is_foreseeable, self.best.nodes)):
+            self._search(self.best.nodes, wanted, fold=False)
+        self.is_least = True
+
+    def _search(self, nodes: Nodes, wanted: Result, *, fold: bool) -> None:
+        def fails(candidate: Nodes) -> bool:
+            cut = checks.ask(candidate)
             if cut and is_the_same_failure(wanted, cut.result):
                 self._take(cut)
                 return True
-            if cut:
-                shutil.rmtree(cut.task.case.path.parent)
+            _discard(cut)
             return False
 
-        self.is_least = False
-        Shrinker(nodes, fails).shrink()
-        # The failure may be that the compiler does not fold them, and then an input does as well.
-        if self.best and any(map(self.cutter.is_foreseeable, self.best.nodes)):
-            Shrinker(self.best.nodes, partial(fails, fold=False)).shrink()
-        self.is_least = True
+        check = partial(self._check, only_compile=wanted.stage in _BEFORE_RUN, fold=fold)
+        with Lookahead[Nodes, Cut | None](check, _discard, self._jobs - 1) as checks:
+            Shrinker(nodes, fails, checks.foresee).shrink()
 
     def _take(self, cut: Cut) -> None:
         if self.best and self.best is not self.in_front:
@@ -153,7 +163,8 @@ class Reduction:
     def _check(self, nodes: Nodes, *, only_compile: bool, fold: bool = True) -> Cut | None:
         """None if the graph cannot be cut there."""
         folder, whole = self._lab.new_folder(), self._whole.task
-        noise = self.cutter.write(nodes, folder, fold=fold)
+        with self._lock:
+            noise = self.cutter.write(nodes, folder, fold=fold)
         if noise is None:
             return None
         tolerance = self._whole.prepared.model.tolerance or whole.case.tolerance
@@ -168,15 +179,21 @@ class Reduction:
         target = structs.replace(task.target, device=None) if only_compile else task.target
         examined = self._lab.examine(replace(task, target=target), self._whole.tools)
         examined.discard()
-        self.compilations += 1
         result = examined.result
-        self.unchecked += result.status is Status.ERROR
+        with self._lock:
+            self.compilations += 1
+            self.unchecked += result.status is Status.ERROR
         logger.info(
             "[%d] %d of %d nodes (%d to %d): %s",
             *(self.compilations, len(nodes), len(self.cutter.nodes), nodes[0], nodes[-1]),
             result.signature or result.message or "no failure",
         )
         return Cut(nodes, task, result)
+
+
+def _discard(cut: Cut | None) -> None:
+    if cut:
+        shutil.rmtree(cut.task.case.path.parent)
 
 
 def _data_set(whole: Examined) -> DataSet | None:

@@ -1,0 +1,96 @@
+"""Finds in history the source and the flags of a case that triage is asked about by name alone."""
+
+import logging
+import shlex
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from report.history.store import History, StoredRun
+from report.repeating import installable, source_arguments
+from report.wording import build_name
+from zoo_app.ask import cases_called
+from zoo_app.options import CaseOptions, make_options, parse_flags
+from zoo_checker.errors import SetupError
+from zoo_checker.results import COMPILE_ONLY, CaseId, Toolchain
+
+logger = logging.getLogger(__name__)
+
+Options = TypeVar("Options", bound=CaseOptions)
+
+# With one of these the user has chosen another configuration than any recorded one.
+_OWN_TARGET = {"compile_args", "run_args", "device"}
+
+
+@dataclass(frozen=True)
+class _Sighting:
+    case: CaseId
+    run: StoredRun
+    has_regressed: bool
+    fails: bool
+
+
+def as_recorded(
+    typed: str, options: Options, *, takes_iree: bool = True
+) -> tuple[str, Options, Toolchain | None]:
+    """Returns the case's id, the options with what history adds, and the recorded IREE.
+
+    History is not asked if the options name a source or a configuration.
+    """
+    if options.sources or options.config or options.zoo:
+        return typed, options, None
+    name = options.settings.get("name")
+    found = _sighting(History(options.history), typed, name)
+    if found is None:
+        return typed, options, None
+    run = found.run.read()
+    words = source_arguments(run).get(found.case, ())
+    has_own_target = _OWN_TARGET.intersection(options.settings)
+    words += () if has_own_target else run.arguments
+    logger.info("From run %s of %s: %s", run.id, run.config.name, shlex.join(words))
+    try:
+        recorded = make_options(CaseOptions, parse_flags(CaseOptions, words))
+    except ValueError as error:
+        raise SetupError(f"cannot use the flags of run {run.id}: {error}; give -s") from error
+    # The name chose the series, and the recorded flags lead to the same one.
+    own = {key: value for key, value in options.settings.items() if key != "name" or has_own_target}
+    merged = replace(
+        options,
+        sources=recorded.sources,
+        config=recorded.config,
+        zoo=recorded.zoo,
+        mirrors=options.mirrors or recorded.mirrors,
+        iree=options.iree or (recorded.iree if takes_iree else None),
+        settings=recorded.settings | own,
+    )
+    return found.case, merged, None if options.iree else run.toolchain
+
+
+def warn_of_another_build(recorded: Toolchain | None, used: Toolchain) -> None:
+    if recorded and recorded.identity != used.identity:
+        logger.warning(
+            "History has its verdict from %s, and this is %s. For that one, add --iree %s",
+            *map(build_name, (recorded, used)),
+            installable(recorded) or "DIR",
+        )
+
+
+def _sighting(history: History, typed: str, name: str | None) -> _Sighting | None:
+    """Takes a regression before a failure, and either before a pass; then the simplest series."""
+    sightings = []
+    for series, runs in history.series().items():
+        if name not in (None, series, series.removesuffix(COMPILE_ONLY)):
+            continue
+        standing, by_id = history.standing(runs), {stored.header.id: stored for stored in runs}
+        for case in cases_called(typed, standing):
+            state = standing[case].regressed or standing[case]
+            if state.verdict and state.verdict_run and state.verdict_run.target:
+                run = by_id[state.verdict_run.id]
+                sightings.append(
+                    _Sighting(case, run, bool(state.regression), state.verdict.is_failure)
+                )
+    if len(cases := sorted({one.case for one in sightings})) > 1:
+        raise SetupError(f"{typed!r} stands for {len(cases)} cases ({', '.join(cases)}); name one")
+    sightings.sort(key=lambda s: (not s.has_regressed, not s.fails, len(s.run.header.config.name)))
+    if others := [one.run.header.config.name for one in sightings[1:]]:
+        logger.info("It is also in %s, which --name chooses", ", ".join(others))
+    return next(iter(sightings), None)
