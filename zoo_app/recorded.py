@@ -46,6 +46,8 @@ def as_recorded(
     words = source_arguments(run).get(found.case, ())
     has_own_target = _OWN_TARGET.intersection(options.settings)
     words += () if has_own_target else run.arguments
+    if "--iree" in words and (options.iree or not takes_iree):
+        words = words[: words.index("--iree")] + words[words.index("--iree") + 2 :]
     logger.info("From run %s of %s: %s", run.id, run.config.name, shlex.join(words))
     try:
         recorded = make_options(CaseOptions, parse_flags(CaseOptions, words))
@@ -59,7 +61,7 @@ def as_recorded(
         config=recorded.config,
         zoo=recorded.zoo,
         mirrors=options.mirrors or recorded.mirrors,
-        iree=options.iree or (recorded.iree if takes_iree else None),
+        iree=options.iree or recorded.iree,
         settings=recorded.settings | own,
     )
     return found.case, merged, None if options.iree else run.toolchain

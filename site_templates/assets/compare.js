@@ -27,7 +27,9 @@
 
   function label(config, run) {
     const size = run.leftOut ? `partial, ${counted(run.cases, "case")}` : counted(run.cases, "case");
-    const parts = [config.name, run.build, size, !run.complete && "incomplete", `ran ${run.ran}`, run.id];
+    // A closed picker shows only the start, so what tells runs apart comes early.
+    const state = !run.complete && "incomplete";
+    const parts = [config.name, `${run.version}, ${run.date}`, size, state, `ran ${run.ran}`, run.build, run.id];
     return parts.filter(Boolean).join(" · ");
   }
 

@@ -49,8 +49,8 @@ def test_compare_starts_from_the_previous_build_and_leaves_nothing_out(visit, ba
         page, ".notice"
     )
     labels = texts(page, "[name=a] option")
-    assert labels[1].endswith("partial, 1 case · ran 2026-03-04 03:00 · cpu-3")
-    assert labels[3].endswith("· 9 cases · ran 2026-03-02 03:00 · cpu-1")
+    assert labels[1].startswith("cpu · 3.11.0, 2026-03-02 · partial, 1 case · ran 2026-03-04 03:00")
+    assert labels[3].startswith("cpu · 3.11.0, 2026-03-02 · 9 cases · ran 2026-03-02 03:00")
 
 
 def test_back_returns_to_the_previous_comparison(visit, base):
