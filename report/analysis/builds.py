@@ -36,6 +36,8 @@ class BuildNews:
             if is_new_build:
                 self._unjudged, self._alarms = {}, {}
         earlier, self.standing, self.latest = self.standing, advance(self.standing, run), run.header
+        for case in [c for c in self._unjudged if c in earlier and c not in self.standing]:
+            del self._unjudged[case]
         for result in run.results:
             if result.is_failure:
                 self._note_alarm(result.case, earlier, run)

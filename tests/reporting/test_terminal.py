@@ -164,3 +164,11 @@ def test_one_case_is_not_buried_under_the_others_regressions(cli):
     assert len(out.splitlines()) < 20
     assert "still open: 700\n  s/c5: compile diagnostic since" in out
     assert "`zoo-runner status` lists them" in out
+
+
+def test_a_case_that_left_after_an_error_is_removed_and_not_unchecked(cli):
+    nights = [night(0, {"a": PASS, "b": PASS}), night(1, {"a": ERROR, "b": PASS})]
+    history_of(cli.history, *nights, night(2, {"b": PASS}, build=1))
+    out = cli("status").out
+    assert "1 removed (gone from their source): s/a" in out
+    assert "unchecked" not in out
