@@ -189,9 +189,12 @@ def mismatch_figures(mismatch: Mismatch) -> MismatchFigures:
     )
 
 
-def count_parts(counts: Counts, run: RunHeader) -> list[tuple[str, str]]:
-    """Returns the fields that are worth showing, each with words such as "3 passed"."""
-    always = ("compiled" if run.compile_only else "passed", "failed")
+def count_parts(counts: Counts, run: RunHeader | None = None) -> list[tuple[str, str]]:
+    """Returns the fields that are worth showing, each with words such as "3 passed".
+
+    With `run`, its series' passes and failures are shown even if there are none.
+    """
+    always = ("compiled" if run.compile_only else "passed", "failed") if run else ()
     return [
         (name, f"{count:,} {COMPILED_NOT_RUN if name == 'compiled' else name}")
         for name, count in vars(counts).items()
@@ -199,8 +202,12 @@ def count_parts(counts: Counts, run: RunHeader) -> list[tuple[str, str]]:
     ]
 
 
-def count_words(counts: Counts, run: RunHeader) -> str:
+def count_words(counts: Counts, run: RunHeader | None = None) -> str:
     return "; ".join(words for _, words in count_parts(counts, run))
+
+
+def no_causes(standing: Counts) -> str:
+    return "Nothing fails." if standing.passed or standing.compiled else "No case has a verdict."
 
 
 def summary_line(results: Iterable[Result]) -> str:

@@ -48,7 +48,9 @@ def as_recorded(
     words += () if has_own_target else run.arguments
     if "--iree" in words and (options.iree or not takes_iree):
         words = words[: words.index("--iree")] + words[words.index("--iree") + 2 :]
-    logger.info("From run %s of %s: %s", run.id, run.config.name, shlex.join(words))
+    logger.info(
+        "Without -s or --config, as in run %s of %s: %s", run.id, run.config.name, shlex.join(words)
+    )
     try:
         recorded = make_options(CaseOptions, parse_flags(CaseOptions, words))
     except ValueError as error:

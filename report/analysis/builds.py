@@ -22,7 +22,7 @@ class BuildNews:
     _before: Standing = field(default_factory=dict)
     _has_earlier_build: bool = False
     # This build's errors and flakes that no later verdict has replaced.
-    _unjudged: dict[CaseId, Result] = field(default_factory=dict)
+    unjudged: dict[CaseId, Result] = field(default_factory=dict)
     # The changes that raised this build's alarms.
     _alarms: dict[CaseId, Change] = field(default_factory=dict)
 
@@ -34,24 +34,24 @@ class BuildNews:
                 self.baseline, self._before = self.latest, self.standing
             self._has_earlier_build |= is_new_build
             if is_new_build:
-                self._unjudged, self._alarms = {}, {}
+                self.unjudged, self._alarms = {}, {}
         earlier, self.standing, self.latest = self.standing, advance(self.standing, run), run.header
-        for case in [c for c in self._unjudged if c in earlier and c not in self.standing]:
-            del self._unjudged[case]
+        for case in [c for c in self.unjudged if c in earlier and c not in self.standing]:
+            del self.unjudged[case]
         for result in run.results:
             if result.is_failure:
                 self._note_alarm(result.case, earlier, run)
             if result.flaky or (result.status is Status.ERROR and not self._has_word(result.case)):
-                self._unjudged[result.case] = result
-            elif result.status is not Status.ERROR and self._unjudged:
-                self._unjudged.pop(result.case, None)
+                self.unjudged[result.case] = result
+            elif result.status is not Status.ERROR and self.unjudged:
+                self.unjudged.pop(result.case, None)
 
     def diff(self) -> Diff:
         assert self.latest
         fields = {name: getattr(self.latest, name) for name in RunHeader.__struct_fields__}
         # As if one run had given every result that stands.
         results = [self.standing[case].result for case in sorted(self.standing)]
-        whole = diff(self._before, self.standing, Run(**fields, results=results), self._unjudged)
+        whole = diff(self._before, self.standing, Run(**fields, results=results), self.unjudged)
         changes = {change.case: change for change in whole.changes}
         # A later result under other conditions does not take an alarm back.
         for case, alarm in self._alarms.items():
@@ -83,7 +83,7 @@ class BuildNews:
     def _has_word(self, case: CaseId) -> bool:
         """Whether this build has already given the case a verdict, or shown it to be flaky."""
         assert self.latest
-        entry, unjudged = self.standing.get(case), self._unjudged.get(case)
+        entry, unjudged = self.standing.get(case), self.unjudged.get(case)
         judged_by = entry.verdict_run.toolchain.identity if entry and entry.verdict_run else None
         return judged_by == self.latest.toolchain.identity or bool(unjudged and unjudged.flaky)
 

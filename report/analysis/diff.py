@@ -74,8 +74,7 @@ def diff(
 
     `unjudged` are the errors and flakes to list, by default those of the run.
     """
-    if unjudged is None:
-        unjudged = {r.case: r for r in run.results if r.flaky or r.status is Status.ERROR}
+    unjudged = unjudged_in(run) if unjudged is None else unjudged
     departed, changes = departed_from(before), []
     still_open = {}
     entered, dropped = _empty_lists(), _empty_lists()
@@ -101,6 +100,10 @@ def diff(
     )
 
 
+def unjudged_in(run: Run) -> dict[CaseId, Result]:
+    return {r.case: r for r in run.results if r.flaky or r.status is Status.ERROR}
+
+
 def joined(one: Diff, other: Diff) -> Diff:
     """Of two parts of one suite."""
     return Diff(
@@ -122,7 +125,7 @@ def _classify(
     departed: Entry | None,
 ) -> Change | None:
     # First, so that a later error cannot hide what a verdict has shown.
-    moved = between_verdicts(case, old or departed, new)
+    moved = _gravest_move(case, old or departed, new)
     if moved and moved.kind in _NEWS_OF_IREE:
         return moved
     if unjudged:
@@ -134,6 +137,24 @@ def _classify(
         before = old.result if old else None
         return Change(case, Kind.NEW, before, outline(new.result), new.result.log)
     return moved
+
+
+def _gravest_move(case: CaseId, old: Entry | None, new: Entry | None) -> Change | None:
+    """A rerun under other conditions must not hide what a run between the two has found."""
+    latest = between_verdicts(case, old, new)
+    if not (old and new and new.set_aside) or new.result.status is Status.SKIPPED:
+        return latest
+    states = (state for state in new.set_aside if _is_between(old, state, new))
+    moves = list(filter(None, [latest, *(between_verdicts(case, old, s) for s in states)]))
+    news = [move for move in moves if move.kind in _NEWS_OF_IREE]
+    return min(news, key=lambda move: move.kind is not Kind.REGRESSED, default=latest)
+
+
+def _is_between(old: Entry, state: Entry, new: Entry) -> bool:
+    first, run, last = old.verdict_run, state.verdict_run, new.verdict_run
+    if not (first and run and last) or first.config.name != run.config.name:
+        return False
+    return first.order < run.order < last.order
 
 
 def between_verdicts(case: CaseId, old: Entry | None, new: Entry | None) -> Change | None:

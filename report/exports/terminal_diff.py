@@ -12,8 +12,15 @@ from report.exports.lines import FEW, indented, more
 from report.history.comparison import Comparison
 from report.news import news_of
 from report.quantities import step_words
-from report.wording import build_name, expectation_words, outcome, range_words, target_name
-from zoo_checker.results import CaseId, Result
+from report.wording import (
+    COMPILED_NOT_RUN,
+    build_name,
+    expectation_words,
+    outcome,
+    range_words,
+    target_name,
+)
+from zoo_checker.results import CaseId, Result, Status
 
 Item = TypeVar("Item")
 
@@ -52,7 +59,9 @@ def diff_lines(
     yield from lister.section("broken expectations", diff.broken, broken_lines)
     if in_full:
         for name in LISTS:
-            yield f"{name}: {len(diff.entered[name])} entered, {len(diff.dropped[name])} dropped"
+            moves = f"{len(diff.entered[name])} entered, {len(diff.dropped[name])} dropped"
+            is_unrun = name == Status.PASSED and run.compile_only
+            yield f"{name}: {moves}{f' ({COMPILED_NOT_RUN})' if is_unrun else ''}"
 
 
 def broken_lines(result: Result) -> Iterator[str]:

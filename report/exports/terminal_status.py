@@ -15,6 +15,7 @@ from report.wording import (
     build_name,
     count_words,
     counted,
+    no_causes,
     outcome,
     range_words,
     target_name,
@@ -49,7 +50,8 @@ def _verdict_lines(overview: Overview) -> Iterator[str]:
     yield f"{build_name(night.toolchain)}, ran {night.started.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
     if url := start and commit_range_url(start.toolchain, night.toolchain):
         yield f"Commits: {url}"
-    yield count_words(overview.counts, night)
+    yield count_words(series.latest.standing, night)
+    yield from (f"With this build: {words}" for words in [count_words(overview.unjudged)] if words)
     yield from overview.notices
     if covered := overview.coverage:
         yield f"Coverage: {covered.judged:,} of {counted(covered.cases, 'case')} have a verdict."
@@ -95,7 +97,7 @@ def _row_lines(row: Row) -> Iterator[str]:
 def cause_lines(series: Series) -> Iterator[str]:
     present, gone = root_causes(series)
     yield heading(series)
-    yield from [] if present else ["  Nothing fails."]
+    yield from [] if present else [f"  {no_causes(series.latest.standing)}"]
     for cause in present:
         cases = sorted(cause.blocked, key=lambda case: case not in cause.regressed)
         names = (

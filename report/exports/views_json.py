@@ -1,5 +1,7 @@
 """The overview, a case, the causes and the runs as JSON. Each gives one configuration's part."""
 
+from collections import Counter
+
 from report.exports.diff_json import diff_document
 from report.views.case_page import CaseSection
 from report.views.causes import RootCause, root_causes
@@ -18,7 +20,7 @@ def status_document(overview: Overview) -> Document:
         "target": target_name(latest),
         "build": build_name(latest.toolchain),
         "sentence": overview.sentence,
-        "counts": overview.counts,
+        "counts": vars(series.latest.standing) | dict(Counter(series.unjudged.values())),
         "notices": overview.notices,
         "stale": overview.is_stale,
         "complete": not series.is_incomplete,

@@ -1,12 +1,14 @@
 """Finds runs by what a user calls them, and compares them through their standings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from report.analysis.diff import Diff, diff
+from report.analysis.builds import BuildNews
+from report.analysis.diff import Diff, diff, unjudged_in
 from report.analysis.ordering import misplaced_run
 from report.analysis.standing import Entry, Standing, advance, last_entry
 from report.errors import ReportError
@@ -44,9 +46,23 @@ def on_its_own(run: Run) -> Comparison:
 
 def between(history: History, first: Run, second: Run) -> Comparison:
     before, after = _standing_as_of(history, first), _standing_as_of(history, second)
-    return Comparison(
-        first.header, second, diff(before, after, second), after, _warning(history, second)
-    )
+    is_one_build = first.toolchain.identity == second.toolchain.identity
+    changes = diff(before, after, second, None if is_one_build else _unjudged(history, second))
+    return Comparison(first.header, second, changes, after, _warning(history, second))
+
+
+def _unjudged(history: History, run: Run) -> Mapping[CaseId, Result] | None:
+    """For a rerun, returns its errors and flakes, and those that its build left before."""
+    earlier = _earlier(history, run)
+    start = len(earlier)
+    while start and earlier[start - 1].header.toolchain.identity == run.toolchain.identity:
+        start -= 1
+    if start == len(earlier):
+        return None
+    build = BuildNews(history.standing(earlier[:start]))
+    for one in chain(history.load(earlier[start:]), [run]):
+        build.add(one)
+    return build.unjudged | unjudged_in(run)
 
 
 def compare_runs(

@@ -70,7 +70,9 @@ def remove_run(history: History, run_id: str, *, dry_run: bool) -> list[Path]:
             raise ReportError(f"no run in {history.folder} has the id {run_id!r}")
         paths = [s.path for s in files if s.header.id in (run_id, *found.supersedes)]
         if not dry_run:
-            history.note_pruned(paths, first_run_remark(history))
+            runs = history.series().get(found.config.name, [])
+            kept = (position for position, stored in enumerate(runs) if stored.path not in paths)
+            history.note_pruned(paths, [*first_run_remark(history), *gap_remarks(runs, kept)])
             history.remove_pruned()
     return paths
 

@@ -33,13 +33,14 @@ class Badge:
 def badge_for(overview: Overview) -> Badge:
     """A red badge says why, and a stale one is never green."""
     series, news, header = overview.series, overview.news, overview.series.latest.header
-    good, judged = overview.counts.share(compile_only=header.compile_only)
+    good, judged = series.latest.standing.share(compile_only=header.compile_only)
     regressions, worse = count_rows(news.regressed) + news.open_earlier, count_rows(news.worse)
     parts = (
         f"{good}/{judged} {COMPILED_NOT_RUN if header.compile_only else 'passed'}",
         regressions and counted(regressions, "regression"),
         worse and f"{worse:,} worse",
         news.broken and counted(news.broken, "broken expectation"),
+        not series.has_new_verdicts and "no new verdict",
         series.is_incomplete and "incomplete",
         overview.is_stale and "stale",
     )

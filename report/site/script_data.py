@@ -99,8 +99,9 @@ def _case_row(case: CaseId, all_series: Sequence[Series], results: "_ResultTable
         shown = entry.result if entry else track.latest if track else None
         if track and shown:
             unjudged = series.unjudged.get(case)
-            is_open = bool(entry and entry.open_regression)
-            cells.append([results.number(shown), track.strip, int(is_open), unjudged or 0])
+            regressed = entry and entry.regressed
+            still_open = (regressed.result.signature or 1) if regressed else 0
+            cells.append([results.number(shown), track.strip, still_open, unjudged or 0])
             operators = track.operators or operators
         else:
             cells.append(None)
@@ -114,6 +115,7 @@ def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str
     """
     results, number_of = _ResultTable(), partial(bisect_left, cases)
     headers = (run.header for series in all_series for run in series.runs)
+    builds: dict[object, int] = {}
     setups = list(dict.fromkeys(tuple(setup_words(header)) for header in headers))
 
     def moved(case: CaseId, move: Move | None) -> list[object]:
@@ -131,10 +133,15 @@ def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str
                 for change in run.diff.changes
                 if change.kind in (Kind.UNCHECKED, Kind.FLAKY)
             ),
+            "unjudgedInBuild": None
+            if run.unjudged is None
+            else [[number_of(c), results.number(r)] for c, r in sorted(run.unjudged.items())],
             "steps": [
                 [number_of(step.case), step.figure.title, *step_words(step), step.worse]
                 for step in run.diff.steps
             ],
+            "id": run.header.id,
+            "build": builds.setdefault(run.header.toolchain.identity, len(builds)),
             "setup": setups.index(tuple(setup_words(run.header))),
         }
 

@@ -82,6 +82,7 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         wording.counted,
         wording.expectation_words,
         wording.mismatch_figures,
+        wording.no_causes,
         wording.outcome,
         wording.second_opinion_words,
         wording.target_name,

@@ -20,7 +20,10 @@ _LOG_HEAD = 12_000
 _LOG_TAIL = 3_000
 _ALTERED = "Its model, data, tolerances or limits changed, so IREE is not judged."
 _DATA_TOO = "Its data or tolerances changed too, but it fails before they play a part."
-_SET_ASIDE = "That regression is still open: this result had other data, tolerances or limits."
+_SET_ASIDE = (
+    "This result had other data, tolerances or limits than a regression that is still open. "
+    "The commands below repeat the regression."
+)
 _LOCAL_BUILD = "That run used a local build of IREE. Add --iree DIR to name it."
 
 
@@ -55,15 +58,9 @@ class CaseSection:
     # What to know before blaming the compiler.
     cautions: Sequence[str] = ()
     log_file: Path | None = None
-
-    @property
-    def script(self) -> str | None:
-        """IREE's own commands, ready to paste."""
-        return self.commands and stock_script(self.run, self.result, self.commands)
-
-    @property
-    def repeat_caution(self) -> str | None:
-        return None if names_its_iree(self.run) else _LOCAL_BUILD
+    # IREE's own commands, ready to paste.
+    script: str | None = None
+    repeat_caution: str | None = None
 
 
 def case_sections(
@@ -82,7 +79,10 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
     )
     run = series.runs[position].header
     log = history.text(result.log) if result.log else None
-    repeat = repeat_command(run, track.source_arguments, case)
+    state = entry.regressed if entry and not entry.regression else None
+    failure, its_run = (state.result, state.verdict_run or run) if state else (result, run)
+    commands = history.text(failure.commands) if failure.commands else None
+    repeat = repeat_command(its_run, track.source_arguments, case)
     timeline = _timeline(series, track)
     return CaseSection(
         series=series,
@@ -93,8 +93,10 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
         regression=entry.open_regression if entry else None,
         steps=series.steps_by_case.get(case, []),
         repeat=repeat if run.toolchain.project == IREE else None,
-        reproduce=reproduce_command(run, track.source_arguments, case),
-        commands=history.text(result.commands) if result.commands else None,
+        reproduce=reproduce_command(its_run, track.source_arguments, case),
+        commands=commands,
+        script=commands and stock_script(its_run, failure, commands),
+        repeat_caution=None if names_its_iree(its_run) else _LOCAL_BUILD,
         log=excerpt(log, _LOG_HEAD, _LOG_TAIL)
         if log and result.status is not Status.PASSED
         else None,

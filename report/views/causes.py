@@ -33,9 +33,11 @@ def root_causes(series: Series) -> tuple[list[RootCause], list[RootCause]]:
                 cause.first_seen = min(cause.first_seen, first, key=lambda run: run.order)
                 cause.last_seen = max(cause.last_seen, last, key=lambda run: run.order)
         entry = series.standing.get(case)
-        if entry and entry.result.status is Status.FAILED:
-            cause = causes[entry.result.signature]
-            cause.example = entry.result
+        # A pass under other conditions leaves a regression's cause standing.
+        failing = entry and (entry if entry.result.status is Status.FAILED else entry.regressed)
+        if entry and failing:
+            cause = causes[failing.result.signature]
+            cause.example = failing.result
             cause.blocked.append(case)
             cause.regressed.update([case] if entry.open_regression else [])
             cause.regressions = len(cause.regressed)

@@ -81,6 +81,9 @@ class _Fold:
         after = self.build.standing
         _record_diff(view, diff(before, after, run), before)
         view.left_out += len(after) - sum(result.case in after for result in run.results)
+        if view.is_rerun:
+            outlines = {case: outline(result) for case, result in self.build.unjudged.items()}
+            view.unjudged = (view.unjudged or {}) | outlines
         left = before.keys() - after.keys()
         for case in left:
             tracks[case].remove(position)
@@ -138,8 +141,14 @@ def _move_to(entry: Entry) -> Move:
         return Move(outline(entry.result))
     verdict = entry.verdict
     others = tuple(
-        (outline(s.result), s.result.digest, s.result.model_digest, entry.regressed_after(s))
-        for s in entry.set_aside
+        (
+            outline(state.result),
+            state.result.digest,
+            state.result.model_digest,
+            entry.regressed_after(state),
+            run.id if (run := state.verdict_run) and run != entry.verdict_run else None,
+        )
+        for state in entry.set_aside
     )
     return Move(
         outline(entry.result), outline(verdict), verdict.digest, verdict.model_digest, others

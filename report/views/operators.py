@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from report.analysis.changes import are_alike
+from report.analysis.setups import setup_change
 from report.views.series import Series
-from report.views.tracks import Track
 from report.wording import COMPILED_NOT_RUN
 from zoo_checker.results import CaseId, Result, RunHeader, Status, Verified
 
@@ -20,7 +20,7 @@ class Support:
     # If all pass, the first run in which all are known to; else the oldest unbroken pass.
     since: RunHeader | None
     perhaps_earlier: bool
-    # Whether a failure ended there because its case changed, for all that is known.
+    # Whether a failure ended there because its case or the flags changed, for all that is known.
     since_altered: bool = False
     regressed: int = 0
     # What else qualifies the figures, such as "2 by shape only".
@@ -64,7 +64,7 @@ def support(cases: Sequence[CaseId], series: Series) -> Support:
     results = [entry.result for entry in entries]
     unrun = [r for r in results if r.is_unrun and not series.latest.header.compile_only]
     judged = [r for r in results if r.is_verdict and not r.reference_suspect and r not in unrun]
-    starts = [_start(series.tracks[r.case], r) for r in judged if r.status is Status.PASSED]
+    starts = [_start(series, r) for r in judged if r.status is Status.PASSED]
     regressed = sum(entry.open_regression is not None for entry in entries)
     choose = max if len(starts) == len(judged) and not regressed else min
     since = choose((start.run for start in starts), default=None)
@@ -93,12 +93,14 @@ class _Start(NamedTuple):
     failure_was_alike: bool | None
 
 
-def _start(track: Track, passed: Result) -> _Start:
+def _start(series: Series, passed: Result) -> _Start:
     """Finds the run since which a case has passed as it does now."""
+    track = series.tracks[passed.case]
     first = track.stretches[-1].last
     for verdict, stretch in reversed(track.verdicts):
         if verdict.is_failure:
-            return _Start(first, are_alike(verdict, passed))
+            runs = (series.runs[position].header for position in (stretch.last, first))
+            return _Start(first, are_alike(verdict, passed) and not setup_change(*runs))
         if are_alike(verdict, passed):
             first = stretch.first
     return _Start(first, None)

@@ -1,7 +1,8 @@
 """The front page's verdict on each configuration."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from report.analysis.changes import Kind
@@ -31,10 +32,9 @@ class Overview:
     coverage: Coverage | None = None
 
     @property
-    def counts(self) -> Counts:
-        """The standing's, with the cases that the newest build could not judge beside them."""
-        flaky, unchecked = (len(self.news.minor.get(k, ())) for k in (Kind.FLAKY, Kind.UNCHECKED))
-        return replace(self.series.latest.standing, flaky=flaky, unchecked=unchecked)
+    def unjudged(self) -> Counts:
+        """The cases that the newest build could not judge. The standing may count them too."""
+        return Counts(**Counter(self.series.unjudged.values()))
 
     @property
     def sections(self) -> list[tuple[str, list[Group], str]]:
@@ -68,7 +68,11 @@ def overviews(all_series: Sequence[Series], now: datetime | None = None) -> list
 
 
 def _last_ran(series: Series) -> RunHeader:
-    return max((run.header for run in series.runs), key=lambda header: header.started)
+    """Goes by the newest build, so that backfilling an old one hides no dead nightly."""
+    return max(
+        (run.header for run in series.runs_of_build(series.latest.header)),
+        key=lambda header: header.started,
+    )
 
 
 def _overview(series: Series, present: datetime, is_by_clock: bool) -> Overview:
@@ -100,11 +104,8 @@ def _sentence(series: Series, news: News) -> str:
 
 
 def _tone(series: Series, news: News) -> str:
-    has_verdicts = any(
-        view.own.passed or view.own.compiled or view.own.failed
-        for view in series.runs_of_build(series.latest.header)
-    )
-    is_sure = series.baseline and has_verdicts and not (series.is_incomplete or _misplaced(series))
+    is_doubtful = series.is_incomplete or not series.has_new_verdicts or _misplaced(series)
+    is_sure = series.baseline and not is_doubtful
     return "good" if is_sure and news.tone == "neutral" else news.tone
 
 

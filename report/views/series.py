@@ -29,8 +29,9 @@ class Move(NamedTuple):
     verdict: Result | None = None
     digest: str | None = None
     model_digest: str | None = None
-    # Verdicts under other conditions, each with its two digests and `Entry.regressed_after`.
-    alternatives: tuple[tuple[Result, str | None, str | None, bool], ...] = ()
+    # Verdicts under other conditions, each with its two digests, `Entry.regressed_after`,
+    # and the id of its run if that is an earlier one than the latest verdict's.
+    alternatives: tuple[tuple[Result, str | None, str | None, bool, str | None], ...] = ()
 
 
 @dataclass
@@ -53,6 +54,8 @@ class RunView:
     # Of these, `diff` lists only those that are new in this run.
     open_earlier: int = field(default=0, kw_only=True)
     broken: int = field(default=0, kw_only=True)
+    # For a rerun: the errors and flakes of its build that still stand.
+    unjudged: dict[CaseId, Result] | None = field(default=None, kw_only=True)
 
     @property
     def news(self) -> News:
@@ -71,14 +74,17 @@ class RunView:
         return found
 
     @property
-    def marks(self) -> list[str]:
-        """What sets it apart from a usual night."""
-        is_rerun = (
+    def is_rerun(self) -> bool:
+        return bool(
             self.previous and self.previous.toolchain.identity == self.header.toolchain.identity
         )
+
+    @property
+    def marks(self) -> list[str]:
+        """What sets it apart from a usual night."""
         marks = {
             "first run": not self.previous,
-            "same build": is_rerun,
+            "same build": self.is_rerun,
             "incomplete": not self.header.complete,
             f"partial: {self.counts.total():,} of {self.counts.total() + self.left_out:,} cases": (
                 self.left_out
@@ -155,6 +161,10 @@ class Series:
         run, latest = entry.verdict_run, self.latest.header
         is_older = run and run.toolchain.identity != latest.toolchain.identity
         return bool(is_older and entry.result.is_verdict)
+
+    @property
+    def has_new_verdicts(self) -> bool:
+        return any(map(_verdicts_in, self.runs_of_build(self.latest.header)))
 
     @property
     def is_incomplete(self) -> bool:

@@ -23,7 +23,9 @@
   // `unjudged` is "unchecked" or "flaky" if the newest build, or the latest run, left it so.
   function cellOf(result, strip, open, unjudged) {
     unjudged ||= { e: "unchecked", k: "flaky" }[strip.at(-1)];
-    return { ...zooData.table.results[result], strip, open, unjudged };
+    // `open` is the signature of an open regression, which a pass under other conditions lacks.
+    const signature = typeof open === "string" ? open : undefined;
+    return { signature, ...zooData.table.results[result], strip, open, unjudged };
   }
 
   const shownConfigs = () => configs.filter(({ name }) => [name, ""].includes(fields.config.value));
@@ -76,6 +78,7 @@
         (!want.source || item.source === want.source) &&
         (!want.operator || item.operators.includes(want.operator)) &&
         (!want.status || hasStatus(cell, want.status, config.compileOnly || want.stage === "compile")) &&
+        (!want.signature || cell.open || hasStatus(cell, "failed")) &&
         ["stage", "cause", "signature"].every((key) => !want[key] || cell[key] === want[key]) &&
         words.every((word) => text.includes(word))
       );

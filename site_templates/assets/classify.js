@@ -10,7 +10,9 @@ zoo.classify = (() => {
     const departed = new Map();
     for (const run of data.series[series].slice(0, position + 1)) {
       for (const [number, result, verdict, digest, model, others = []] of run.moves) {
-        const setAside = others.map(([other, digest, model, isOlder]) => ({ verdict: data.results[other], digest, model, isOlder }));
+        const setAside = others.map(([other, digest, model, isOlder, run]) => {
+          return { result: data.results[other], verdict: data.results[other], digest, model, isOlder, run };
+        });
         const entry = { result: data.results[result], verdict: data.results[verdict], digest, model, setAside };
         if (result === undefined) {
           departed.set(number, standing.get(number));
@@ -78,8 +80,17 @@ zoo.classify = (() => {
     return kind && { kind, worse, before: old.verdict, after: now.result };
   }
 
-  function changeOf(old, now, unjudged, departed) {
-    const moved = betweenVerdicts(old ?? departed, now);
+  // `later` has the ids of the runs after the first, in its series.
+  function gravestMove(old, now, later) {
+    const latest = betweenVerdicts(old, now);
+    if (!now || now.result.status === "skipped") return latest;
+    const between = now.setAside.filter((state) => later.has(state.run));
+    const moves = [latest, ...between.map((state) => betweenVerdicts(old, state))];
+    const news = moves.filter((move) => move && move.kind !== "suite-changed");
+    return news.find((move) => move.kind === "regressed") ?? news[0] ?? latest;
+  }
+
+  function changeOf(old, now, unjudged, moved) {
     if (moved && moved.kind !== "suite-changed") return moved;
     if (unjudged) {
       const kind = unjudged.status === "error" ? "unchecked" : "flaky";
@@ -101,10 +112,13 @@ zoo.classify = (() => {
   return (data, first, second) => {
     const { standing: before, departed } = standingAsOf(data, first);
     const after = standingAsOf(data, second).standing;
-    const unjudged = new Map(data.series[second.series][second.position].unjudged);
+    const [from, to] = [first, second].map((run) => data.series[run.series][run.position]);
+    const unjudged = new Map([...((from.build !== to.build && to.unjudgedInBuild) || []), ...to.unjudged]);
+    const later = new Set(data.series[first.series].slice(first.position + 1).map((run) => run.id));
     return data.cases.flatMap(([id, url], number) => {
       const [old, now] = [before.get(number), after.get(number)];
-      const change = changeOf(old, now, data.results[unjudged.get(number)], departed.get(number));
+      const moved = gravestMove(old ?? departed.get(number), now, later);
+      const change = changeOf(old, now, data.results[unjudged.get(number)], moved);
       return [change, skipOf(old, now, change)].filter(Boolean).map((found) => ({ id, url, ...found }));
     });
   };

@@ -101,7 +101,7 @@
     }
     for (const run of new Set([first, second])) {
       if (!run.complete) notices.push(`Run ${run.id} is incomplete.`);
-      if (run.leftOut) notices.push(`Run ${run.id} is partial: ${counted(run.leftOut, "case")} stand as earlier runs left them.`);
+      if (run.leftOut) notices.push(`Run ${run.id} is partial: earlier runs speak for ${counted(run.leftOut, "case")}.`);
     }
     for (const config of new Set([first.config, second.config])) {
       if (config.compileOnly) notices.push(`In ${config.name}, a pass means compiled, not run.`);

@@ -70,7 +70,7 @@ function enableRowFilter(form) {
   const apply = () => {
     const wanted = search.value.trim().toLowerCase().replace(/^onnx\./, "");
     for (const row of rows) row.hidden = !row.cells[0].textContent.toLowerCase().includes(wanted);
-    document.getElementById("no-operator").hidden = [...rows].some((row) => !row.hidden);
+    document.getElementById("no-operator").hidden = !wanted || [...rows].some((row) => !row.hidden);
   };
   form.hidden = false;
   search.value = new URLSearchParams(location.search).get("q") ?? "";

@@ -172,3 +172,16 @@ def test_a_case_that_left_after_an_error_is_removed_and_not_unchecked(cli):
     out = cli("status").out
     assert "1 removed (gone from their source): s/a" in out
     assert "unchecked" not in out
+
+
+def test_a_rerun_under_other_conditions_hides_neither_regression_nor_fix(cli):
+    def run(number, build, breaks, mends, digest, *arguments):
+        results = {"breaks": replace(breaks, digest=digest), "mends": replace(mends, digest=digest)}
+        return night(number, results, build=build, arguments=arguments)
+
+    nights = [run(0, 0, PASS, WRONG, "usual"), run(1, 1, WRONG, PASS, "usual")]
+    history_of(cli.history, *nights, run(2, 1, PASS, WRONG, "other", "--atol", "9"))
+    assert "1 regression, 1 fix since the build of" in cli("status").out
+    assert "1 regression, 1 fix since then." in cli("diff", "cpu-0", "cpu-2").out
+    assert "s/breaks (regressed)" in cli("causes").out
+    assert "-m s/breaks --iree" in cli("show", "breaks").out

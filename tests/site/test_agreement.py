@@ -89,7 +89,8 @@ def hold_the_overview_together(cli, at, name, runs):
     status, standing = answer[name], standing_by_hand(runs)
     counts = +Counter(status["counts"])
     assert counts == standing + Counter({k: len(status[k]) for k in ("flaky", "unchecked")})
-    assert numbers(re.search(r"^  (\d+ passed.*)", printed, re.M)[1].split("; ")) == counts
+    lines = re.findall(r"^  (?:With this build: |(?=\d+ passed))(.*)", printed, re.M)
+    assert numbers("; ".join(lines).split("; ")) == counts
 
     section = at("index.html").locator(f"section:has(h2#{name})")
     assert texts(section, ".sentence") == [status["sentence"]]
@@ -134,8 +135,14 @@ def hold_the_overview_together(cli, at, name, runs):
     page = at(f"compare.html?b={runs[-1].id}")
     assert page.get_by_label("From").input_value() == status["from"]
     between = asked(cli, "diff", status["from"], status["to"])[1]
-    for kind in ("regressed", "fixed", "changed", "suite-changed", "new", "removed"):
+    for kind in ("regressed", "fixed", "changed", "suite-changed", "new", "removed", "flaky"):
         assert sorted(texts(page, f"[data-kind={kind}] .case")) == between[kind]
+    # The overview also keeps an alarm that came within the build, and no error after a verdict.
+    errors = {result.case for result in runs[-1].results if result.status == "error"}
+    apart = {*status["regressed"], *status["worse"], *errors}
+    assert {*between["regressed"]} <= {*status["regressed"]}
+    for kind in ("fixed", "flaky", "unchecked", "new", "removed"):
+        assert {*between[kind]} - apart == {*status[kind]} - apart
 
 
 def hold_the_runs_together(cli, at, name, runs):
@@ -195,7 +202,9 @@ def hold_the_markdown_to(text, headline, tail, own):
 def hold_the_causes_and_a_case_together(cli, at, name, runs):
     printed, answer = asked(cli, "causes", "--name", name)
     causes = answer[name]["causes"]
-    assert sum(len(cause["cases"]) for cause in causes) == standing_by_hand(runs)["failed"]
+    blocked = [case for cause in causes for case in cause["cases"]]
+    failing = texts(at(f"cases.html?config={name}&status=failed"), ".case")
+    assert sorted(blocked) == sorted({*failing, *asked(cli, "status")[1][name]["open"]})
     ranked = [f"{len(cause['cases'])} {cause['signature']}" for cause in causes]
     assert [
         " ".join(m) for m in re.findall(r"^ +(\d+)  (.*?)(?: \(\d+ r.*)?$", printed, re.M)

@@ -10,16 +10,16 @@ from xml.etree import ElementTree
 import pytest
 from msgspec.structs import replace
 
-from report.history.pruning import Policy, prune
+from report.history.pruning import Policy, prune, remove_run
 from report.history.store import History
 from report.repeating import repeat_command, stock_script
 from report.site.render import render_site
-from tests.support.histories import COMPILED, CRASH, PASS, SKIP, WRONG, history_of, night
+from tests.support.histories import COMPILED, CRASH, ERROR, PASS, SKIP, WRONG, history_of, night
 from tests.support.stand_ins import write_script
 from zoo_checker.results import Expectation, Stage, Status, Target, Toolchain, Verified
 
 ATOM = "{http://www.w3.org/2005/Atom}"
-ALTERED = ", when a case's data or limits changed"
+ALTERED = ", when data, flags or limits changed"
 GREEN, GREY, RED = "1a7f37", "57606a", "b42318"
 O0, O3 = (Target(backend="llvm-cpu", device="local", compile_flags=(f,)) for f in ("-O0", "-O3"))
 
@@ -132,6 +132,10 @@ def test_a_stale_configuration_has_no_green_badge(rendered, tmp_path):
     assert badge(tmp_path) == ("1/1 passed", GREEN)
     rendered(night(9, {"a": PASS}, name="other"))
     assert badge(tmp_path) == ("1/1 passed, stale", GREY)
+    rendered(night(9, {"a": PASS}, build=0))
+    assert badge(tmp_path) == ("1/1 passed, stale", GREY)
+    rendered(night(10, {"a": ERROR}))
+    assert badge(tmp_path) == ("1/1 passed, no new verdict", GREY)
 
 
 def entries(tmp_path):
@@ -165,6 +169,22 @@ def test_pruning_keeps_the_feeds_id_and_makes_no_entry(rendered, tmp_path, perio
         same_id, after = entries(tmp_path)
         assert same_id == feed_id
         assert list(after.items()) == list(before.items())[:1]
+
+
+def test_removing_one_run_does_not_tell_its_news_again(rendered, tmp_path):
+    rendered(*(night(n, {"a": result}) for n, result in enumerate([PASS, CRASH, CRASH, PASS])))
+    feed_id, before = entries(tmp_path)
+    remove_run(History(tmp_path / "history"), "cpu-1", dry_run=False)
+    rendered()
+    assert entries(tmp_path) == (feed_id, dict(list(before.items())[:1]))
+
+
+def test_a_fix_that_came_with_other_flags_is_not_credited_to_iree(rendered):
+    runs = enumerate([(WRONG, O0), (PASS, O3)])
+    read = rendered(
+        *(night(n, {"ops/a": replace(r, operators=("pow",))}, target=t) for n, (r, t) in runs)
+    )
+    assert ALTERED in read("operators.html")
 
 
 def test_the_sites_address_makes_links_absolute(cli, tmp_path):

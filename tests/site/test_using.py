@@ -45,9 +45,7 @@ def test_compare_starts_from_the_previous_build_and_leaves_nothing_out(visit, ba
         "s/bigmodule size 9 kB → 90 kB 10×with IREE 3.14.0rc20260302 (2fffffffff)"
     ]
     assert texts(page, "[data-kind=skipped] .case") == ["s/off"]
-    assert "Run cpu-4 is partial: 8 cases stand as earlier runs left them." in texts(
-        page, ".notice"
-    )
+    assert "Run cpu-4 is partial: earlier runs speak for 8 cases." in texts(page, ".notice")
     labels = texts(page, "[name=a] option")
     assert labels[1].startswith("cpu · 3.11.0, 2026-03-02 · partial, 1 case · ran 2026-03-04 03:00")
     assert labels[3].startswith("cpu · 3.11.0, 2026-03-02 · 9 cases · ran 2026-03-02 03:00")
