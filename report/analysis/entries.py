@@ -15,6 +15,7 @@ from report.analysis.changes import (
     are_alike,
     compare_verdicts,
     conditions,
+    gist,
     have_one_model,
     speaks_for,
 )
@@ -95,6 +96,11 @@ def after_verdict(
     earlier: Entry | None, result: Result, origin: Origin | None, run: RunHeader, recent: Recent
 ) -> Entry:
     """Returns the case's entry once `run` has given it this verdict."""
+    is_plain = earlier and not earlier.set_aside and not result.also_passed
+    if earlier and is_plain and earlier.verdict and gist(earlier.verdict) == gist(result):
+        # Nearly every verdict of a year is the last one again.
+        kept = (earlier.regression, earlier.alarm_run, recent, (), earlier.last_pass)
+        return Entry(result, origin, result, run, *kept)
     alarms = _alarms_after(earlier and earlier.baseline_for(result), result, run)
     if earlier and earlier.set_aside and alarms[0] is None:
         regression, alarm_run = _inherited(earlier, result, run)
