@@ -74,6 +74,9 @@ $(DEV_READY): pyproject.toml requirements.txt tests/constraints.txt | $(BIN)/pip
 
 $(EXTRAS_READY): pyproject.toml requirements.txt tests/constraints.txt
 	$(PYTHON) -m venv $(EXTRAS)
-	$(EXTRAS)/bin/pip $(FOR_TESTS) --editable '.[torch,tflite]' hypothesis jax pytest pytest-xdist
+	$(EXTRAS)/bin/pip $(FOR_TESTS) --editable '.[torch,tflite]' hypothesis jax pillow \
+		pytest pytest-xdist transformers
+	# Without torchvision, which Zoo Runner does not use, and which needs another build of PyTorch.
+	$(EXTRAS)/bin/pip $(FOR_TESTS) --no-deps timm
 	$(EXTRAS)/bin/pip $(FOR_TESTS) --no-deps --upgrade --target $(EXTRAS)/torch-mlir torch-mlir
 	touch $@

@@ -24,7 +24,7 @@ class SourceOptions:
     sources: tuple[str, ...] = option(
         "-s --source",
         _TEXTS,
-        "zoo (the default), zoo-all, ops, light, smoke, a file, a folder, a git URL or "
+        "zoo (the default), zoo-all, modern, ops, light, smoke, a file, a folder, a git URL or "
         "hf:OWNER/NAME.",
         scope=Scope.FILE,
         metavar="[PREFIX=]SOURCE",
@@ -32,7 +32,8 @@ class SourceOptions:
     config: tuple[str, ...] = option(
         "--config",
         _TEXTS,
-        "A configuration file, or cpu, cpu-O3, rocm, cuda or vulkan. Several make a matrix.",
+        "A configuration file, or cpu, cpu-O3, rocm, cuda, vulkan or modern. "
+        "Several make a matrix.",
         metavar="FILE",
     )
     zoo: str | None = option(

@@ -13,6 +13,7 @@ from zoo_checker.execution.task import Task
 _GUESSED_BYTES_PER_SECOND = 20_000
 # As measured: the compiler's own size, and what weights grow to as MLIR text is compiled.
 _LEAST_BYTES = 200 << 20
+_LEAST_BYTES_WITH_PYTORCH = 1200 << 20
 _BYTES_PER_MODEL_BYTE = 6
 # Besides its children's, the runner holds a case's model and tensors for a while.
 _OUR_BYTES_PER_MODEL_BYTE = 2
@@ -32,7 +33,8 @@ def longest_first(tasks: Iterable[Task]) -> list[Task]:
 def expected_memory(task: Task) -> int:
     """Never less than its size suggests: last time, it may have failed before its peak."""
     size, seen = task.case.size, task.before.peak_memory if task.before else 0
-    children = max(int(_HEADROOM * seen), _LEAST_BYTES + _BYTES_PER_MODEL_BYTE * size)
+    least = _LEAST_BYTES_WITH_PYTORCH if task.case.is_exported else _LEAST_BYTES
+    children = max(int(_HEADROOM * seen), least + _BYTES_PER_MODEL_BYTE * size)
     return children + _OUR_BYTES_PER_MODEL_BYTE * size
 
 

@@ -160,7 +160,7 @@ def plan_data(
             sound.append(item)
 
     if sound:
-        generated, dimensions, shapes = None, {}, sound[0].shapes
+        generated, dimensions, shapes = None, dict(model.dimensions), sound[0].shapes
     else:
         generated = GeneratedData.plan(model, settings)
         is_runnable = all(can_pass(slot.dtype) for slot in model.interface.slots)

@@ -201,9 +201,11 @@ class CaseCheck:
         shutil.rmtree(bench.folder / (UNPACKED if self._task.span else ""), ignore_errors=True)
         bench.folder.mkdir(parents=True, exist_ok=True)
         fetched = fetch(self._case, self._transfers, bench.folder / UNPACKED)
+        if self._case.hub:
+            self._update(revision=self._case.hub.revision)
         if self._case.from_zoo:
             self._update(zoo_file=ZooFile.ARCHIVE if fetched.is_from_archive else ZooFile.MODEL)
-        frontend = frontend_for(fetched.model)
+        frontend = fetched.frontend or frontend_for(fetched.model)
         assert frontend
         model = frontend.open(
             OpenRequest(

@@ -103,6 +103,8 @@ class Model:
     # Applied to both sides before they are compared.
     postprocess: Callable[[Sequence[Tensor], Workbench], tuple[Tensor, ...]] | None = None
     postprocess_source: str | None = None
+    # The sizes that its own data was made with, by name.
+    dimensions: Mapping[str, int] = field(default_factory=dict)
 
     def copy_companions(self, folder: Path) -> None:
         for file in self.companions:

@@ -99,6 +99,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     # The digest that the case has without its stored data, if it passed that way as well.
     also_passed: str | None = None
     zoo_file: ZooFile | None = None
+    # The commit of a model from the Hub.
+    revision: str | None = None
     # The version of the rules that judged it, and whether older rules may have judged otherwise.
     rules: int = 1
     corrected: bool = False

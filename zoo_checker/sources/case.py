@@ -62,6 +62,11 @@ class Case:
         return self.noise is not None
 
     @property
+    def is_exported(self) -> bool:
+        """Whether it is a part of a Hub model that PyTorch must export. `entry` says which."""
+        return bool(self.hub and self.entry)
+
+    @property
     def path(self) -> Path:
         return Path(self.location)
 

@@ -13,6 +13,7 @@ from zoo_checker.sources.case import Case, Listing
 from zoo_checker.sources.clones import clone_or_update
 from zoo_checker.sources.hub import SCHEME, list_hub
 from zoo_checker.sources.local import file_cases, folder_cases
+from zoo_checker.sources.modern import MODERN, list_modern
 from zoo_checker.sources.smoke import SMOKE
 from zoo_checker.sources.urls import is_url, repository_name
 from zoo_checker.sources.zoo import WHOLE_ZOO, Zoo, list_zoo
@@ -37,6 +38,8 @@ def list_sources(
         elif spec == "smoke":
             # With the whole suite asked for as well, smoke adds nothing to it.
             listings += [_smoke(suite, workdir) for suite in ("ops", "light") if suite not in specs]
+        elif spec == MODERN and not (base / spec).exists():
+            listings.append(list_modern())
         elif spec.startswith(SCHEME):
             listings.append(list_hub(spec))
         elif spec in BUILT_IN:
@@ -76,7 +79,7 @@ def _users_source(spec: str, base: Path, workdir: Path, afresh: bool) -> Listing
         else:
             raise SetupError(
                 f"-s {location}: no such file or folder, not a git URL, "
-                f"and not one of {', '.join(BUILT_IN)}"
+                f"and not one of {', '.join((*BUILT_IN, MODERN))}"
             )
     source = Source(
         prefix=prefix,

@@ -4,7 +4,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import msgspec
+
 from zoo_checker.errors import NotChecked
+from zoo_checker.frontends.hub.frontend import FRONTEND as HUB_FRONTEND
+from zoo_checker.frontends.hub.order import Order, Part
+from zoo_checker.frontends.model import Frontend
 from zoo_checker.results import Reason
 from zoo_checker.sources.archive import unpack
 from zoo_checker.sources.case import Case
@@ -27,9 +32,23 @@ class Fetched:
     # Folders that may hold this model's data sets.
     data_folders: tuple[Path, ...]
     is_from_archive: bool = False
+    # Where the file's name does not tell.
+    frontend: Frontend | None = None
 
 
 def fetch(case: Case, transfers: Transfers, unpack_into: Path) -> Fetched:
+    if case.hub and case.entry:
+        # Its frontend downloads, and only if it has kept no export.
+        downloads = transfers.own_folder(case.id)
+        order = Order(
+            repo=case.hub.repo,
+            revision=case.hub.revision,
+            part=Part(case.entry),
+            downloads=str(downloads) if downloads else None,
+        )
+        unpack_into.mkdir(parents=True, exist_ok=True)
+        (unpack_into / "order.json").write_bytes(msgspec.json.encode(order))
+        return Fetched(unpack_into / "order.json", (), frontend=HUB_FRONTEND)
     if case.hub:
         download = partial(transfers.from_hub, case=case.id)
         model = with_its_weights(case.hub, transfers.path_of(case), unpack_into, download)

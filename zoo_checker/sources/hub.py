@@ -1,14 +1,17 @@
-"""The ONNX files of a repository on the Hugging Face Hub, with its cache and token."""
+"""The models of a repository on the Hugging Face Hub, with its cache and token."""
 
+import json
 import logging
 import re
 import shutil
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from zoo_checker.errors import NotChecked, SetupError
+from zoo_checker.frontends.hub.order import CONFIG_FILE, Part, parts_of
 from zoo_checker.frontends.onnx.model import external_locations, load_proto
 from zoo_checker.processes.child import shortened
 from zoo_checker.results import Reason, Source
@@ -18,6 +21,7 @@ from zoo_checker.sources.files import WITH_USUAL_WEIGHTS, link_or_copy, walk
 logger = logging.getLogger(__name__)
 
 SCHEME = "hf:"
+_SAFETENSORS = ".safetensors"
 _SPEC = re.compile(r"hf:(?P<repo>[\w.-]+/[\w.-]+)(?:@(?P<revision>[^:]+))?(?::(?P<glob>.+))?")
 
 # huggingface_hub is imported late, since most runs do not need it.
@@ -30,27 +34,63 @@ def list_hub(spec: str) -> Listing:
     repo, glob = found["repo"], found["glob"] or "*"
     revision, sizes, is_whole = _files(repo, found["revision"])
     cases = {
-        name: Case(
-            id=f"hf/{repo}/{name[: -len('.onnx')]}",
-            location=f"{SCHEME}{repo}/{name}",
-            size=sum(sizes.get(name + suffix, 0) for suffix in WITH_USUAL_WEIGHTS),
-            hub=HubFile(repo, revision, name),
+        name: onnx_case(
+            HubFile(repo, revision, name),
+            sum(sizes.get(name + end, 0) for end in WITH_USUAL_WEIGHTS),
         )
         for name in sorted(sizes)
         if name.lower().endswith(".onnx")
     }
-    names = [n for n in cases if fnmatchcase(n, glob) or fnmatchcase(PurePosixPath(n).name, glob)]
-    if not names:
-        raise SetupError(f"-s {spec}: no ONNX file fits; it has {', '.join(cases) or 'none'}")
+    weights = [n for n in sorted(sizes) if n.endswith(_SAFETENSORS) and "/" not in n]
+    chosen = [case for name, case in cases.items() if _fits(name, glob)]
+    listed, way = list(cases.values()), ""
+    if not chosen and any(_fits(name, glob) for name in weights) and CONFIG_FILE in sizes:
+        size = sum(sizes[name] for name in weights)
+        config = HubFile(repo, revision, CONFIG_FILE)
+        chosen = listed = torch_cases(config, _parts(config), size)
+        way = f":*{_SAFETENSORS}"
+    if not chosen:
+        has = ", ".join([*cases, *(weights if CONFIG_FILE in sizes else ())])
+        raise SetupError(
+            f"-s {spec}: no ONNX file fits, nor safetensors with a {CONFIG_FILE}; "
+            f"it has {has or 'none'}"
+        )
     source = Source(
         prefix="hf",
         # What the cache lacks has not been removed from the repository.
-        origin=f"{SCHEME}{repo}" if is_whole else f"the cache of {SCHEME}{repo}",
+        origin=f"{'' if is_whole else 'the cache of '}{SCHEME}{repo}{way}",
         revision=revision,
-        arguments=("-s", f"{SCHEME}{repo}@{revision}"),
-        listing=tuple(case.id for case in cases.values()),
+        arguments=("-s", f"{SCHEME}{repo}@{revision}{way}"),
+        listing=tuple(case.id for case in listed),
     )
-    return Listing(source, tuple(cases[name] for name in names))
+    return Listing(source, tuple(chosen))
+
+
+def onnx_case(file: HubFile, size: int) -> Case:
+    name = f"{file.repo}/{file.name}"
+    return Case(id=f"hf/{name[: -len('.onnx')]}", location=SCHEME + name, size=size, hub=file)
+
+
+def torch_cases(config: HubFile, parts: Sequence[Part], size: int) -> list[Case]:
+    repo = config.repo
+    return [
+        Case(f"hf/{repo}/torch/{part}", SCHEME + repo, size, hub=config, entry=part.value)
+        for part in parts
+    ]
+
+
+def _fits(name: str, glob: str) -> bool:
+    return fnmatchcase(name, glob) or fnmatchcase(PurePosixPath(name).name, glob)
+
+
+def _parts(config: HubFile) -> Sequence[Part]:
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            return parts_of(json.loads(download_from_hub(config, Path(folder)).read_bytes()))
+    except (NotChecked, ValueError) as error:
+        raise SetupError(
+            f"{SCHEME}{config.repo}: its {CONFIG_FILE} is of no use: {error}"
+        ) from error
 
 
 def with_its_weights(
@@ -98,7 +138,7 @@ def _files(repo: str, revision: str | None) -> tuple[str, dict[str, int], bool]:
 
 def download_from_hub(file: HubFile, cache: Path | None = None) -> Path:
     """Into `cache`, else into the user's Hub cache. A file that the latter has is used there."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     disable_progress_bars()
@@ -109,7 +149,9 @@ def download_from_hub(file: HubFile, cache: Path | None = None) -> Path:
     try:
         return Path(hf_hub_download(file.repo, file.name, revision=file.revision, cache_dir=cache))
     except Exception as error:
-        message = f"cannot download {file.name} of {SCHEME}{file.repo}: {_why(error)}"
+        is_gated = isinstance(error, errors.GatedRepoError)
+        why = "it is gated; with access to it, set HF_TOKEN" if is_gated else _why(error)
+        message = f"cannot download {file.name} of {SCHEME}{file.repo}: {why}"
         raise NotChecked(Reason.DOWNLOAD, message) from error
 
 

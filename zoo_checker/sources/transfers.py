@@ -29,7 +29,8 @@ class Transfers:
 
     def start(self, case: Case) -> None:
         with self._lock:
-            if (case.remote or case.hub) and case.id not in self._started:
+            is_a_file = case.remote or (case.hub and not case.is_exported)
+            if is_a_file and case.id not in self._started:
                 done = self._started[case.id] = Future()
                 Thread(target=self._transfer, args=(case, done), daemon=True).start()
 
@@ -44,17 +45,17 @@ class Transfers:
 
     def release(self, case: Case) -> None:
         self._started.pop(case.id, None)
-        if (case.remote or case.hub) and (own := self._own_folder(case.id)):
+        if (case.remote or case.hub) and (own := self.own_folder(case.id)):
             shutil.rmtree(own, ignore_errors=True)
 
     def from_hub(self, file: HubFile, case: CaseId) -> Path:
-        return download_from_hub(file, self._own_folder(case))
+        return download_from_hub(file, self.own_folder(case))
 
     def close(self) -> None:
         if self._temporary:
             shutil.rmtree(self._temporary, ignore_errors=True)
 
-    def _own_folder(self, case: CaseId) -> Path | None:
+    def own_folder(self, case: CaseId) -> Path | None:
         return self._temporary and self._temporary / text_id(case)
 
     def _transfer(self, case: Case, done: Future[Path]) -> None:
@@ -85,7 +86,7 @@ class Transfers:
             if file.exists() and sha256_of(file) == remote.pointer.sha256:
                 return file
             self._downloader.download(remote, file, has_fallback=has_fallback)
-            if not (own := self._own_folder(case)):
+            if not (own := self.own_folder(case)):
                 return file
             own.mkdir(parents=True, exist_ok=True)
             # Not a renaming: the folder of downloads may be a link to another disk.

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,18 @@ _DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 
 def export(
-    module: Any, inputs: list[Any], expected: list[Any] | None, folder: Path, mode: str, dtype: str
+    module: Any,
+    inputs: list[Any],
+    expected: list[Any] | None,
+    folder: Path,
+    mode: str,
+    dtype: str,
+    dynamic_axes: list[list[int]] | None = None,
 ) -> tuple[list[Any], list[Any], str]:
-    """Returns the inputs and the expected outputs as arrays, and what identifies the case."""
+    """Returns the inputs and the expected outputs as arrays, and what identifies the case.
+
+    `dynamic_axes` is for a module that takes `*inputs`. An axis that the module fixes stays fixed.
+    """
 
     def cast(value: Any) -> Any:
         tensor = torch.as_tensor(value)
@@ -35,13 +45,16 @@ def export(
         # The module may change its inputs in place.
         return tuple(tensor.clone() for tensor in tensors)
 
-    program = torch.export.export(module, copies())
+    shapes = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) for axes in dynamic_axes or ())
+    program = torch.export.export(module, copies(), dynamic_shapes=(shapes,) if shapes else None)
     if mode == "onnx":
         torch.onnx.export(program, f=folder / "model.onnx", verbose=False)
     else:
+        # The import begins with this, and a failure in it is PyTorch's and not IREE's.
+        program.run_decompositions({})
         torch.export.save(program, folder / "model.pt2")
     # Not the exported file, which holds paths; nor eager outputs, whose last bits vary by CPU.
-    parts = [*arrays, *map(_array, (*program.state_dict.values(), *program.constants.values()))]
+    parts = chain(arrays, map(_array, (*program.state_dict.values(), *program.constants.values())))
     code = "\n".join(line for line in program.graph_module.code.splitlines() if "#" not in line)
     # The turbine route has changed since format 1 began, and with it some verdicts.
     route = "turbine, functional" if mode == "turbine" else mode
@@ -54,7 +67,7 @@ def export(
         sys.exit("the module is random, so no reference can foretell its outputs")
     if expected is not None:
         results = _fitted([_array(torch.as_tensor(value)) for value in expected], results)
-    for array in parts + (results if expected is not None else []):
+    for array in chain(parts, results if expected is not None else []):
         digest.update(array.tobytes())
     return arrays, results, digest.hexdigest()
 

@@ -1,16 +1,18 @@
 """Functions in a Python file, each of which builds an ONNX model or a PyTorch module."""
 
 import json
+import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from zoo_checker.config.settings import DefaultTolerance, Tolerance
+from zoo_checker.config.settings import DefaultTolerance, Settings, Tolerance
 from zoo_checker.errors import NotChecked, SetupError
 from zoo_checker.frontends.exchange import exchange, proves_nothing, spreads_in
 from zoo_checker.frontends.model import (
@@ -27,6 +29,7 @@ from zoo_checker.processes.warm import Program
 from zoo_checker.results import Reason, Reference
 from zoo_checker.toolchain.signatures import whole_exception
 from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.spread import Spread
 from zoo_checker.verification.stored import StoredSet, find_sets, read_tensor
 from zoo_checker.verification.tensors import DataSet, Interface, Shapes, Slot, Tensor
 
@@ -69,9 +72,21 @@ def list_cases(path: Path) -> list[Entry]:
 
 
 def open_case(opening: OpenRequest) -> Model:
+    folder = opening.bench.folder / "built"
+    _build(opening, folder)
+    model = open_built(opening, folder, partial(_sensitivity, opening))
+    postprocess = partial(_postprocess, opening) if model.postprocess_source else None
+    return replace(model, postprocess=postprocess)
+
+
+def open_built(
+    opening: OpenRequest, folder: Path, sensitivity: Callable[[DataSet, Workbench], Sensitivity]
+) -> Model:
+    """Opens what a helper has built: a model, its data set, and case.json."""
     settings, bench = opening.settings, opening.bench
-    folder = bench.folder / "built"
-    about = _build(opening, folder)
+    about: dict[str, Any] = defaultdict(
+        lambda: None, json.loads((folder / "case.json").read_bytes())
+    )
     data_sets = tuple(find_sets([folder]))
     if (folder / "model.onnx").exists():
         model: Model = open_onnx(replace(opening, path=folder / "model.onnx"))
@@ -93,10 +108,12 @@ def open_case(opening: OpenRequest) -> Model:
         data_sets=data_sets,
         stored_by=Reference.PYTORCH if about["eager"] else Reference.STORED,
         identity=about["identity"],
-        tolerance=(Tolerance if has_own else DefaultTolerance)(rtol, atol, about["int_tolerance"]),
-        sensitivity_by=partial(_sensitivity, opening) if about["eager"] else None,
+        tolerance=(Tolerance if has_own else DefaultTolerance)(
+            rtol, atol, about["int_tolerance"] or 0
+        ),
+        sensitivity_by=sensitivity if about["eager"] else None,
         postprocess_source=about["postprocess"],
-        postprocess=partial(_postprocess, opening) if about["postprocess"] else None,
+        dimensions=about["dimensions"] or {},
     )
 
 
@@ -110,7 +127,7 @@ def _warmth(opening: OpenRequest) -> Program | bool:
     return b"torch" in opening.path.read_bytes() and _warm_torch(opening.bench)
 
 
-def _build(opening: OpenRequest, folder: Path) -> dict[str, Any]:
+def _build(opening: OpenRequest, folder: Path) -> None:
     settings, bench = opening.settings, opening.bench
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -118,18 +135,22 @@ def _build(opening: OpenRequest, folder: Path) -> dict[str, Any]:
     ended = bench.run_helper(_RUNNER, folder, opening.path, *work, warm=_warmth(opening))
     if not ended.ok or not (folder / "case.json").exists():
         bench.log += ended.output.splitlines()[-200:]
-        why = "it ended the program" if ended.ok else _exception(ended)
+        why = "it ended the program" if ended.ok else exception_in(ended)
         message = f"{opening.entry} in {opening.path} could not be built: {why}"
         raise NotChecked(Reason.MODEL, message + _missing_extra(ended))
-    about: dict[str, Any] = json.loads((folder / "case.json").read_bytes())
-    return about
 
 
 def _sensitivity(opening: OpenRequest, data: DataSet, bench: Workbench) -> Sensitivity:
     dtype = opening.settings.dtype or ""
     work = (opening.path, str(opening.entry), "spread", dtype)
     spreads = spreads_in(exchange(_RUNNER, work, data.inputs, bench, warm=_warmth(opening)))
-    is_narrow = dtype in _NARROW_TOLERANCES or any(x.itemsize < 4 for x in data.outputs)
+    return sensitivity_from(spreads, data, opening.settings)
+
+
+def sensitivity_from(
+    spreads: Sequence[Spread] | None, data: DataSet, settings: Settings
+) -> Sensitivity:
+    is_narrow = settings.dtype in _NARROW_TOLERANCES or any(x.itemsize < 4 for x in data.outputs)
     return Sensitivity(spreads, is_narrow=is_narrow)
 
 
@@ -139,7 +160,7 @@ def _postprocess(
     work = (opening.path, str(opening.entry), "postprocess")
     ended, processed = exchange(_RUNNER, work, outputs, bench, warm=_warmth(opening))
     if not ended.ok:
-        why = _exception(ended)
+        why = exception_in(ended)
         raise NotChecked(Reason.DATA, f"the postprocess of {opening.entry} failed: {why}")
     return processed
 
@@ -157,9 +178,9 @@ def _interface_of(data_set: StoredSet) -> Interface:
     return Interface(slots("input"), slots("output"))
 
 
-def _exception(ended: Exit) -> str:
+def exception_in(ended: Exit) -> str:
     """PyTorch's messages run to many lines, of which the last says least."""
-    error = whole_exception(ended.output)
+    error = whole_exception(re.sub(r"\x1b\[[0-9;]*m", "", ended.output))
     return error if "Traceback" in ended.output and not ended.exceeded else ended.summary
 
 

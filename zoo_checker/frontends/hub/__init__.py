@@ -1,0 +1,1 @@
+"""The frontend for transformers and timm models of the Hugging Face Hub."""
