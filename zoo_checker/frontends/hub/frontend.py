@@ -1,8 +1,11 @@
 """A part of a Hub model: exported by PyTorch, or taken from the exports that were kept."""
 
 import json
+import pickle
 import shutil
 import sys
+import tempfile
+import zlib
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import distributions, version
@@ -36,7 +39,8 @@ _LIBRARIES = {
     *("tokenizers", *_EXPORTERS),
 }
 _REASONS = {CANNOT_DOWNLOAD: Reason.DOWNLOAD, UNSUPPORTED: Reason.UNSUPPORTED}
-_PRODUCTS = ("model.", "case.json", "input_", "output_")
+_PRODUCTS = ("model.*", "case.json", "test_data_set_0/*")
+_SPREADS = "spreads.pickle"
 
 
 def open_part(opening: OpenRequest) -> Model:
@@ -50,8 +54,8 @@ def open_part(opening: OpenRequest) -> Model:
     shutil.rmtree(folder, ignore_errors=True)
     if not exports.restore(key, folder):
         _export(opening, order, folder, route)
-        exports.keep(key, folder, lambda file: file.name.startswith(_PRODUCTS))
-    model = open_built(opening, folder, partial(_sensitivity, opening))
+        exports.keep(key, folder, _PRODUCTS)
+    model = open_built(opening, folder, partial(_sensitivity, opening, key))
     # Not the inputs: PyTorch computes some of them, and their last bits vary by CPU.
     versions = [version(name) for name in _EXPORTERS]
     recipe = (_RECIPE, order.revision, order.part.value, settings.dtype, route, model.dimensions)
@@ -85,9 +89,23 @@ def _export(opening: OpenRequest, order: Order, folder: Path, route: tuple[str, 
         raise NotChecked(Reason.MODEL, f"{message}: {exception_in(ended)}")
 
 
-def _sensitivity(opening: OpenRequest, data: DataSet, bench: Workbench) -> Sensitivity:
-    measured = exchange(_EXPORTER, _arguments(opening), data.inputs, bench, warm=_PRELOADED)
-    return sensitivity_from(spreads_in(measured), data, opening.settings)
+def _sensitivity(opening: OpenRequest, key: str, data: DataSet, bench: Workbench) -> Sensitivity:
+    """Kept like an export, since it takes longer than one and is as much PyTorch's alone."""
+    key = text_id(repr((key, [zlib.crc32(tensor.tobytes()) for tensor in data.inputs])))
+    exports = KeptExports(bench.workdir)
+    with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
+        file = Path(folder, _SPREADS)
+        if exports.restore(key, file.parent):
+            spreads = pickle.loads(file.read_bytes())
+        else:
+            arguments = _arguments(opening)
+            spreads = spreads_in(
+                exchange(_EXPORTER, arguments, data.inputs, bench, warm=_PRELOADED)
+            )
+            if spreads:
+                file.write_bytes(pickle.dumps(spreads))
+                exports.keep(key, file.parent, [_SPREADS])
+    return sensitivity_from(spreads, data, opening.settings)
 
 
 # No file of a user's has it: the Hub source names it.

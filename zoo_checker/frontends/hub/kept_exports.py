@@ -3,7 +3,7 @@
 import json
 import shutil
 import zlib
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,9 +28,9 @@ class KeptExports:
                 return True
         return False
 
-    def keep(self, key: str, export: Path, is_wanted: Callable[[Path], bool]) -> None:
+    def keep(self, key: str, export: Path, globs: Sequence[str]) -> None:
         """Adds an export, in place of those used longest ago. Without room, it does nothing."""
-        files = [file for file in export.rglob("*") if file.is_file() and is_wanted(file)]
+        files = [file for glob in globs for file in export.glob(glob)]
         kept = self._folder / key
         with suppress(OSError), folder_locked(self._folder):
             shutil.rmtree(kept, ignore_errors=True)

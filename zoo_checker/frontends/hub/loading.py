@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
-from unittest.mock import MagicMock
+from unittest.mock import MagicMock, patch
 
 import torch
 from huggingface_hub import constants, errors, snapshot_download
@@ -73,6 +73,11 @@ def load_libraries() -> None:
     sys.modules.update(dict.fromkeys(names, stand_in))
     import_module("timm")
     sys.modules.update(dict.fromkeys([*names, "kernels"]))  # type: ignore[arg-type]
+    # transformers takes timm for missing if torchvision is, and remembers what it once found.
+    checks = import_module("transformers.utils.import_utils")
+    with suppress(AttributeError), patch.object(checks, "is_torchvision_available", lambda: True):
+        checks.is_timm_available.cache_clear()
+        checks.is_timm_available()
     for module in ("modeling_utils", "models.auto.processing_auto"):
         import_module(f"transformers.{module}")
 
