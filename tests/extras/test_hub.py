@@ -1,0 +1,74 @@
+"""Hub models in PyTorch: a tiny one of each family from an offline cache, and one real one."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+
+from tests.support.cli import verdict
+
+PASSED = "passed:verify"
+SOUND = ("head/model", "llama/prompt", "llama/step", "t5/encoder", "t5/decoder")
+SOUND += ("backbone/model", "detector/model", "whisper/encoder", "whisper/decoder")
+
+
+def sources(*names):
+    return [word for name in names for word in ("-s", f"hf:tiny/{name}")]
+
+
+def by_part(finished):
+    return {re.sub("tiny/|torch/", "", name): result for name, result in finished.results.items()}
+
+
+def test_each_family_then_kept_exports_and_a_planted_fault(cli):
+    cache = cli.folder / "cache of the hub"
+    subprocess.run([sys.executable, Path(__file__).with_name("tiny_hub.py"), cache], check=True)
+    env = {"HF_HOME": str(cache), "HF_HUB_OFFLINE": "1"}
+    own = cache / "hub" / "models--tiny--own"
+    shutil.copytree(cache / "hub" / "models--tiny--head", own)
+    (folder,) = own.glob("snapshots/*")
+    config = {"architectures": ["Own"], "auto_map": {"AutoModel": "own.Own"}}
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "own.py").write_text(f"open({str(cli.folder / 'ran')!r}, 'w')")
+
+    families = dict.fromkeys(name.partition("/")[0] for name in SOUND)
+    results = by_part(cli(*sources(*families, "own"), env=env))
+    assert {name: verdict(result) for name, result in results.items()} == {
+        **dict.fromkeys(SOUND, PASSED),
+        "own/model": "error:fetch:unsupported",
+    }
+    assert "own code is never run" in results["own/model"]["message"]
+    assert not (cli.folder / "ran").exists()
+    assert results["llama/step"]["dimensions"] == {"batch_size": 2, "sequence_length": 16}
+    assert (results["head/model"]["revision"], results["head/model"]["reference"]) == (
+        "c0" * 20,
+        "pytorch",
+    )
+
+    # Without weights, only an export that was kept can pass.
+    (weights,) = cache.glob("hub/models--tiny--llama/snapshots/*/model.safetensors")
+    sound_weights = weights.read_bytes()
+    weights.write_bytes(b"damaged")
+    step = [*sources("llama"), "-m", "step"]
+    assert cli(*step, "--keep-artifacts", env=env).status == 0
+    weights.write_bytes(sound_weights)
+    (model,) = cli.workdir.glob("artifacts/*/built/model.onnx")
+    inputs = onnx.load(model, load_external_data=False).graph.input
+    dynamic = [[bool(d.dim_param) for d in one.type.tensor_type.shape.dim] for one in inputs]
+    assert (dynamic[1], dynamic[-1]) == ([True, True], [True, False, True, False])
+    mlir = model.parents[1] / "model.mlir"
+    mlir.write_text(mlir.read_text().replace("onnx.Sin", "onnx.Cos"))
+    assert "step: wrong answer" in cli(*step, "--from", "compile", env=env).out
+
+
+def test_a_real_timm_model_with_other_settings(cli):
+    flags = ["--mode", "turbine", "--static", "--dim", "batch_size=1"]
+    finished = cli("-s", "hf:timm/resnet18.a1_in1k", *flags)
+    (result,), (source,) = finished.run["results"], finished.run["sources"]
+    assert (verdict(result), result["dimensions"]) == (PASSED, {"batch_size": 1})
+    pinned = f"hf:timm/resnet18.a1_in1k@{result['revision']}:*.safetensors"
+    assert source["arguments"] == ["-s", pinned]
