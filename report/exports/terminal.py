@@ -22,6 +22,7 @@ from report.wording import (
 )
 from zoo_checker.results import UNFINISHED, CaseId, Cause, Lazy, Result, Status, ZooFile
 
+_MOST_IN_FULL = 50
 _GROUPS, _OTHERS_OF_A_GROUP = 10, 3
 _IN_HISTORY = "`zoo-runner causes` lists them all, and `zoo-runner show CASE` explains one."
 _NOT_IN_HISTORY = "--status-table FILE lists every case, and -m CASE gives the details of one."
@@ -49,7 +50,7 @@ def run_lines(
     """A small run is told in full. Of a large one, only what was named or raises an alarm is."""
     run, diff, results = comparison.run, comparison.diff, comparison.run.results
     named = set(run.selection.named_exactly) if len(run.selection.named_exactly) <= FEW else set()
-    is_small = sum(result.status is not Status.SKIPPED for result in results) <= FEW
+    is_small = sum(result.status is not Status.SKIPPED for result in results) <= _MOST_IN_FULL
     alarming = {*diff.alarms, *(result.case for result in diff.broken)}
 
     def those(is_wanted: Callable[[Result], object]) -> Sequence[Result]:

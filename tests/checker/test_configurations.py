@@ -98,7 +98,7 @@ def test_a_file_from_windows_reads_like_a_clean_one(tmp_path):
 def test_ready_configurations_are_found_by_name_unless_the_team_has_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ready = {path.stem: load_configuration(path.stem) for path in READY.glob("*.toml")}
-    assert ready.keys() == {"cpu", "cpu-O3", "rocm", "cuda", "vulkan"}
+    assert ready.keys() == {"cpu", "cpu-O3", "rocm", "cuda", "vulkan", "modern"}
     assert all(config.settings({}).name == name for name, config in ready.items())
     assert chosen(ready["cpu"]) == chosen(ready["cpu-O3"]) == dict.fromkeys(NAMES)
     Path("configs").mkdir()

@@ -103,7 +103,7 @@ class Halves(torch.nn.Module):
 
 @case
 def halves():
-    return Halves(), [torch.randn(3, 4)]
+    return torch.nn.Sequential(torch.nn.BatchNorm1d(4), Halves()), [torch.randn(3, 4)]
 
 @case
 def deep():

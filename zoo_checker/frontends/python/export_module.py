@@ -57,7 +57,7 @@ def export(
     parts = chain(arrays, map(_array, (*program.state_dict.values(), *program.constants.values())))
     code = "\n".join(line for line in program.graph_module.code.splitlines() if "#" not in line)
     # The turbine route has changed since format 1 began, and with it some verdicts.
-    route = "turbine, functional" if mode == "turbine" else mode
+    route = "turbine, decomposed" if mode == "turbine" else mode
     digest = hashlib.sha256(f"{torch.__version__} {route} {dtype} {code}".encode())
     with torch.no_grad():
         # On copies, as running may change the module's buffers.

@@ -23,7 +23,9 @@ def main(route: str, program: str, out: str) -> None:
     if route == "turbine":
         from iree.turbine import aot
 
-        aot.export(functional).save_mlir(out)
+        # Turbine applies these to a module by itself, but not to an exported program.
+        decomposed = functional.run_decompositions(aot.current_aot_decompositions())
+        aot.export(decomposed).save_mlir(out)
         return
     from iree.compiler.extras.fx_importer import FxImporter
 
