@@ -9,7 +9,7 @@ from zoo_checker.results import CaseId, Cause, Result, Run, RunHeader, Toolchain
 
 _INSTALLABLE = re.compile(r"\d+\.\d+\.\d+(rc\d+)?")
 COMPARES_NOTHING = (
-    "These commands compare nothing; `zoo-runner reproduce` writes a script that does."
+    "IREE's own commands compare nothing; `zoo-runner reproduce` writes a script that does."
 )
 
 

@@ -158,11 +158,14 @@ def failure_details(result: Result, repeat: str, repeating: Repeating) -> Iterat
     """Describes one failure in full, with the commands that repeat it."""
     yield f"{result.case}: {outcome(result)}: {result.message}"
     yield from indented(result_facts(result))
+    commands = list(repeating.stock_commands(result))
+    yield from (
+        [f"  note: {COMPARES_NOTHING}"] if commands and result.cause is Cause.MISMATCH else []
+    )
     yield f"  repeat: {repeat}"
-    if commands := list(repeating.stock_commands(result)):
+    if commands:
         yield "  or with IREE's tools alone:"
         yield from (f"    {command}" for command in commands)
-        yield from [f"  {COMPARES_NOTHING}"] if result.cause is Cause.MISMATCH else []
 
 
 def result_facts(result: Result) -> Iterator[str]:

@@ -209,3 +209,14 @@ def test_a_forking_program_keeps_its_uses_apart_and_meters_each_alone(tmp_path):
     assert use("os.kill(os.getpid(), signal.SIGSEGV)").code == -signal.SIGSEGV
     assert use("os._exit(7)").code == 7
     pool.close()
+
+
+def test_a_program_that_is_killed_before_its_first_use_was_killed_and_not_broken(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import os, threading; threading.Timer(0.5, os.kill, [os.getpid(), 9]).start()"
+    )
+    pool, program = WarmPool(), Program(Path(sys.executable), str(script))
+    pool.start_early(program)
+    server = max(psutil.Process().children(), key=lambda one: (one.create_time(), one.pid))
+    wait_until(lambda: server.status() == psutil.STATUS_ZOMBIE)
+    assert pool.run(program, [], tmp_path, AMPLE, Event()).code == -signal.SIGKILL

@@ -22,7 +22,7 @@ def test_a_recorded_failure_is_repeated_by_its_commands_and_by_name(cli):
     # It passes in the default series, and fails in the other.
     cli("-s", "m", "--atol", 1000)
     strict = cli("-s", "m", "--name", "strict", "--atol", 0.5, "--static")
-    assert "These commands compare nothing" in strict.out
+    assert "IREE's own commands compare nothing" in strict.out
 
     cli("show", "wrong", "--name", "strict", "--json", "shown.json")
     (shown,) = json.loads((cli.folder / "shown.json").read_text())["configurations"]

@@ -140,6 +140,9 @@ class _Server:
         self.requests += 1
         if self.requests == 1:
             started = self._await_reply(_START_LIMITS, stop)
+            if started.ok and not self._child.alive:
+                # It may have been killed just after its reply.
+                started = replace(started, code=self._child.watch(_START_LIMITS, stop).code)
             if started.code == -SIGKILL and not started.exceeded:
                 return started
             if not started.ok or not self._child.alive:
