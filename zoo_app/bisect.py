@@ -6,6 +6,7 @@ from threading import Event
 from joblib import Parallel, delayed
 from packaging.version import Version
 
+from report.analysis.changes import fail_alike
 from report.history.store import History
 from report.history.turns import failing_since, last_turn
 from report.links import commit_range_url
@@ -146,7 +147,7 @@ def search(
 
     turn = find_turn([str(version) for version in (older, *between, newer)], has_turned)
     (before, _), (after, result) = judge.seen[turn.last_before], judge.seen[turn.first_after]
-    is_unlike = not was_fixed and result.signature != judge.seen[str(failing)][1].signature
+    is_unlike = not was_fixed and not fail_alike(result, judge.seen[str(failing)][1])
     return Bisection(
         last_before=turn.last_before,
         first_after=turn.first_after,

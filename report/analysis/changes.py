@@ -18,11 +18,11 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from zoo_checker.results import Cause, Result, Status
+from zoo_checker.results import Cause, Result, Status, are_one_cause
 
 # What a verdict depends on besides IREE.
 conditions = attrgetter("digest", "timeout", "memory_limit", "is_unrun")
-_failure = attrgetter("stage", "cause", "signal", "signature")
+_failure = attrgetter("stage", "cause", "signal")
 # All of a result that a comparison or its wording depends on.
 _SAYING = (
     *("status", "stage", "cause", "signal", "signature", "reason", "flaky", "verified"),
@@ -59,7 +59,7 @@ def _shared(values: tuple[Any, ...]) -> Result:
 
 def compare_verdicts(before: Result, after: Result) -> Kind | None:
     if before.status is after.status and (
-        after.status is Status.PASSED or _failure(before) == _failure(after)
+        after.status is Status.PASSED or fail_alike(before, after)
     ):
         return None
     if not are_alike(before, after):
@@ -67,6 +67,10 @@ def compare_verdicts(before: Result, after: Result) -> Kind | None:
     if before.status is Status.PASSED:
         return Kind.REGRESSED
     return Kind.FIXED if after.status is Status.PASSED else Kind.CHANGED
+
+
+def fail_alike(one: Result, other: Result) -> bool:
+    return _failure(one) == _failure(other) and are_one_cause(one.signature, other.signature)
 
 
 def are_alike(one: Result, other: Result) -> bool:

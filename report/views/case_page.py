@@ -24,6 +24,7 @@ _SET_ASIDE = (
     "This result had other data, tolerances or limits than a regression that is still open. "
     "The commands below repeat the regression."
 )
+_SAME_CRASH = "The same crash as before. Only one of the two runs could name its operator."
 _LOCAL_BUILD = "That run used a local build of IREE. Add --iree DIR to name it."
 
 
@@ -125,7 +126,8 @@ def _remark(earlier: list[tuple[Result, RunHeader]], result: Result, run: RunHea
     before, its_run = next(alike, earlier[-1])
     if (kind := compare_verdicts(before, result)) is None:
         is_back = compare_verdicts(earlier[-1][0], result) is not None
-        return _ALTERED if is_back else None
+        is_renamed = result.is_failure and result.signature != before.signature
+        return _ALTERED if is_back else _SAME_CRASH if is_renamed else None
     return _ALTERED if kind is Kind.SUITE_CHANGED else besides_iree(its_run, run)
 
 

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from report.views.series import Series
 from report.wording import cause_rank, outcome
-from zoo_checker.results import CaseId, Result, RunHeader, Status
+from zoo_checker.results import CaseId, Result, RunHeader, Status, broad_signature
 
 
 @dataclass
@@ -25,19 +27,25 @@ def root_causes(series: Series) -> tuple[list[RootCause], list[RootCause]]:
     """Those that block cases now, most first; and those that are gone, latest first."""
     causes: dict[str | None, RootCause] = {}
     for case in sorted(series.tracks):
-        for stretch in series.tracks[case].stretches:
+        stretches = series.tracks[case].stretches
+        # What an earlier run called the same crash, before its operator was named.
+        signatures = {s.result.signature for s in stretches if s.result and s.result.signal}
+        sharper = {broad_signature(s): s for s in sorted(filter(None, signatures), key=len)}
+        for stretch in stretches:
             result = stretch.result
             if result and result.is_failure:
                 first, last = (series.runs[n].header for n in (stretch.first, stretch.last))
-                cause = causes.setdefault(result.signature, RootCause(result, first, last))
+                signature = sharper.get(result.signature, result.signature)
+                example = replace(result, signature=signature)
+                cause = causes.setdefault(signature, RootCause(example, first, last))
                 cause.first_seen = min(cause.first_seen, first, key=lambda run: run.order)
                 cause.last_seen = max(cause.last_seen, last, key=lambda run: run.order)
         entry = series.standing.get(case)
         # A pass under other conditions leaves a regression's cause standing.
         failing = entry and (entry if entry.result.status is Status.FAILED else entry.regressed)
         if entry and failing:
-            cause = causes[failing.result.signature]
-            cause.example = failing.result
+            cause = causes[sharper.get(failing.result.signature, failing.result.signature)]
+            cause.example = replace(failing.result, signature=cause.example.signature)
             cause.blocked.append(case)
             cause.regressed.update([case] if entry.open_regression else [])
             cause.regressions = len(cause.regressed)

@@ -79,7 +79,8 @@
         (!want.operator || item.operators.includes(want.operator)) &&
         (!want.status || hasStatus(cell, want.status, config.compileOnly || want.stage === "compile")) &&
         (!want.signature || cell.open || hasStatus(cell, "failed")) &&
-        ["stage", "cause", "signature"].every((key) => !want[key] || cell[key] === want[key]) &&
+        ["stage", "cause"].every((key) => !want[key] || cell[key] === want[key]) &&
+        (!want.signature || zoo.areOneCause(cell.signature, want.signature)) &&
         words.every((word) => text.includes(word))
       );
     };

@@ -2,7 +2,7 @@
 "use strict";
 
 zoo.classify = (() => {
-  const FAILURE = ["stage", "cause", "signal", "signature"];
+  const FAILURE = ["stage", "cause", "signal"];
   const LIMIT_OF_CAUSE = { timeout: "timeout", memory: "memoryLimit" };
 
   function standingAsOf(data, { series, position }) {
@@ -61,7 +61,7 @@ zoo.classify = (() => {
 
   function kindOfChange(old, now) {
     const [before, after] = [old.verdict, now.verdict];
-    const sameFailure = FAILURE.every((key) => before[key] === after[key]);
+    const sameFailure = FAILURE.every((key) => before[key] === after[key]) && zoo.areOneCause(before.signature, after.signature);
     if (before.status === after.status && (after.status === "passed" || sameFailure)) return null;
     if (!areAlike(old, now)) return "suite-changed";
     if (before.status === "passed") return "regressed";

@@ -12,6 +12,12 @@ const zoo = {
     return node;
   },
 
+  // As are_one_cause in zoo_checker/results/names.py.
+  areOneCause(one, other) {
+    const broad = (signature) => signature?.replace(/^(\S+ crashed with .*), on [\w.:]+$/, "$1");
+    return one === other || broad(one) === other || one === broad(other);
+  },
+
   status(result) {
     const tone = !result ? "absent" : result.flaky ? "flaky" : result.suspect ? "suspect" : result.status;
     const severe = ["mismatch", "crash"].includes(result?.cause) && !result.suspect ? " severe" : "";

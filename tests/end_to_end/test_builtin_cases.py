@@ -21,7 +21,11 @@ EXPECTED = {
     ),
     "test_reshape_allowzero_reordered": (
         "failed:compile:crash:SIGFPE",
-        "iree-compile crashed with SIGFPE in ConvertTorchToLinalg",
+        "iree-compile crashed with SIGFPE in ConvertTorchToLinalg, on torch.aten.view",
+    ),
+    "test_rotary_embedding_expanded": (
+        "failed:compile:crash:SIGSEGV",
+        "iree-compile crashed with SIGSEGV in ConvertTorchOnnxToTorch, on onnx.Split",
     ),
     "test_spacetodepth_crd_mode_example": (
         "failed:verify:mismatch",
@@ -47,7 +51,7 @@ def test_verdict_and_signature(checked, case):
 
 
 def test_a_failure_among_named_cases_is_exit_1(checked):
-    assert (checked.status, checked.summary) == (1, "Total:11 Skipped:0 Passed:4 Failed:7")
+    assert (checked.status, checked.summary) == (1, "Total:12 Skipped:0 Passed:4 Failed:8")
 
 
 def test_every_result_has_the_fixed_keys(checked):

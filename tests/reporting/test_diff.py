@@ -4,8 +4,12 @@ from msgspec.structs import replace
 from report.analysis.diff import diff
 from report.analysis.gate import FailOn, gate
 from report.analysis.standing import advance, standing_after
+from report.views.causes import root_causes
+from report.views.folding import fold_series
 from tests.support.histories import (
     CRASH,
+    CRASH_ON_BAR,
+    CRASH_ON_FOO,
     DIAGNOSTIC,
     ERROR,
     FLAKY,
@@ -16,8 +20,10 @@ from tests.support.histories import (
     SKIP,
     TIMEOUT,
     WRONG,
+    history_of,
     night,
 )
+from zoo_checker.config.configuration import Configuration
 from zoo_checker.results import Cause, Expectation, Reason, Selection, Stage, Status
 
 
@@ -55,6 +61,9 @@ def altered(result):
         ([DIAGNOSTIC, WRONG], "changed", True, False),
         ([DIAGNOSTIC, replace(WRONG, reference_suspect=True)], "changed", False, False),
         ([CRASH, DIAGNOSTIC], "changed", False, False),
+        ([CRASH, CRASH_ON_FOO], None, False, False),
+        ([PASS, CRASH_ON_FOO, CRASH], None, False, True),
+        ([CRASH_ON_FOO, CRASH_ON_BAR], "changed", False, False),
         ([PASS, altered(PASS)], None, False, False),
         ([PASS, altered(WRONG)], "suite-changed", False, False),
         ([WRONG, altered(PASS)], "suite-changed", False, False),
@@ -70,6 +79,15 @@ def test_kinds_of_change(results, kind, worse, is_open):
     found = last_diff(*nights(results))
     assert [(c.kind, c.worse) for c in found.changes] == ([(kind, worse)] if kind else [])
     assert ("s/a" in found.open) == is_open
+
+
+def test_a_crash_whose_operator_is_named_is_the_cause_that_it_was(tmp_path):
+    history = history_of(tmp_path, *nights([CRASH, CRASH_ON_FOO]))
+    (cause,), gone = root_causes(fold_series("cpu", history, history.series()["cpu"]))
+    assert (cause.name, cause.first_seen.id, gone) == (CRASH_ON_FOO.signature, "cpu-0", [])
+    links = {CRASH.signature: "https://example.org/1", "*Bar": "https://example.org/2"}
+    issues = [Configuration(issues=links).annotated(r).issue for r in (CRASH_ON_FOO, CRASH_ON_BAR)]
+    assert issues == list(links.values())
 
 
 def test_an_open_regression_remembers_where_it_began():

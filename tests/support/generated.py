@@ -8,6 +8,8 @@ from tests.support.histories import night
 FAILURES = [made.DIAGNOSTIC, made.OTHER_DIAGNOSTIC, made.RUN_DIAGNOSTIC, made.CRASH, made.WRONG]
 RESULTS = [
     *FAILURES,
+    made.CRASH_ON_FOO,
+    made.CRASH_ON_BAR,
     made.TIMEOUT,
     made.MEMORY,
     made.COMPILED,

@@ -10,7 +10,7 @@ import msgspec
 
 from zoo_checker.config.patterns import ByName, is_glob
 from zoo_checker.config.settings import Layer, Settings, settings_from
-from zoo_checker.results import CaseId, Expectation, Result, Status
+from zoo_checker.results import CaseId, Expectation, Result, Status, broad_signature
 
 PASSES = Expectation(status=Status.PASSED)
 
@@ -72,7 +72,8 @@ class Configuration:
             for pattern, link in self.issues.items()
             if fnmatchcase(signature, "*".join(map(glob.escape, pattern.split("*"))))
         )
-        return self.issues.get(signature) or next(fitting, None)
+        link, broad = self.issues.get(signature) or next(fitting, None), broad_signature(signature)
+        return link or (self._issue_for(broad) if broad and broad != signature else None)
 
     def unmatched_names(self, cases: list[CaseId]) -> list[str]:
         """Leaves out names in a source that is not being checked."""

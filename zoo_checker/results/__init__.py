@@ -11,7 +11,16 @@ from zoo_checker.results.kinds import (
     Verified,
     ZooFile,
 )
-from zoo_checker.results.names import CaseId, TextId, run_id, text_id, without_credentials
+from zoo_checker.results.names import (
+    CaseId,
+    TextId,
+    are_one_cause,
+    broad_signature,
+    run_id,
+    text_id,
+    with_operator,
+    without_credentials,
+)
 from zoo_checker.results.result import RULES, Expectation, Mismatch, Result, Rounding, WrongElement
 from zoo_checker.results.run import (
     COMPILE_ONLY,
@@ -61,7 +70,10 @@ __all__ = [
     "Verified",
     "WrongElement",
     "ZooFile",
+    "are_one_cause",
+    "broad_signature",
     "run_id",
     "text_id",
+    "with_operator",
     "without_credentials",
 ]

@@ -24,3 +24,18 @@ def run_id(started: datetime, unique: str) -> str:
 def without_credentials(text: str) -> str:
     """History is published, so a token in a URL must never reach it. ssh's user name is none."""
     return re.sub(r"(?<=://)(?<!ssh://)[^/\s]*@", "", text)
+
+
+def with_operator(signature: str, operator: str) -> str:
+    """Sharpens a crash's signature by the operator that the compiler was working on."""
+    return f"{signature}, on {operator}"
+
+
+def broad_signature(signature: str | None) -> str | None:
+    """Returns a crash's signature without its operator, which not every build or run names."""
+    return signature and re.sub(r"^(\S+ crashed with .*), on [\w.:]+$", r"\1", signature)
+
+
+def are_one_cause(one: str | None, other: str | None) -> bool:
+    """Whether two signatures are equal, or one only adds the operator to the other."""
+    return other in (one, broad_signature(one)) or one == broad_signature(other)

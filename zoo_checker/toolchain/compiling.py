@@ -6,19 +6,13 @@ from dataclasses import replace
 
 from zoo_checker.errors import IreeFailure
 from zoo_checker.processes.child import Exit
-from zoo_checker.results import Cause, Target
+from zoo_checker.results import Cause, Target, with_operator
 from zoo_checker.toolchain.commands import MODULE_FILE, NO_THREADS, compile_command
+from zoo_checker.toolchain.crashes import NAME_THE_PASS, REPLAY, crashing_operator, crashing_pass
 from zoo_checker.toolchain.locate import COMPILE
 from zoo_checker.toolchain.signatures import illegal_signature
 from zoo_checker.toolchain.workbench import Workbench
 
-_REPRODUCER = "crash_reproducer.mlir"
-_NAME_THE_PASS = (
-    f"--mlir-pass-pipeline-crash-reproducer={_REPRODUCER}",
-    "--mlir-pass-pipeline-local-reproducer",
-    f"--{NO_THREADS}",
-)
-_PASS = re.compile(r"Pipeline failed while executing \[?`([^`]+)`")
 _SHOW_WHAT_IS_LEFT = (
     "--mlir-print-ir-after-failure",
     "--mlir-elide-elementsattrs-if-larger=4",
@@ -73,16 +67,21 @@ def _with_threads(bench: Workbench, target: Target, mlir_file: str) -> Exit | Ir
 
 def _closer_signature(failure: IreeFailure, command: list[str], bench: Workbench) -> str:
     if failure.cause is Cause.CRASH:
-        # Not the stack, which needs a symbolizer and so would differ between machines.
-        output = bench.look_closer([*command, *_NAME_THE_PASS])
-        (bench.folder / _REPRODUCER).unlink(missing_ok=True)
-        if passes := _PASS.findall(output):
-            bench.log.append(f"[compiled again with {' '.join(_NAME_THE_PASS)}: in {passes[0]}]")
-            crashed = f"{COMPILE} crashed with {failure.signal}"
-            return failure.signature.replace(crashed, f"{crashed} in {passes[0]}", 1)
+        if name := crashing_pass(command, bench):
+            return _crash_signature(failure, name, bench)
     elif re.match(rf"failed to legalize operation '{_OPERAND_ONLY}", failure.signature):
         dump = bench.look_closer([*command, *_SHOW_WHAT_IS_LEFT]).partition("IR Dump After")[2]
         if found := _LEFT_OVER.search(dump):
             bench.log.append(f"[compiled again with {_SHOW_WHAT_IS_LEFT[0]}: {found[1]} is left]")
             return illegal_signature(found[1])
     return failure.signature
+
+
+def _crash_signature(failure: IreeFailure, pass_name: str, bench: Workbench) -> str:
+    bench.log.append(f"[compiled again with {' '.join(NAME_THE_PASS)}: in {pass_name}]")
+    crashed = f"{COMPILE} crashed with {failure.signal}"
+    signature = failure.signature.replace(crashed, f"{crashed} in {pass_name}", 1)
+    if operator := crashing_operator(bench):
+        bench.log.append(f"[{' '.join(REPLAY)} --log-actions-to: it was rewriting {operator}]")
+        return with_operator(signature, operator)
+    return signature

@@ -12,6 +12,7 @@ from zoo_checker.processes.warm import Program
 
 IMPORT = "iree-import-onnx"
 COMPILE = "iree-compile"
+OPT = "iree-opt"
 RUN = "iree-run-module"
 BENCHMARK = "iree-benchmark-module"
 # IREE documents these two ways to start its importer. What they call inside may change any night.
@@ -55,12 +56,18 @@ class Tools:
         folders = self.compiler.parents
         return folders[2] if self.compiler.match(_IN_WHEELS[COMPILE][1]) else None
 
+    @property
+    def has_opt(self) -> bool:
+        return self.compiler.with_name(OPT).exists()
+
     def executable(self, name: str) -> tuple[str, ...]:
         """What to start for the tool called `name`."""
         if name == IMPORT:
             return self.importer
         if name == COMPILE:
             return (*self._linker_setting(), str(self.compiler))
+        if name == OPT:
+            return (str(self.compiler.with_name(OPT)),)
         if self.runtime is None:
             raise SetupError(f"there is no {RUN} beside {self.compiler}; -C compiles without one")
         return (str(self.runtime.with_name(name)),)

@@ -17,7 +17,7 @@ from zoo_checker.frontends.onnx.cutting import Cutter
 from zoo_checker.frontends.onnx.importing import MODEL_FILE, PROTOBUF_LIMIT_BYTES
 from zoo_checker.frontends.onnx.model import Graph
 from zoo_checker.frontends.onnx.tracing import trace
-from zoo_checker.results import Result, Stage, Status
+from zoo_checker.results import Result, Stage, Status, are_one_cause
 from zoo_checker.sources.case import Case
 from zoo_checker.triage.lab import Examined, Lab
 from zoo_checker.triage.lookahead import Lookahead
@@ -39,7 +39,7 @@ def is_the_same_failure(wanted: Result, found: Result) -> bool:
         return False
     if wanted.mismatch and found.mismatch:
         return wanted.mismatch.aspect == found.mismatch.aspect
-    return wanted.signature == found.signature
+    return are_one_cause(wanted.signature, found.signature)
 
 
 @dataclass(frozen=True)
