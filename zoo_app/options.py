@@ -28,6 +28,7 @@ from zoo_checker.config.value_types import (
     Count,
     Several,
     Text,
+    Words,
 )
 from zoo_checker.errors import UsageError
 
@@ -156,6 +157,18 @@ class ControlOptions:
     reproducers: Path | None = option(
         "--reproducers", FOLDER, "Write one there for each alarm.", metavar="DIR"
     )
+    triage: float | None = option(
+        "--triage",
+        DURATION,
+        "Spend up to TIME on bisecting and reducing one case of each new cause.",
+        metavar="TIME",
+    )
+    blockers: float | None = option(
+        "--blockers",
+        DURATION,
+        "Spend up to TIME on finding every blocker of the failing models.",
+        metavar="TIME",
+    )
 
     @property
     def keeps_artifacts(self) -> bool:
@@ -171,7 +184,10 @@ class CheckOptions(CaseOptions, OutputOptions, ControlOptions, RunOptions, Selec
 @dataclass(frozen=True, kw_only=True)
 class TriageOptions(CaseOptions):
     jobs: int | None = option(
-        "-j --jobs", Count(1), "At most this many checks at once. Default: 1.", metavar="N"
+        "-j --jobs",
+        Count(1),
+        "At most this many checks at once. Default: the cores, up to 4.",
+        metavar="N",
     )
 
 
@@ -185,13 +201,30 @@ class ReproduceOptions(TriageOptions):
 @dataclass(frozen=True, kw_only=True)
 class ReduceOptions(ReproduceOptions):
     past: bool = option("--past", SWITCH, "Reduce what the first failing node hides.")
-    max_time: float = option(
+    max_time: float | None = option(
         "--max-time --budget",
         DURATION,
-        "Then settle for the best so far. Default: 30m.",
+        "Then settle for the best so far. Default: 30m, or less once a dispatch fails alike.",
         metavar="TIME",
-        default=1800.0,
     )
+    good: str | None = option(
+        "--good",
+        Text(values.version_or_folder),
+        "A version or a build of IREE that answers rightly, to find the first dispatch that "
+        "differs. Default: from history.",
+        metavar="IREE",
+    )
+    good_args: tuple[str, ...] = option(
+        "--good-args", Words(), "Likewise compiler flags, in place of those of -c.", metavar="ARGS"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlockersOptions(TriageOptions, SelectionOptions):
+    max_time: float | None = option(
+        "--max-time", DURATION, "Then report what is known so far.", metavar="TIME"
+    )
+    json: Path | None = option("--json", OUTPUT_FILE, "Also write the answer there, uncut.")
 
 
 @dataclass(frozen=True, kw_only=True)

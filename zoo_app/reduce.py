@@ -1,27 +1,37 @@
-"""Cuts a failing model down to the fewest nodes that fail alike, and writes their reproducer."""
+"""Cuts a failing model down to its smallest forms that fail alike, and writes their reproducer."""
 
 import logging
+import shutil
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
 
 from report.history.store import History
 from report.wording import counted, outcome
+from zoo_app.attachments import Attachments
+from zoo_app.good_build import GoodBuild, attach_divergence
 from zoo_app.observer import NOBODY, Observer
 from zoo_app.one_case import CaseUnderTest, open_lab
 from zoo_app.options import ReduceOptions
 from zoo_app.reproduce import Reproduction, case_and_destination, write_reproduction
-from zoo_checker.errors import SetupError, Stopped
+from zoo_checker.errors import NotChecked, SetupError, Stopped
 from zoo_checker.processes.deadline import calling_at, calling_when
-from zoo_checker.results import Status
+from zoo_checker.results import Stage, Status
+from zoo_checker.triage.clues import Clues, gather_clues
+from zoo_checker.triage.cuts import ONLY_ONNX, Cut, can_be_cut
 from zoo_checker.triage.destination import Destination
 from zoo_checker.triage.lab import Examined, Lab
-from zoo_checker.triage.reduction import Cut, Reduction, is_the_same_failure
+from zoo_checker.triage.reduction import Reduction
+from zoo_checker.triage.reproducer import write_reproducer
 
 logger = logging.getLogger(__name__)
 
+_USUAL_SECONDS = 1800
+# Once a dispatch fails alike, a model that is slow to compile gets only so many times that long.
+_SLOW_SECONDS, _SHARE_FOR_NODES = 10, 0.3
 _CUT_SHORT = "so a smaller model may fail too."
 
 
@@ -32,10 +42,15 @@ def reduce(
 
     It raises Stopped if `stop` is set before the whole model has been checked.
     """
-    deadline = time.monotonic() + options.max_time
+    deadline = time.monotonic() + (options.max_time or _USUAL_SECONDS)
     subject, destination = case_and_destination(case, options)
-    history = History(options.history)
-    return reduce_case(subject, destination, history, deadline, observer, stop, past=options.past)
+    is_named = options.good or options.good_args
+    return reduce_case(
+        *(subject, destination, History(options.history), deadline, observer, stop),
+        past=options.past,
+        good=GoodBuild(options.good, options.good_args).for_case(subject) if is_named else None,
+        settles_for_dispatch=not (options.max_time or options.past),
+    )
 
 
 def reduce_case(
@@ -47,49 +62,146 @@ def reduce_case(
     stop: Event | None = None,
     *,
     past: bool,
+    good: CaseUnderTest | None = None,
+    settles_for_dispatch: bool = False,
+    cutoff: float | None = None,
 ) -> Reproduction:
-    def keep(folder: Path) -> None:
-        with observer.deferring_interrupts() as deferred:
-            destination.replace_with(folder)
+    """The search ends at `deadline`. At `cutoff` all work does, and Stopped is raised."""
+    # A lab that was stopped checks no more, and the folder must be written after the search.
+    with (
+        Lab(subject.request) as lab,
+        open_lab(subject.request, stop) as searching,
+        calling_at(cutoff, lab.stop.set),
+    ):
+        with calling_when(stop, lab.stop.set):
+            whole = subject.examine(lab, replace(subject.task, dumps_dispatches=True))
+        _require_reducible(whole)
+        logger.info("%s: %s", whole.result.case, whole.result.signature)
+        search = _Search(subject, searching, searching.adopt(whole), destination, observer)
+        cut_short, interruption = None, None
+        try:
+            with calling_at(deadline, searching.stop.set):
+                search.cut(past=past, settles_for_dispatch=settles_for_dispatch)
+                search.compare(good, history)
+        except Stopped:
+            cut_short = "The search was stopped" if stop and stop.is_set() else "The time was up"
+        except KeyboardInterrupt as interrupted:
+            cut_short, interruption = "The search was interrupted", interrupted
+            searching.stop.set()
+            observer.going_on()
+        final, attachments = lab.adopt(search.final), search.attachments
+        remarks = [*search.findings(), *search.attach_others(lab)]
+        remarks += [f"{cut_short}, {_CUT_SHORT}"] if cut_short else []
+        observer.finished(final.result)
+        was_hidden = bool(search.reduction and search.reduction.in_front)
+        if was_hidden:
+            attachments = replace(attachments, clues=Clues())
+        written = write_reproduction(
+            subject, lab, final, destination, history, remarks, was_hidden, attachments
+        )
+    return replace(written, interruption=interruption)
+
+
+@dataclass
+class _Search:
+    """Whatever it has found so far is good, also after it was stopped."""
+
+    subject: CaseUnderTest
+    lab: Lab
+    whole: Examined
+    destination: Destination
+    observer: Observer
+    attachments: Attachments = field(default_factory=lambda: Attachments(Clues()))
+    reduction: Reduction | None = None
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def final(self) -> Examined:
+        best = self.reduction.best if self.reduction else None
+        return (best and best.examined) or self.whole
+
+    def cut(self, *, past: bool, settles_for_dispatch: bool) -> None:
+        lab, whole = self.lab, self.whole
+        clues = self.attachments.clues = gather_clues(lab, whole)
+        if clues.dispatch:
+            logger.info("The dispatch %s fails alike by itself", clues.dispatch.name)
+            self._keep(lab.new_folder())
+        seconds = whole.result.seconds.get(Stage.COMPILE, 0)
+        settles = settles_for_dispatch and clues.dispatch and seconds > _SLOW_SECONDS
+        if can_be_cut(whole):
+            jobs = self.subject.request.jobs or 1
+            self.reduction = Reduction(lab, whole, self._keep, jobs, clues)
+        if settles:
+            self._cut_briefly(_SHARE_FOR_NODES * seconds)
+        elif self.reduction:
+            self.reduction.reduce()
+            if past and not self.reduction.look_past():
+                self.remarks.append(
+                    "No other failure was found before it, or without its operator."
+                )
+
+    def _cut_briefly(self, seconds: float) -> None:
+        with suppress(Stopped), calling_at(time.monotonic() + seconds, self.lab.stop.set):
+            if self.reduction:
+                self.reduction.reduce()
+        if self.reduction and not self.reduction.is_least:
+            self.remarks.append("With --max-time, the search for fewer nodes goes on for longer.")
+        self.attachments.tries_script = self.final is not self.whole
+
+    def compare(self, good: CaseUnderTest | None, history: History) -> None:
+        """Looks for the dispatch of a wrong answer, if a good build is given or recorded."""
+        final, subject = self.final, self.subject
+        try:
+            if final.result.mismatch and not good and self.whole.result.mismatch:
+                recorded = GoodBuild.in_history(subject, history)
+                good = recorded.for_case(subject) if recorded else None
+        except SetupError as error:
+            self.remarks.append(f"No dispatches were compared with the last good build: {error}")
+        if good and final.result.mismatch:
+            failures = [final, *([self.whole] if final is not self.whole else [])]
+            failures = [failure for failure in failures if failure.result.mismatch]
+            found = attach_divergence(self.lab, subject, good, failures, self.attachments)
+            self.remarks.append(found)
+        elif not (self.reduction or self.attachments.clues.dispatch or final.result.signal):
+            raise SetupError(
+                f"{ONLY_ONNX}, and no dispatch of {final.result.case} fails by itself; "
+                "for a wrong answer, --good or --good-args finds the dispatch"
+            )
+
+    def findings(self) -> list[str]:
+        reduction = self.reduction
+        has_begun = reduction and reduction.has_begun
+        shown = int(bool(self.attachments.clues.layers))
+        found = _findings(reduction, self.final, shown) if reduction and has_begun else ()
+        return [*found, *self.remarks]
+
+    def attach_others(self, lab: Lab) -> Iterator[str]:
+        """Gives each other failure that was met a folder, unless the cut itself is unsound."""
+        others = self.reduction.others if self.reduction else []
+        for number, cut in enumerate((cut for cut in others if _is_sound(lab, cut)), 1):
+            assert cut.examined
+            toolchain, name = self.subject.setup.toolchain, f"others/{number}"
+            written = write_reproducer(lab, cut.examined, toolchain, tries_script=False)
+            self.attachments.folders[name] = written.folder
+            nodes = counted(len(cut.nodes), "node")
+            yield f"Another failure, in {name} with {nodes}: {cut.result.signature}"
+
+    def _keep(self, folder: Path) -> None:
+        if dispatch := self.attachments.clues.dispatch:
+            shutil.copy(dispatch.forms[0].file, folder)
+        with self.observer.deferring_interrupts() as deferred:
+            self.destination.replace_with(folder)
         for interruption in deferred:
             raise interruption
 
-    # A lab that was stopped checks no more, and the best model must be checked after the search.
-    with Lab(subject.request) as lab, open_lab(subject.request, stop) as search:
-        with calling_when(stop, lab.stop.set):
-            whole = subject.examine(lab)
-        _require_reducible(whole)
-        logger.info("%s: %s", whole.result.case, whole.result.signature)
-        reduction = Reduction(search, whole, keep, subject.request.jobs or 1)
-        remarks, interruption = [], None
-        try:
-            with calling_at(deadline, search.stop.set):
-                reduction.reduce()
-                if past and not reduction.look_past():
-                    remarks.append("No other failure was found before it, or without its operator.")
-        except Stopped:
-            why = "The search was stopped" if stop and stop.is_set() else "The time was up"
-            remarks.append(f"{why}, {_CUT_SHORT}")
-        except KeyboardInterrupt as interrupted:
-            remarks.append(f"The search was interrupted, {_CUT_SHORT}")
-            interruption = interrupted
-            observer.going_on()
 
-        final = whole
-        if reduction.best:
-            # In full this time: the search may only have compiled it.
-            final = subject.examine(lab, reduction.best.task)
-            if not is_the_same_failure(reduction.best.result, final.result):
-                raise SetupError(
-                    f"the model in {destination.folder} failed once and then did not fail alike "
-                    f"({outcome(final.result)}), so the failure is flaky and cannot be reduced"
-                )
-        remarks = [*(_findings(reduction, final) if reduction.has_begun else ()), *remarks]
-        observer.finished(final.result)
-        written = write_reproduction(
-            subject, lab, final, destination, history, remarks, bool(reduction.in_front)
-        )
-    return replace(written, interruption=interruption)
+def _is_sound(lab: Lab, cut: Cut) -> bool:
+    assert cut.examined
+    try:
+        cut.examined.prepared.model.doubt_the_model(lab.adopt(cut.examined).bench)
+    except NotChecked:
+        return False
+    return True
 
 
 def _require_reducible(whole: Examined) -> None:
@@ -103,7 +215,8 @@ def _require_reducible(whole: Examined) -> None:
         )
 
 
-def _findings(reduction: Reduction, final: Examined) -> Iterator[str]:
+def _findings(reduction: Reduction, final: Examined, earlier: int) -> Iterator[str]:
+    """`earlier` is the number of compilations that the clues took."""
     cutter, best, front = reduction.cutter, reduction.best, reduction.in_front
 
     def named(node: int) -> str:
@@ -112,12 +225,12 @@ def _findings(reduction: Reduction, final: Examined) -> Iterator[str]:
     if front and (hiding := reduction.culprit(front)) is not None:
         yield f"This was hidden by {named(hiding)}: {front.result.signature}"
     nodes = best.nodes if best else cutter.nodes
-    tries = counted(reduction.compilations, "compilation")
+    tries = counted(earlier + reduction.compilations, "compilation")
     operators = ", ".join([*map(cutter.operator, nodes[:6]), *(["..."] if nodes[6:] else [])])
     if best:
-        yield f"Reduced from {len(cutter.nodes):,} nodes to {len(nodes):,} in {tries}: {operators}."
+        yield f"Reduced from {cutter.total:,} nodes to {len(nodes):,} in {tries}: {operators}."
     else:
-        yield f"No smaller part of its {counted(len(nodes), 'node')} was found to fail alike."
+        yield f"No smaller part of its {counted(cutter.total, 'node')} was found to fail alike."
     if reduction.unchecked:
         yield f"{reduction.unchecked} of the cuts could not be checked, and might fail too."
     mismatch = final.result.mismatch

@@ -1,5 +1,6 @@
 """Writes a folder that repeats a case's result with IREE's own tools, and an issue to paste."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,9 +11,10 @@ from threading import Event
 from msgspec.structs import replace
 
 from report.analysis.standing import Standing
-from report.exports.issue import Issue
+from report.exports.issue import Form, Issue
 from report.history.store import History
 from report.history.turns import Turn, last_turn
+from zoo_app.attachments import Attachments
 from zoo_app.observer import NOBODY, Observer
 from zoo_app.one_case import CaseUnderTest, open_lab
 from zoo_app.options import ReproduceOptions
@@ -21,6 +23,7 @@ from zoo_app.requesting import single_request
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.workspace import folder_name
 from zoo_checker.results import CaseId, Result
+from zoo_checker.triage.clues import Clues, gather_clues
 from zoo_checker.triage.destination import Destination
 from zoo_checker.triage.lab import Examined, Lab, find_case
 from zoo_checker.triage.reduction import Reduction
@@ -37,8 +40,9 @@ class Reproduction:
     remarks: Sequence[str]
     # What run.sh did when it was tried, if it did not repeat the result.
     discrepancy: str | None
-    # Whether the case has post-processing, which run.sh cannot do.
-    lacks_postprocessing: bool
+    was_tried: bool
+    # The files that fail alike, the smallest first.
+    forms: Sequence[Form]
     # History that could not be read.
     problems: Sequence[str]
     interruption: KeyboardInterrupt | None = None
@@ -75,21 +79,15 @@ def write_reproduction(
     history: History,
     remarks: Sequence[str] = (),
     was_hidden: bool = False,
+    attachments: Attachments | None = None,
 ) -> Reproduction:
     """Writes the folder for a case that has been checked, with what history knows of it."""
     background = CaseHistory.of(history, subject.setup.series.name, examined.result.case)
     if was_hidden:
         # History saw only the failure in front of it.
         background = CaseHistory(background.standing, None)
-    reproducer = write_folder(subject, lab, examined, destination, background, remarks)
-    return Reproduction(
-        result=examined.result,
-        folder=destination.folder,
-        remarks=remarks,
-        discrepancy=reproducer.discrepancy,
-        lacks_postprocessing=examined.prepared.model.postprocess is not None,
-        problems=list(history.problems.values()),
-    )
+    written = _write(subject, lab, examined, destination, background, remarks, attachments)[1]
+    return dataclasses.replace(written, problems=list(history.problems.values()))
 
 
 @dataclass(frozen=True)
@@ -112,15 +110,29 @@ def write_folder(
     remarks: Sequence[str] = (),
 ) -> Reproducer:
     """Writes the reproducer and its issue.md, and puts them in place."""
+    return _write(subject, lab, examined, destination, background, remarks, None)[0]
+
+
+def _write(
+    subject: CaseUnderTest,
+    lab: Lab,
+    examined: Examined,
+    destination: Destination,
+    background: CaseHistory,
+    remarks: Sequence[str],
+    attachments: Attachments | None,
+) -> tuple[Reproducer, Reproduction]:
+    attachments = attachments or Attachments(gather_clues(lab, examined))
     if examined.finding and examined.finding.is_hidden:
-        examined, remark = _only_the_wrong_piece(subject, lab, examined)
+        examined, remark = _only_the_wrong_piece(lab, examined, attachments.clues)
         remarks = [*remarks, remark]
-    reproducer = write_reproducer(lab, examined, subject.setup.toolchain)
+    toolchain, tries_script = subject.setup.toolchain, attachments.tries_script
+    reproducer = write_reproducer(lab, examined, toolchain, tries_script=tries_script)
+    forms = attachments.place(examined, reproducer)
     result = subject.request.config.annotated(examined.result)
+    remarks = findings = [*attachments.remarks(), *remarks]
     if reproducer.without_data:
         remarks = [*remarks, f"run.sh stops after compiling: {reproducer.without_data}"]
-    if examined.prepared.model.postprocess:
-        remarks = [*remarks, "run.sh compares the outputs without the case's post-processing"]
     if reproducer.discrepancy:
         remarks = [*remarks, f"run.sh did NOT repeat this when tried: {reproducer.discrepancy}"]
     scratch = re.compile(rf"{re.escape(str(examined.bench.folder.parent))}/\w+/")
@@ -134,25 +146,32 @@ def write_folder(
         standing=background.standing,
         turn=background.turn,
         remarks=remarks,
+        forms=forms,
+        culprits=attachments.culprits,
     )
     (reproducer.folder / "issue.md").write_text(issue.text(), encoding="utf-8")
     destination.replace_with(reproducer.folder)
-    return reproducer
+    return reproducer, Reproduction(
+        result=examined.result,
+        folder=destination.folder,
+        remarks=findings,
+        discrepancy=reproducer.discrepancy,
+        was_tried=tries_script,
+        forms=forms,
+        problems=(),
+    )
 
 
-def _only_the_wrong_piece(
-    subject: CaseUnderTest, lab: Lab, whole: Examined
-) -> tuple[Examined, str]:
+def _only_the_wrong_piece(lab: Lab, whole: Examined, clues: Clues) -> tuple[Examined, str]:
     """Cuts the model to its wrong piece, since rounding hides the fault from a script."""
     assert whole.finding and whole.finding.wrong_piece
-    piece = f"the piece that ends at {whole.finding.wrong_piece.description}"
-    reduction = Reduction(lab, whole, lambda _: None)
+    piece = f"the piece that ends at {(clues.wrong_piece or whole.finding.wrong_piece).description}"
+    reduction = Reduction(lab, whole, lambda _: None, clues=clues)
     with suppress(SetupError):
         reduction.cut_to_wrong_piece()
-    if reduction.best:
-        cut = subject.examine(lab, reduction.best.task)
-        if cut.finding and not cut.finding.is_hidden:
-            return cut, f"The model is cut to {piece}: rounding hides the fault in the whole."
+    cut = reduction.best.examined if reduction.best else None
+    if cut and cut.finding and not cut.finding.is_hidden:
+        return cut, f"The model is cut to {piece}: rounding hides the fault in the whole."
     return (
         whole,
         f"Only {piece} shows the fault. run.sh may also fail by rounding once it is fixed.",

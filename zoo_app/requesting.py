@@ -3,6 +3,7 @@
 from dataclasses import fields
 from pathlib import Path
 
+from joblib import cpu_count
 from platformdirs import user_cache_path
 
 from report.history.store import History
@@ -10,6 +11,7 @@ from zoo_app.from_history import with_recorded_build
 from zoo_app.options import CaseOptions, CheckOptions, TriageOptions, WorkOptions
 from zoo_checker.config.configuration import Configuration
 from zoo_checker.config.files import load_configuration
+from zoo_checker.config.options import SelectionOptions
 from zoo_checker.errors import UsageError
 from zoo_checker.execution.request import Request
 from zoo_checker.execution.task import Span
@@ -17,6 +19,8 @@ from zoo_checker.results import Stage
 from zoo_checker.sources.rotation import Rotation
 from zoo_checker.sources.selection import CaseFilter
 from zoo_checker.sources.zoo import Zoo
+
+_MOST_TRIAGE_JOBS = 4
 
 
 def work_folder(options: WorkOptions) -> Path:
@@ -34,11 +38,18 @@ def make_requests(options: CheckOptions) -> list[Request]:
     return [with_recorded_build(_request(options, config), history) for config in configs]
 
 
+def triage_jobs() -> int:
+    """Few, since each may compile most of a large model."""
+    return min(_MOST_TRIAGE_JOBS, int(cpu_count()))
+
+
 def single_request(options: CaseOptions) -> Request:
     """Returns the request of a use that works on one case."""
     shared = {member.name: getattr(options, member.name) for member in fields(CaseOptions)}
+    if isinstance(options, SelectionOptions):
+        shared |= {m.name: getattr(options, m.name) for m in fields(SelectionOptions)}
     jobs = options.jobs if isinstance(options, TriageOptions) else None
-    request, *others = make_requests(CheckOptions(**shared, jobs=jobs))
+    request, *others = make_requests(CheckOptions(**shared, jobs=jobs or triage_jobs()))
     if others:
         raise UsageError("this command takes one --config")
     request.workdir.mkdir(parents=True, exist_ok=True)
@@ -101,6 +112,8 @@ def _refuse_contradictions(options: CheckOptions) -> None:
         "--resume": options.resume,
         "--update-expectations": options.update_expectations,
         "--reproducers": options.reproducers,
+        "--triage": options.triage,
+        "--blockers": options.blockers,
     }.items():
         if is_given and options.keeps_artifacts:
             raise UsageError(f"{flag} does not go with --keep-artifacts, --from or --until")

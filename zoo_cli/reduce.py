@@ -17,9 +17,10 @@ from zoo_cli.options import with_logging
 @flags_of(SourceOptions, Settings, ReduceOptions)
 @with_logging
 def reduce(case: str, **given: Any) -> int:
-    """Cut CASE down to the fewest nodes that fail alike.
+    """Cut CASE down to the dispatch or the nodes that fail alike.
 
-    Writes what `reproduce` writes, with the smaller model and its data set.
+    Writes what `reproduce` writes, with the smaller model and its data set, and dispatch.mlir if
+    one dispatch fails by itself.
     """
     from zoo_app.reduce import reduce as cut_down
     from zoo_cli.terminal import Terminal, show_reproduction

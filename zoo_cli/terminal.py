@@ -1,5 +1,6 @@
 """Prints what zoo_app reports and returns, and turns it into an exit status."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 from report.exports.judged import Judged
 from report.exports.terminal import Repeating, run_lines
 from report.exports.terminal_diff import diff_lines
-from report.wording import outcome, summary_line
+from report.wording import counted, outcome, summary_line
 from zoo_app.observer import BuildTest, Observer
 from zoo_checker.results import Result, Status
 from zoo_cli.console import complain, show
@@ -95,13 +96,16 @@ def show_reproduction(written: "Reproduction") -> int:
     result, script = written.result, written.folder / SCRIPT
     words = None if result.reference_suspect else outcome(result)
     show([": ".join(filter(None, (result.case, words, result.signature))), *written.remarks])
-    if written.discrepancy and written.lacks_postprocessing:
-        complain(f"{script} ends otherwise, as it lacks the case's post-processing")
-    elif written.discrepancy:
+    for form in written.forms[:1]:
+        lines = f" has {counted(len(form.text.splitlines()), 'line')}, and" if form.text else ""
+        show([f"The smallest form, {form.file},{lines} fails with: {shlex.join(form.command)}"])
+    if written.discrepancy:
         complain(
             f"{script} did not repeat that, so the case is flaky or needs something else: "
             f"{written.discrepancy}"
         )
+    elif not written.was_tried:
+        show([f"Wrote {written.folder}. Its {SCRIPT} compiles the whole model, and was not run."])
     else:
         did = "fails in the same way" if result.status is Status.FAILED else "passes too"
         show([f"Wrote {written.folder}. Its {SCRIPT} was run once, and {did}."])

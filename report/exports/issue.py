@@ -1,13 +1,13 @@
 """A failure as the text of an issue, ready to paste."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from report.analysis.forms import Forms
 from report.analysis.standing import Standing
-from report.exports.tables import fence_around, literal
+from report.exports.tables import escaped, fence_around, literal
 from report.history.turns import Turn
 from report.links import commit_range_url
 from report.wording import (
@@ -24,9 +24,30 @@ from zoo_checker.results import Result, Status
 
 _LOG_HEAD, _LOG_TAIL, _LOG_LINE = 5000, 1000, 400
 _OTHER_CASES = 20
-# A name in quotes, or a word without the punctuation after it.
-_WORD = re.compile(r"'[^']*'|[^ ]*[^ .,:;]")
-_HARMLESS = re.compile(r"[A-Za-z0-9(),;%' +-]*(\.(\d+[e\d+%-]*|sh))?|https?://[\w./#-]+")
+_MOST_LINES_SHOWN, _MOST_BYTES_SHOWN = 200, 30_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Form:
+    """A file of the reproducer that fails alike."""
+
+    file: str
+    # Such as "the dispatch main_dispatch_3".
+    what: str
+    command: Sequence[str]
+    size: int
+    # None if it is too long to show.
+    text: str | None
+    # None if that is the case's own.
+    log: str | None = None
+
+    @staticmethod
+    def of(file: Path, what: str, command: Sequence[str], log: str | None = None) -> "Form":
+        size = file.stat().st_size
+        is_short = size <= _MOST_BYTES_SHOWN and file.suffix == ".mlir"
+        text = file.read_text(encoding="utf-8", errors="replace") if is_short else None
+        text = text if text and text.count("\n") <= _MOST_LINES_SHOWN else None
+        return Form(file=file.name, what=what, command=command, size=size, text=text, log=log)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,16 +60,21 @@ class Issue:
     standing: Standing
     turn: Turn | None
     remarks: Sequence[str] = ()
+    # The smallest first.
+    forms: Sequence[Form] = ()
+    # The operators that are known to be at fault.
+    culprits: Sequence[str] = ()
 
     def text(self) -> str:
         return "\n\n".join(self._paragraphs()) + "\n"
 
     def _paragraphs(self) -> Iterator[str]:
         result = self.result
-        yield f"# {literal(result.signature or outcome(result))}"
+        yield f"# {literal(self._title())}"
         yield f"{literal(result.case)}: {outcome(result)}."
-        forms = Forms(self.standing)
-        facts = [*self.remarks, forms.words(result), second_opinion_words(result), *result.notes]
+        yield from self._smallest_form()
+        scope = Forms(self.standing).words(result)
+        facts = [*self.remarks, scope, second_opinion_words(result), *result.notes]
         facts += basis_words(result)
         if result.is_failure and (entry := self.standing.get(result.case)):
             facts += range_words(entry.open_regression, None)
@@ -56,9 +82,11 @@ class Issue:
             facts += mismatch_figures(result.mismatch)
         facts += [f"tracked in {result.issue}"] if result.issue else []
         if any(facts):
-            yield "\n".join(f"- {_escaped(fact)}" for fact in facts if fact)
+            yield from ["## What is known"] if self.forms else []
+            yield "\n".join(f"- {escaped(fact)}" for fact in facts if fact)
         if result.status is Status.FAILED:
-            lines = (line[:_LOG_LINE] for line in self.log.splitlines() if line[:2] != "$ ")
+            log = (self.forms[0].log if self.forms else None) or self.log
+            lines = (line[:_LOG_LINE] for line in log.splitlines() if line[:2] != "$ ")
             yield "## What happens"
             yield _fenced(excerpt("\n".join(lines), _LOG_HEAD, _LOG_TAIL))
         yield "## Steps to reproduce"
@@ -68,6 +96,22 @@ class Issue:
         yield _fenced(self.versions)
         yield self._good_and_bad()
         yield from self._other_cases()
+
+    def _title(self) -> str:
+        result, culprits = self.result, ", ".join(dict.fromkeys(self.culprits))
+        # A model's whole list of operators says nothing.
+        title, among, _ = (result.signature or outcome(result)).partition(", among ")
+        is_named = any(name.rpartition(":")[2] in title for name in self.culprits)
+        says_no_more = is_named or (result.mismatch and not among)
+        return title if says_no_more or not culprits else f"{title} (from {culprits})"
+
+    def _smallest_form(self) -> Iterator[str]:
+        for position, form in enumerate(self.forms):
+            yield from [] if position else ["## Smallest form"]
+            also = " also" if position else ""
+            yield f"`{form.file}`, {escaped(form.what)},{also} fails with:"
+            yield _fenced(shlex.join(form.command), "sh")
+            yield from [_fenced(form.text, "mlir")] if form.text and not position else []
 
     def _good_and_bad(self) -> str:
         if self.turn is None:
@@ -100,8 +144,3 @@ def _fenced(text: str, language: str = "") -> str:
     fence = fence_around(text, shortest=3)
     lines = (printable(line.expandtabs()) for line in text.strip("\n").splitlines())
     return "\n".join([fence + language, *lines, fence])
-
-
-def _escaped(sentence: str) -> str:
-    """Word by word, so that a sentence with a name in it still reads as one."""
-    return _WORD.sub(lambda w: w[0] if _HARMLESS.fullmatch(w[0]) else literal(w[0]), sentence)

@@ -13,6 +13,9 @@ Cell = str | int | float | None
 # The first row is the heading.
 Table = list[Sequence[Cell]]
 
+# A name in quotes, or a word without the punctuation after it.
+_WORD = re.compile(r"'[^']*'|[^ ]*[^ .,:;]")
+_HARMLESS = re.compile(r"[A-Za-z0-9(),;%' +-]*(\.(\d+[e\d+%-]*|sh))?|https?://[\w./#-]+")
 _PLAIN = re.compile(r"[A-Za-z0-9 ,;()]*")
 
 
@@ -114,3 +117,8 @@ def literal(text: str) -> str:
     fence = fence_around(text)
     padding = " " if "`" in text else ""
     return f"{fence}{padding}{printable(text)}{padding}{fence}"
+
+
+def escaped(sentence: str) -> str:
+    """Word by word, so that a sentence with a name in it still reads as one."""
+    return _WORD.sub(lambda w: w[0] if _HARMLESS.fullmatch(w[0]) else literal(w[0]), sentence)

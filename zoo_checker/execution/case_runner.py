@@ -49,7 +49,7 @@ class CaseRunner:
                 with locked(folder):
                     return replace(self._attempt(task, folder), kept=folder)
             # Without threads, as on a full night, so that they alone can raise no alarm.
-            again = replace(task, threaded=False, benchmark=False)
+            again = replace(task, threaded=False, benchmark=False, measures_layers=False)
             folder = self._workspace.case_folder(task.case.id)
             first = task.first or self._first(task, folder)
             return confirmed(task, first, partial(self._attempt, again, folder))

@@ -86,4 +86,6 @@ def _combined(task: Task, attempts: Sequence[Outcome]) -> Outcome:
 
 
 def _in_brief(result: Result, notes: tuple[str, ...] = ()) -> Result:
-    return structs.replace(result, notes=notes, operators=(), mismatch=None, commands=None)
+    return structs.replace(
+        result, notes=notes, operators=(), mismatch=None, layers=None, commands=None
+    )

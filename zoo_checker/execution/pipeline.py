@@ -18,6 +18,7 @@ from zoo_checker.config.settings import Tolerance
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.execution.case_data import CaseData, plan_data
 from zoo_checker.execution.confirming import as_flaky
+from zoo_checker.execution.layers import measure_layers
 from zoo_checker.execution.logbook import UNPACKED, outcome_of
 from zoo_checker.execution.rounding import RoundingJudge
 from zoo_checker.execution.stages import Prepared, Stages
@@ -38,7 +39,7 @@ from zoo_checker.results import (
 )
 from zoo_checker.sources.fetch import fetch
 from zoo_checker.sources.transfers import Transfers
-from zoo_checker.toolchain.commands import MODULE_FILE
+from zoo_checker.toolchain.commands import DUMP_DISPATCHES, MODULE_FILE
 from zoo_checker.toolchain.compiling import compile_module
 from zoo_checker.toolchain.demotion import DEMOTION, may_hold_f64, with_default_demotion
 from zoo_checker.toolchain.flags import conversion_warnings, values_of
@@ -75,6 +76,7 @@ class CaseCheck:
         tools = self._bench.tools
         if not tools.replaced_file():
             self._conclude(self._run_stages)
+            self._measure_layers()
             self._note_if_corrected()
         # Only a case that began and ended before the change is sure to have had the run's build.
         if file := tools.replaced_file():
@@ -154,6 +156,15 @@ class CaseCheck:
             if bare._result.model_digest == self._result.model_digest:
                 bare._run_and_verify(prepared)
                 self._update(also_passed=bare._result.digest)
+
+    def _measure_layers(self) -> None:
+        task, result, prepared = self._task, self._result, self.stages.prepared
+        has_passed = task.before and task.before.status is Status.PASSED
+        if prepared and result.mismatch and has_passed and task.measures_layers:
+            # The verdict stands, whatever becomes of the table.
+            with suppress(Exception):
+                if found := measure_layers(prepared, result.mismatch):
+                    self._update(layers=found.layers)
 
     def _note_if_corrected(self) -> None:
         """Rules 1 never demoted f64. A verdict that differs from theirs for that is no news."""
@@ -254,8 +265,11 @@ class CaseCheck:
         # A known failure is repeated just as it was found.
         may = self._task.threaded and not self._task.failed_before
         flakes: list[IreeFailure] = []
+        target = self.stages.target
+        if self._task.dumps_dispatches:
+            target = replace(target, compile_flags=(*target.compile_flags, *DUMP_DISPATCHES))
         ended, threaded = compile_module(
-            self._bench, self.stages.target, mlir_file, may_use_threads=may, on_flake=flakes.append
+            self._bench, target, mlir_file, may_use_threads=may, on_flake=flakes.append
         )
         self._failure_with_threads = next(iter(flakes), None)
         self._update(

@@ -7,24 +7,25 @@
 | anything else, or the model has steps     | is judged piece by piece, if that can be done |
 """
 
-import math
-import shutil
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
 from msgspec import structs
 
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.execution.case_data import CaseData
-from zoo_checker.frontends.model import Model, Piece, Pieces, Sensitivity
-from zoo_checker.results import Reason, Rounding, Stage, Target
-from zoo_checker.toolchain.commands import MODULE_FILE, compile_command
-from zoo_checker.toolchain.invoking import invoke
+from zoo_checker.execution.instrumented import Instrumented, remove_instrumented
+from zoo_checker.frontends.model import Model, Piece, Sensitivity
+from zoo_checker.results import Reason, Rounding, Target
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.compare import compare
-from zoo_checker.verification.rounding import is_sound_piece, is_within_rounding, relative_error
+from zoo_checker.verification.rounding import (
+    is_sound_piece,
+    is_within_rounding,
+    relative_error,
+    two_digits,
+)
 from zoo_checker.verification.spread import MARGIN, Spread, distance
 from zoo_checker.verification.tensors import DataSet, Tensor, is_exact
 from zoo_checker.verification.tolerance import Bounds
@@ -142,10 +143,10 @@ class RoundingJudge:
             if is_sound is None:
                 unsure.append(piece)
             elif not is_sound:
-                named = {"piece_error": _short(error), "wrong_piece": piece.description}
+                named = {"piece_error": two_digits(error), "wrong_piece": piece.description}
                 return Finding(figures=structs.replace(figures, **named), wrong_piece=piece)
             largest = max(largest, error)
-        figures = structs.replace(figures, piece_error=_short(largest))
+        figures = structs.replace(figures, piece_error=two_digits(largest))
         if unsure:
             why = f"even the piece that ends at {unsure[0].description} is too sensitive"
             return Finding(undecided=why, figures=figures)
@@ -167,37 +168,18 @@ class RoundingJudge:
             raise NotChecked(Reason.UNSUPPORTED, "some of them are random")
         if isinstance(built := self._built, Exception):
             raise built
-        cut, bench = built
-        slots = cut.model.interface
-        if slots.outputs[len(actual) :]:
-            target = structs.replace(
-                self.target, run_flags=(*self.target.run_flags, *cut.model.run_flags)
-            )
-            like = tuple(np.empty(0, slot.dtype) for slot in slots.outputs)
-            actual = invoke(bench, target, cut.model.function, replace(data, outputs=like), 0)
-        names = (slot.name for slot in slots.slots)
-        values = dict(zip(names, (*data.inputs, *actual), strict=True))
-        return cut.pieces, values, cut.references(values, bench)
+        values = built.values(data, actual)
+        return built.cut.pieces, values, built.cut.references(values, built.bench)
 
     @cached_property
-    def _built(self) -> tuple[Pieces, Workbench] | IreeFailure | NotChecked:
-        bench = replace(self.bench.off_the_record(), folder=self.bench.folder / "pieces")
-        self.clear()
-        bench.folder.mkdir()
+    def _built(self) -> Instrumented | IreeFailure | NotChecked:
         try:
-            cut = self.model.in_pieces(bench)
-            if cut.model.interface.outputs[len(self.bounds) :]:
-                bench.stage = Stage.IMPORT
-                cut.model.import_to_mlir(bench, self.data.static_shapes)
-                bench.stage = Stage.COMPILE
-                bench.run(compile_command(self.target, cut.model.mlir_file), product=MODULE_FILE)
+            return Instrumented.build(self.data, self.target, self.bench)
         except (IreeFailure, NotChecked) as problem:
             return problem
-        bench.stage = Stage.RUN
-        return cut, bench
 
     def clear(self) -> None:
-        shutil.rmtree(self.bench.folder / "pieces", ignore_errors=True)
+        remove_instrumented(self.bench)
 
     def _differing(
         self, data: DataSet, one: Sequence[Tensor], other: Sequence[Tensor]
@@ -222,12 +204,8 @@ def _without_a_measure(sensitivity: Sensitivity, pairs: Sequence[tuple[Tensor, T
 
 def _figures(actual: Tensor, expected: Tensor, spread: Spread) -> Rounding:
     return Rounding(
-        error=_short(relative_error(actual, expected)),
-        noise=_short(spread.share) or 0,
-        max_error=_short(float(distance(actual, expected).max(initial=0))),
-        max_noise=_short(spread.largest) or 0,
+        error=two_digits(relative_error(actual, expected)),
+        noise=two_digits(spread.share) or 0,
+        max_error=two_digits(float(distance(actual, expected).max(initial=0))),
+        max_noise=two_digits(spread.largest) or 0,
     )
-
-
-def _short(value: float) -> float | None:
-    return float(f"{value:.2g}") if math.isfinite(value) else None

@@ -81,6 +81,10 @@ class Task:
     # Whether the compiler may use all cores.
     threaded: bool = False
     benchmark: bool = False
+    # Whether a wrong answer that follows a pass gets its table of errors by layer.
+    measures_layers: bool = True
+    # Whether the compiler also writes the source of each dispatch.
+    dumps_dispatches: bool = False
     # The attempt that `awaits_quiet`.
     first: Outcome | None = None
     # On another machine: where the user has the case's file.

@@ -121,10 +121,13 @@ class Verdict:
         # Their number is compared too, as if it were the last of them.
         pairs = [*zip(actual, wanted, strict=False), (np.array(len(actual)), np.array(len(wanted)))]
         for position, (got, expected) in enumerate(pairs):
-            # Integers here are indices, of which a neighbour is no nearer than any other.
-            bounds = replace(self.bounds_for(expected.dtype), integer=0)
+            bounds = self.processed_bounds(expected)
             name = f"post-processed {position if position < len(pairs) - 1 else 'count'}"
             yield compare(got, expected, bounds, data_set=data_set, output=name), bounds
+
+    def processed_bounds(self, expected: Tensor) -> Bounds:
+        """Integers here are indices, of which a neighbour is no nearer than any other."""
+        return replace(self.bounds_for(expected.dtype), integer=0)
 
     def require_match(self, case: CaseId, operators: Sequence[str]) -> None:
         finding = self.finding

@@ -63,6 +63,9 @@ class Piece:
     # By their positions in the graph.
     nodes: tuple[int, ...]
     is_quantized: bool
+    # Of its last node.
+    operator: str = ""
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,8 @@ class Model:
     # Applied to both sides before they are compared.
     postprocess: Callable[[Sequence[Tensor], Workbench], tuple[Tensor, ...]] | None = None
     postprocess_source: str | None = None
+    # The file that defines it, and then the user's own modules that this imports.
+    postprocess_files: tuple[Path, ...] = ()
     # The sizes that its own data was made with, by name.
     dimensions: Mapping[str, int] = field(default_factory=dict)
 
@@ -111,6 +116,10 @@ class Model:
             place = folder / file.relative_to(self.path.parent)
             place.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, place)
+
+    def copy_flag_file(self, folder: Path) -> Mapping[Path, str] | None:
+        """Copies its flag file, if it has one, and what that names. Returns those files' names."""
+        return None
 
     def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> Imported | None:
         """Writes `mlir_file` into the workbench's folder. None: the model is unchanged."""
@@ -127,8 +136,11 @@ class Model:
         """Measures it with the reference alone."""
         return self.sensitivity_by(data, bench) if self.sensitivity_by else Sensitivity(None)
 
-    def in_pieces(self, bench: Workbench) -> Pieces:
-        """Writes the model again, into the bench's folder, with inner values as outputs too."""
+    def in_pieces(self, bench: Workbench, *, finely: bool = False) -> Pieces:
+        """Writes the model again, into the bench's folder, with inner values as outputs too.
+
+        With `finely` that is all of them, and else those that change the compilation least.
+        """
         raise NotChecked(Reason.REFERENCE, "only an ONNX model can be judged piece by piece")
 
     def doubt_the_sizes(self, shapes: Shapes, bench: Workbench) -> None:

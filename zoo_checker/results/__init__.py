@@ -1,5 +1,6 @@
 """The records of a run. Their JSON form is the history format (docs/history.md)."""
 
+from zoo_checker.results.findings import Blocker, Blockers, Layer, Layers, Triage
 from zoo_checker.results.kinds import (
     UNFINISHED,
     Cause,
@@ -44,11 +45,15 @@ __all__ = [
     "IREE",
     "RULES",
     "UNFINISHED",
+    "Blocker",
+    "Blockers",
     "CaseId",
     "Cause",
     "Config",
     "Expectation",
     "Host",
+    "Layer",
+    "Layers",
     "Lazy",
     "Mismatch",
     "Reason",
@@ -67,6 +72,7 @@ __all__ = [
     "Target",
     "TextId",
     "Toolchain",
+    "Triage",
     "Verified",
     "WrongElement",
     "ZooFile",

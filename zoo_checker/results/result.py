@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from zoo_checker.results.findings import Blockers, Layers, Triage
 from zoo_checker.results.kinds import (
     Cause,
     Reason,
@@ -141,6 +142,9 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     rejected: str | None = None
     # The link that the configuration ties to the signature.
     issue: str | None = None
+    layers: Layers | None = None
+    blockers: Blockers | None = None
+    triage: Triage | None = None
     log: TextId | None = None
     commands: TextId | None = None
     expected: Expectation | None = None

@@ -11,6 +11,8 @@ from zoo_checker.frontends.registry import by_suffix, frontend_for
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
 # What exporters add to a model's name for its weights. For guessing a case's size unopened.
 WITH_USUAL_WEIGHTS = ("", "_data", ".data")
+# It lists the files that `reproduce` or `reduce` wrote.
+REPRODUCER_MANIFEST = "files.sha256"
 
 
 def is_litter(name: str) -> bool:

@@ -1,6 +1,7 @@
 """Cases from a file, a folder, or a clone of a git repository."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from zoo_checker.frontends.registry import frontend_for
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.files import (
     ARCHIVE_SUFFIXES,
+    REPRODUCER_MANIFEST,
     WITH_USUAL_WEIGHTS,
     is_archive,
     is_model,
@@ -39,12 +41,21 @@ def _kinds() -> str:
 
 
 def folder_cases(folder: Path, folder_name: str, prefix: str) -> tuple[Case, ...]:
-    paths = (
-        path for path in walk(folder) if is_model(path) or is_archive(path) or _is_lost_folder(path)
-    )
+    files = _without_attachments(list(walk(folder)))
+    paths = (path for path in files if is_model(path) or is_archive(path) or _is_lost_folder(path))
     if cases := tuple(_case(path, folder, folder_name, prefix) for path in paths):
         return cases
     raise SetupError(f"{folder} holds no model or archive ({_kinds()})")
+
+
+def _without_attachments(files: list[Path]) -> Iterator[Path]:
+    """A reproducer is one case, though it also holds smaller forms and other failures."""
+    listed = (file.parent for file in files if file.name == REPRODUCER_MANIFEST)
+    reproducers = {folder for folder in listed if (folder / "issue.md").exists()}
+    for file in files:
+        is_its_model = file.parent in reproducers and stem(file) == "model"
+        if is_its_model or not reproducers or reproducers.isdisjoint(file.parents):
+            yield file
 
 
 def _is_lost_folder(path: Path) -> bool:

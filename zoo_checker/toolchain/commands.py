@@ -6,6 +6,12 @@ from zoo_checker.toolchain.locate import COMPILE, RUN
 MLIR_FILE = "model.mlir"
 MODULE_FILE = "model.vmfb"
 NO_THREADS = "mlir-disable-threading"
+# The compiler writes this folder just before code generation, with a file for each dispatch.
+DISPATCH_FOLDER = "dispatches"
+DUMP_DISPATCHES = (
+    f"--iree-hal-dump-executable-sources-to={DISPATCH_FOLDER}",
+    "--mlir-print-debuginfo",
+)
 
 
 def compile_command(target: Target, mlir_file: str = MLIR_FILE) -> list[str]:

@@ -8,7 +8,7 @@ from zoo_checker.errors import IreeFailure
 from zoo_checker.processes.child import Exit
 from zoo_checker.results import Cause, Target, with_operator
 from zoo_checker.toolchain.commands import MODULE_FILE, NO_THREADS, compile_command
-from zoo_checker.toolchain.crashes import NAME_THE_PASS, REPLAY, crashing_operator, crashing_pass
+from zoo_checker.toolchain.crashes import REPLAY, crashing_operator, crashing_pass
 from zoo_checker.toolchain.locate import COMPILE
 from zoo_checker.toolchain.signatures import illegal_signature
 from zoo_checker.toolchain.workbench import Workbench
@@ -78,7 +78,6 @@ def _closer_signature(failure: IreeFailure, command: list[str], bench: Workbench
 
 
 def _crash_signature(failure: IreeFailure, pass_name: str, bench: Workbench) -> str:
-    bench.log.append(f"[compiled again with {' '.join(NAME_THE_PASS)}: in {pass_name}]")
     crashed = f"{COMPILE} crashed with {failure.signal}"
     signature = failure.signature.replace(crashed, f"{crashed} in {pass_name}", 1)
     if operator := crashing_operator(bench):

@@ -21,7 +21,7 @@ NAME_THE_PASS = (
     "--mlir-pass-pipeline-local-reproducer",
     f"--{NO_THREADS}",
 )
-_PASS = re.compile(r"Pipeline failed while executing \[?`([^`]+)`")
+_PASS = re.compile(r"Pipeline failed while executing \[?`([^`]+)`(?: on .*?operation(: @\S+))?")
 _PATTERN = re.compile(r"begins .*?Action `apply-pattern .*? \((?:%[^=]*= )?\"?(\w+\.[\w.]+)(.*)")
 _OPERATOR_NAME = re.compile(r'"((?:onnx|torch)\.[\w.]+)"')
 _TAIL_BYTES = 1 << 16
@@ -30,7 +30,12 @@ _TAIL_BYTES = 1 << 16
 def crashing_pass(command: Sequence[str], bench: Workbench) -> str | None:
     """Compiles again, which leaves CRASH_FILE in the bench's folder."""
     found = _PASS.search(bench.look_closer([*command, *NAME_THE_PASS]))
-    return found[1] if found else None
+    if not found:
+        return None
+    bench.log.append(
+        f"[compiled again with {' '.join(NAME_THE_PASS)}: in {found[1]}{found[2] or ''}]"
+    )
+    return found[1]
 
 
 def crashing_operator(bench: Workbench) -> str | None:

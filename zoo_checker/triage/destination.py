@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zoo_checker.errors import SetupError
-from zoo_checker.sources.files import sha256_of, walk
-
-_MANIFEST = "files.sha256"
+from zoo_checker.sources.files import REPRODUCER_MANIFEST, sha256_of, walk
 
 
 @dataclass(frozen=True)
@@ -17,7 +15,7 @@ class Destination:
 
     def require_free(self) -> None:
         """Empty, or an earlier reproducer that nobody has edited."""
-        is_foreign = self.folder.exists() and not (self.folder / _MANIFEST).exists()
+        is_foreign = self.folder.exists() and not (self.folder / REPRODUCER_MANIFEST).exists()
         if is_foreign and next(self.folder.iterdir(), None):
             raise SetupError(f"{self.folder} is not empty; choose another folder with -o")
         for path, digest in self._ours().items():
@@ -37,16 +35,16 @@ class Destination:
                 )
         for path in earlier:
             path.unlink(missing_ok=True)
-            if path.parent != self.folder:
-                with suppress(OSError):
-                    path.parent.rmdir()
+            with suppress(OSError):
+                for inner in path.relative_to(self.folder).parents[:-1]:
+                    (self.folder / inner).rmdir()
         self.folder.mkdir(parents=True, exist_ok=True)
         listing = "".join(f"{digest}  {name}\n" for name, digest in files.items())
-        (self.folder / _MANIFEST).write_text(listing, encoding="utf-8")
+        (self.folder / REPRODUCER_MANIFEST).write_text(listing, encoding="utf-8")
         shutil.copytree(source, self.folder, dirs_exist_ok=True)
 
     def _ours(self) -> dict[Path, str]:
-        manifest = self.folder / _MANIFEST
+        manifest = self.folder / REPRODUCER_MANIFEST
         lines = manifest.read_text(encoding="utf-8").splitlines() if manifest.exists() else []
         paths = {
             self.folder / name: digest for digest, _, name in (x.partition("  ") for x in lines)

@@ -54,6 +54,7 @@ def room_for_rounding(
 
 def description(tensor: Tensor, bounds: Bounds) -> dict[str, object]:
     described = {"layout": layout_text(tensor), "count": tensor.size, **asdict(bounds)}
+    described |= {"dtype": tensor.dtype.name, "shape": tensor.shape}
     if code := _CODES.get(tensor.dtype.name):
         return {**described, "code": code}
     # A type of a byte or half of one: the value of each bit pattern.

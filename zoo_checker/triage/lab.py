@@ -97,6 +97,11 @@ class Lab:
         folder.mkdir(parents=True)
         return folder
 
+    def adopt(self, examined: Examined) -> Examined:
+        """Makes further work on a case of another lab stop when this one does."""
+        examined.bench.stop = self.stop
+        return examined
+
     def examine(self, task: Task, tools: Tools) -> Examined:
         """Raises Stopped once `stop` is set."""
         runner = CaseRunner(tools, self._workspace, self._transfers, self._pool)

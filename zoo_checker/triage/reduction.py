@@ -1,57 +1,37 @@
-"""Cuts a failing model down, feeding the cut edges with the values that the reference had there."""
+"""Searches for the fewest nodes of a failing model that fail alike."""
 
 import logging
-import shutil
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
 from functools import partial
 from pathlib import Path
 from threading import Lock
 
-from msgspec import structs
-
-from zoo_checker.config.settings import DefaultTolerance
-from zoo_checker.errors import NotChecked, SetupError
-from zoo_checker.execution.task import Task
+from zoo_checker.errors import SetupError
 from zoo_checker.frontends.onnx.cutting import Cutter
-from zoo_checker.frontends.onnx.importing import MODEL_FILE, PROTOBUF_LIMIT_BYTES
-from zoo_checker.frontends.onnx.model import Graph
-from zoo_checker.frontends.onnx.tracing import trace
-from zoo_checker.results import Result, Stage, Status, are_one_cause
-from zoo_checker.sources.case import Case
+from zoo_checker.results import Cause, Result, Stage, Status
+from zoo_checker.triage.clues import Clues
+from zoo_checker.triage.cuts import Cut as Cut
+from zoo_checker.triage.cuts import Cuts
+from zoo_checker.triage.cuts import is_the_same_failure as is_the_same_failure
 from zoo_checker.triage.lab import Examined, Lab
 from zoo_checker.triage.lookahead import Lookahead
 from zoo_checker.triage.shrinking import Nodes, Shrinker
-from zoo_checker.verification.rounding import PIECE_RTOL
-from zoo_checker.verification.tensors import DataSet
 
 logger = logging.getLogger(__name__)
 
 _BEFORE_RUN = (Stage.IMPORT, Stage.COMPILE)
-
-
-def is_the_same_failure(wanted: Result, found: Result) -> bool:
-    """The same signature; for a wrong answer, whose signature lists operators, the same aspect."""
-    if found.status is not Status.FAILED or (found.stage, found.cause) != (
-        wanted.stage,
-        wanted.cause,
-    ):
-        return False
-    if wanted.mismatch and found.mismatch:
-        return wanted.mismatch.aspect == found.mismatch.aspect
-    return are_one_cause(wanted.signature, found.signature)
-
-
-@dataclass(frozen=True)
-class Cut:
-    nodes: Nodes
-    task: Task
-    result: Result
+# The others may come of the cuts that ran side by side.
+_WORTH_KEEPING = (Cause.DIAGNOSTIC, Cause.CRASH, Cause.MISMATCH)
 
 
 class Reduction:
     def __init__(
-        self, lab: Lab, whole: Examined, on_better: Callable[[Path], None], jobs: int = 1
+        self,
+        lab: Lab,
+        whole: Examined,
+        on_better: Callable[[Path], None],
+        jobs: int = 1,
+        clues: Clues | None = None,
     ) -> None:
         """`on_better` is given the folder of each model that is the best so far."""
         self._lab = lab
@@ -59,7 +39,12 @@ class Reduction:
         self._lock = Lock()
         self._whole = whole
         self._on_better = on_better
-        self._cutter: Cutter | None = None
+        self._clues = clues or Clues(
+            wrong_piece=whole.finding.wrong_piece if whole.finding else None
+        )
+        self._cuts: Cuts | None = None
+        # For each failure that was met, the smallest cut that had it.
+        self._met: dict[Hashable, Cut] = {}
         self.unchecked = 0
         self.compilations = 0
         # Whether the search for `best` ran to its end.
@@ -71,38 +56,38 @@ class Reduction:
 
     @property
     def cutter(self) -> Cutter:
-        assert self._cutter
-        return self._cutter
+        assert self._cuts
+        return self._cuts.cutter
 
     @property
     def has_begun(self) -> bool:
         return self.compilations > 0 or self.is_least
+
+    @property
+    def others(self) -> list[Cut]:
+        """The failures that were met on the way, and are not the one that was searched for."""
+        wanted = [self._whole.result, *([self.best.result] if self.best else [])]
+        with self._lock:
+            met = list(self._met.values())
+        return [cut for cut in met if not any(is_the_same_failure(w, cut.result) for w in wanted)]
 
     def reduce(self) -> None:
         self.cut_to_wrong_piece()
         self._shrink(self.best.nodes if self.best else self.cutter.nodes, self._whole.result)
 
     def cut_to_wrong_piece(self) -> None:
-        """Makes the piece that the verdict names the best so far, if it fails alone too."""
-        self._trace()
-        finding = self._whole.finding
-        if finding and finding.wrong_piece:
-            nodes = tuple(sorted(set(self.cutter.nodes).intersection(finding.wrong_piece.nodes)))
-            cut = self._check(nodes, only_compile=False)
-            if cut and is_the_same_failure(self._whole.result, cut.result):
-                self._take(cut)
-
-    def _trace(self) -> None:
-        whole, lab = self._whole, self._lab
-        model, bench = whole.prepared.model, replace(whole.bench, stop=lab.stop)
-        if not isinstance(model, Graph) or model.size >= PROTOBUF_LIMIT_BYTES:
-            raise SetupError("only an ONNX model of less than 2 GiB can be reduced")
-        traced = trace(model, _data_set(whole), lab.new_folder(), bench)
-        if traced.trouble and whole.result.stage not in _BEFORE_RUN:
-            raise SetupError(f"there are no values to feed cut edges with: {traced.trouble}")
-        if traced.trouble:
-            logger.warning("The smaller model will have no data: %s", traced.trouble)
-        self._cutter = Cutter(model.path, traced)
+        """Makes the nodes that the clues point to the best so far, if they fail alone too."""
+        wanted = self._whole.result
+        cuts = self._cuts = Cuts(self._lab, self._whole, is_strict=bool(self._clues.wrong_piece))
+        if cuts.trouble and wanted.stage not in _BEFORE_RUN:
+            raise SetupError(f"there are no values to feed cut edges with: {cuts.trouble}")
+        if cuts.trouble:
+            logger.warning("The smaller model will have no data: %s", cuts.trouble)
+        for nodes in dict.fromkeys(self._clues.suspects(cuts.cutter)):
+            if nodes and nodes != cuts.cutter.nodes:
+                cut = self._check(nodes, only_compile=wanted.stage in _BEFORE_RUN)
+                if self._took(cut, wanted):
+                    return
 
     def look_past(self) -> bool:
         """After `reduce`. First what comes before the node, then all but the nodes of its kind."""
@@ -143,67 +128,46 @@ class Reduction:
 
     def _search(self, nodes: Nodes, wanted: Result, *, fold: bool) -> None:
         def fails(candidate: Nodes) -> bool:
-            cut = checks.ask(candidate)
-            if cut and is_the_same_failure(wanted, cut.result):
-                self._take(cut)
-                return True
-            _discard(cut)
-            return False
+            return self._took(checks.ask(candidate), wanted)
 
         check = partial(self._check, only_compile=wanted.stage in _BEFORE_RUN, fold=fold)
-        with Lookahead[Nodes, Cut | None](check, _discard, self._jobs - 1) as checks:
+        with Lookahead[Nodes, Cut | None](check, self._discard, self._jobs - 1) as checks:
             Shrinker(nodes, fails, checks.foresee).shrink()
 
+    def _took(self, cut: Cut | None, wanted: Result) -> bool:
+        if cut and is_the_same_failure(wanted, cut.result):
+            self._take(cut)
+            return True
+        self._discard(cut)
+        return False
+
     def _take(self, cut: Cut) -> None:
-        if self.best and self.best is not self.in_front:
-            shutil.rmtree(self.best.task.case.path.parent)
-        self.best = cut
+        earlier, self.best = self.best, cut
+        self._discard(earlier)
         self._on_better(cut.task.case.path.parent)
 
-    def _check(self, nodes: Nodes, *, only_compile: bool, fold: bool = True) -> Cut | None:
-        """None if the graph cannot be cut there."""
-        folder, whole = self._lab.new_folder(), self._whole.task
+    def _discard(self, cut: Cut | None) -> None:
         with self._lock:
-            noise = self.cutter.write(nodes, folder, fold=fold)
-        if noise is None:
+            is_kept = any(cut is kept for kept in (self.in_front, *self._met.values()))
+        if cut and not is_kept:
+            cut.discard()
+
+    def _check(self, nodes: Nodes, *, only_compile: bool, fold: bool = True) -> Cut | None:
+        assert self._cuts
+        if not (cut := self._cuts.check(nodes, only_compile=only_compile, fold=fold)):
             return None
-        tolerance = self._whole.prepared.model.tolerance or whole.case.tolerance
-        if self._whole.finding and self._whole.finding.wrong_piece:
-            # The fault was found by a piece's tolerance, and may be within a model's.
-            tolerance = DefaultTolerance(rtol=PIECE_RTOL)
-        path, timeout = str(folder / MODEL_FILE), whole.case.timeout
-        case = Case(
-            whole.case.id, path, tolerance=tolerance, timeout=timeout, vetted=True, noise=noise
-        )
-        task = replace(whole, case=case)
-        target = structs.replace(task.target, device=None) if only_compile else task.target
-        examined = self._lab.examine(replace(task, target=target), self._whole.tools)
-        examined.discard()
-        result = examined.result
+        result = cut.result
         with self._lock:
             self.compilations += 1
             self.unchecked += result.status is Status.ERROR
-        logger.info(
-            "[%d] %d of %d nodes (%d to %d): %s",
-            *(self.compilations, len(nodes), len(self.cutter.nodes), nodes[0], nodes[-1]),
-            result.signature or result.message or "no failure",
-        )
-        return Cut(nodes, task, result)
-
-
-def _discard(cut: Cut | None) -> None:
-    if cut:
-        shutil.rmtree(cut.task.case.path.parent)
-
-
-def _data_set(whole: Examined) -> DataSet | None:
-    """The one that failed, else the first."""
-    result = whole.result
-    failed = (
-        result.mismatch.data_set if result.mismatch else whole.prepared.verification.last_data_set
-    )
-    try:
-        data_sets = whole.prepared.data.data_sets(whole.bench, with_outputs=False)
-        return next(found for found in data_sets if failed in (None, found.name))
-    except NotChecked:
-        return None
+            logger.info(
+                "[%d] %d of %d nodes (%d to %d): %s",
+                *(self.compilations, len(nodes), self.cutter.total, nodes[0], nodes[-1]),
+                result.signature or result.message or "no failure",
+            )
+            if result.cause in _WORTH_KEEPING and not is_the_same_failure(
+                self._whole.result, result
+            ):
+                key = result.mismatch.aspect if result.mismatch else result.signature
+                self._met[key] = min(self._met.get(key, cut), cut, key=lambda one: len(one.nodes))
+        return cut

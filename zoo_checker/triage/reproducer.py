@@ -6,8 +6,8 @@ import platform
 import re
 import shutil
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from zoo_checker.errors import NotChecked
@@ -29,6 +29,7 @@ from zoo_checker.verification.tensors import DataSet
 from zoo_checker.verification.tolerance import Bounds
 
 _BUNDLED = Path(__file__).with_name("bundled")
+_CASE_FOLDER = "case"
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,14 @@ class Reproducer:
     discrepancy: str | None = None
 
 
-def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Reproducer:
-    """In a folder of the lab's. The script is run once, in a copy."""
+def write_reproducer(
+    lab: Lab, examined: Examined, toolchain: Toolchain, *, tries_script: bool = True
+) -> Reproducer:
+    """In a folder of the lab's. With `tries_script`, the script is run once, in a copy."""
     folder, result, bench = lab.new_folder(), examined.result, examined.bench
     mlir_file = examined.prepared.model.mlir_file
     importing = _place_model(examined, folder)
-    compiling = _with_own_files(compile_command(examined.stages.target, mlir_file), folder)
+    compiling = with_own_files(compile_command(examined.stages.target, mlir_file), folder)
     try:
         calls, without_data = _place_data(examined, folder), None
     except NotChecked as problem:
@@ -67,6 +70,7 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
         compiling=compiling,
         calls=calls,
         driver=examined.task.target.accelerator,
+        postprocesses=examined.prepared.model.postprocess is not None,
     )
     write_executable(folder / SCRIPT, script.text())
     # A tolerance in the file would decide alone, where the default leaves room for rounding.
@@ -82,9 +86,8 @@ def write_reproducer(lab: Lab, examined: Examined, toolchain: Toolchain) -> Repr
     commands += [list(call.command) for call in calls if result.stage in RUNNING]
     # Each of these may take the time limit: import, compile, and two runs for each data set.
     patience = Limits((2 + 2 * len(calls)) * (limits.seconds + 10) + 600)
-    return Reproducer(
-        folder, commands, versions, without_data, discrepancy(lab, examined, folder, patience)
-    )
+    instead = discrepancy(lab, examined, folder, patience) if tries_script else None
+    return Reproducer(folder, commands, versions, without_data, instead)
 
 
 def _place_model(examined: Examined, folder: Path) -> list[list[str]]:
@@ -107,19 +110,40 @@ def _place_model(examined: Examined, folder: Path) -> list[list[str]]:
 
 def _place_data(examined: Examined, folder: Path) -> list[Call]:
     data, target = examined.prepared.data, examined.task.target
-    calls, expected = [], []
+    calls, expected, copies = [], [], data.model.copy_flag_file(folder)
     for number, data_set in enumerate(data.data_sets(examined.bench)):
-        write_set(folder / f"test_data_set_{number}", data.model.interface, data_set)
+        if copies is None:
+            write_set(folder / f"test_data_set_{number}", data.model.interface, data_set)
         outputs = _place_outputs(examined, data_set, number, folder)
         command = call_with_inputs(target, data.model.function, data_set, number, folder)
-        command += data.model.run_flags
-        calls.append(Call(_with_own_files(command, folder), [str(o["actual"]) for o in outputs]))
+        command = with_own_files([*command, *data.model.run_flags], folder, copies)
+        calls.append(Call(command, [str(output["actual"]) for output in outputs]))
         expected.append(outputs)
     if not target.device:
         return []
     (folder / "expected.json").write_text(json.dumps(expected, indent=1), encoding="utf-8")
     shutil.copyfile(_BUNDLED / "compare.py", folder / "compare.py")
+    _place_postprocessing(examined, folder)
     return calls
+
+
+def _place_postprocessing(examined: Examined, folder: Path) -> None:
+    data, verdict = examined.prepared.data, examined.prepared.verification.verdict
+    if not verdict.postprocess:
+        return
+    own, *_ = files = data.model.postprocess_files
+    for file in files:
+        place = folder / _CASE_FOLDER / file.relative_to(own.parent)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, place)
+    processed = (verdict.postprocess(one.outputs) for one in data.data_sets(examined.bench))
+    about = {
+        "file": f"{_CASE_FOLDER}/{own.name}",
+        "case": examined.task.case.entry,
+        "bounds": [[asdict(verdict.processed_bounds(x)) for x in tensors] for tensors in processed],
+    }
+    (folder / "postprocess.json").write_text(json.dumps(about, indent=1), encoding="utf-8")
+    shutil.copyfile(_BUNDLED / "postprocess.py", folder / "postprocess.py")
 
 
 def _place_outputs(
@@ -133,23 +157,26 @@ def _place_outputs(
         files = {"actual": "output", "expected": "expected"}
         files = {key: f"set{number}_{role}_{position}.bin" for key, role in files.items()}
         (folder / files["expected"]).write_bytes(raw_bytes(tensor))
-        about = {"name": slot.name, "by_value": position not in random}
+        about = {"name": slot.name, "by_value": position not in random and not model.postprocess}
         outputs.append(
             {**about, **files, **description(tensor, bounds), **roundings.get(position, {})}
         )
     return outputs
 
 
-def _with_own_files(command: Sequence[str], folder: Path) -> list[str]:
-    """A file that a flag names, such as a tuning spec, comes along."""
+def with_own_files(
+    command: Sequence[str], folder: Path, copies: Mapping[Path, str] | None = None
+) -> list[str]:
+    """A file that a flag names, such as a tuning spec, comes along, unless it is among `copies`."""
     words = []
     for position, word in enumerate(command):
         found = re.search(r"(?:^|[=@])(/.*)", word)
         is_file = found and os.path.isfile(found[1])  # noqa: PTH113 - pathlib raises for a long word
         # Not a program, which would be parted from its libraries.
         if found and is_file and not os.access(found[1], os.X_OK):
-            name = f"flag{position}-{Path(found[1]).name}"
-            shutil.copy(found[1], folder / name)
+            if not (name := (copies or {}).get(Path(found[1]))):
+                name = f"flag{position}-{Path(found[1]).name}"
+                shutil.copy(found[1], folder / name)
             word = f"{word[: found.start(1)]}./{name}"
         words.append(word)
     return words

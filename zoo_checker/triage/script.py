@@ -71,6 +71,7 @@ class Script:
     calls: Sequence[Call]
     # Of the device, unless it is the CPU.
     driver: str | None = None
+    postprocesses: bool = False
 
     def text(self) -> str:
         opening = _OPENING.format(
@@ -108,6 +109,8 @@ class Script:
             ]
         for number, call in enumerate(self.calls):
             writing = [f"--output=@{name}" for name in call.outputs]
+            then = f" && python3 postprocess.py {number}" if self.postprocesses else ""
+            doubt = "see above" if then else "zoo-runner can judge it piece by piece"
             lines += [
                 "",
                 "stage=run",
@@ -117,10 +120,10 @@ class Script:
                 f"step {shlex.join([*call.command, PRINT_LAYOUTS])} >set{number}_layouts.txt",
                 "stage=verify",
                 "need python3",
-                f"python3 compare.py {number}",
+                f"python3 compare.py {number}{then}",
                 "case $? in",
                 "  0) ;;",
-                "  3) echo 'CANNOT TELL: zoo-runner can judge it piece by piece' >&2; exit 2 ;;",
+                f"  3) echo 'CANNOT TELL: {doubt}' >&2; exit 2 ;;",
                 f'  *) fail "data set {number} is not as expected" ;;',
                 "esac",
             ]

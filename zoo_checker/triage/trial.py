@@ -30,7 +30,8 @@ def discrepancy(lab: Lab, examined: Examined, folder: Path, limits: Limits) -> s
     executables = {name: examined.tools.executable(name) for name in names}
     for name, argv in {
         **executables,
-        "python3": (sys.executable, "-S"),
+        # Without its packages, unless the case has post-processing, to show that none is needed.
+        "python3": (sys.executable, *(() if examined.prepared.model.postprocess else ("-S",))),
         **examined.bench.programs,
     }.items():
         write_executable(tools / name, f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')

@@ -56,6 +56,11 @@ def relative_error(actual: Tensor, expected: Tensor) -> float:
     return relative(float(np.linalg.norm(distance(actual, expected))), expected)
 
 
+def two_digits(error: float) -> float | None:
+    """Shortens an error for the record. None if it is not finite."""
+    return float(f"{error:.2g}") if np.isfinite(error) else None
+
+
 def _piece_bounds(expected: Tensor) -> Bounds:
     """An inner value has any scale, so its atol follows from its own size."""
     rtol = _NARROW_PIECE_RTOL.get(expected.dtype.name, PIECE_RTOL)

@@ -1,6 +1,7 @@
 """run_module_io_flags.txt, in which iree-test-suites lists a case's inputs and outputs."""
 
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from zoo_checker.verification.stored import StoredSet, stored_in
 from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor, is_exact
 
 FLAG_FILE = "run_module_io_flags.txt"
+_COPIES = "flag_files"
 _VALUE = re.compile(r"(?P<sizes>(?:\d+x)*)(?P<element>\w+)(?:=(?P<content>.*))?")
 # iree-run-module's flag for each type's atol, and its default.
 _THRESHOLDS = {
@@ -74,6 +76,23 @@ class FlagFile:
         """Each file, after its `scope=` if it has one."""
         parts = (value.rpartition("=") for value in self.values("parameters"))
         return [(scope + equals, self.path.parent / name) for scope, equals, name in parts]
+
+    def copy_to(self, folder: Path) -> dict[Path, str]:
+        """Copies it, with the files that it names into a subfolder. Returns their new names."""
+        files = dict.fromkeys((*self.tensor_files, *(file for _, file in self.parameters)))
+        names = {file: f"{_COPIES}/{n}-{file.name}" for n, file in enumerate(files)}
+        for file, name in names.items():
+            (folder / _COPIES).mkdir(exist_ok=True)
+            shutil.copyfile(file, folder / name)
+        lines = []
+        for key, value in self.flags:
+            head, mark, tail = (
+                value.rpartition("=") if key == "parameters" else value.partition("@")
+            )
+            said = head + mark + names.get(self.path.parent / tail, tail)
+            lines.append(f"--{key}={said}\n" if said else f"--{key}\n")
+        (folder / FLAG_FILE).write_text("".join(lines), encoding="utf-8")
+        return names
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,6 +26,11 @@ _TORCH_TENSOR = re.compile(r"!torch\.vtensor<\[(?P<sizes>[\d?,]*)\],(?P<element>
 
 @dataclass(frozen=True, kw_only=True)
 class MlirModel(Model):
+    flags: FlagFile | None = None
+
+    def copy_flag_file(self, folder: Path) -> Mapping[Path, str] | None:
+        return self.flags.copy_to(folder) if self.flags else None
+
     def import_to_mlir(self, bench: Workbench, static_shapes: Shapes | None) -> None:
         # Not a link, since whoever keeps the folder may edit it.
         shutil.copyfile(self.path, bench.folder / self.mlir_file)
@@ -64,6 +69,7 @@ def open_mlir(opening: OpenRequest) -> Model:
             raise NotChecked(Reason.MODEL, f"{flags.path} needs the missing {file}")
     return replace(
         model,
+        flags=flags,
         tolerances_by_type=flags.tolerances,
         companions=tuple(file for _, file in flags.parameters),
         run_flags=tuple(f"--parameters={scope}{file}" for scope, file in flags.parameters),

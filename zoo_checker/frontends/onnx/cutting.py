@@ -1,6 +1,7 @@
 """Makes a model, with its data set, of any of a graph's nodes."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from onnx import helper, numpy_helper
 
 from zoo_checker.frontends.onnx.graphs import called_functions, operator_name, read_by
 from zoo_checker.frontends.onnx.importing import MODEL_FILE
+from zoo_checker.frontends.onnx.likeness import constant_kind, node_kind, value_kind
 from zoo_checker.frontends.onnx.model import slot_of
 from zoo_checker.frontends.onnx.tracing import Trace
 from zoo_checker.verification.stored import write_set
@@ -39,8 +41,12 @@ class Cutter:
             else:
                 self._constants[node.output[0]] = node
         self.nodes = tuple(self._reads)
+        # With the constants, as positions count them.
+        self.total = len(graph.node)
+        self._makers = {name: node for node in self.nodes for name in self.outputs(node)}
         # What the compiler can foresee must not turn into an input, which it may reject.
         self._foreseeable = {*self._weights, *self._constants}
+        self._kinds: dict[str, Hashable] = {}
         for position, read in self._reads.items():
             if self.operator(position) in _OF_THE_SHAPE or (read and self._foreseeable >= {*read}):
                 self._foreseeable.update(self.outputs(position))
@@ -61,16 +67,51 @@ class Cutter:
     def is_foreseeable(self, node: int) -> bool:
         return self._foreseeable.issuperset(self.outputs(node))
 
-    def write(self, nodes: Sequence[int], folder: Path, *, fold: bool) -> dict[str, float] | None:
+    def ancestors(self, nodes: Sequence[int], *, foreseeable: bool = False) -> Iterator[int]:
+        """Yields the nodes that feed these, the nearest first.
+
+        With `foreseeable`, only those that compute their operands from weights and shapes.
+        """
+        seen, pending = set(nodes), deque(nodes)
+        while pending:
+            for name in self._reads[pending.popleft()]:
+                maker = self._makers.get(name)
+                is_wanted = not foreseeable or name in self._foreseeable
+                if maker is not None and maker not in seen and is_wanted:
+                    seen.add(maker)
+                    pending.append(maker)
+                    yield maker
+
+    def kind(self, node: int) -> Hashable:
+        """Returns a key that is equal for nodes which the compiler is likely to treat alike."""
+        proto = self._model.graph.node[node]
+        edges = (*proto.input, *self._reads[node][len(proto.input) :], None, *proto.output)
+        return node_kind(proto, self._model), tuple(e and self._edge_kind(e) for e in edges)
+
+    def _edge_kind(self, edge: str) -> Hashable:
+        if edge not in self._kinds:
+            if edge in self._weights:
+                self._kinds[edge] = constant_kind(self._weights[edge])
+            else:
+                value = self._value(edge)
+                is_foreseeable = edge in self._foreseeable
+                self._kinds[edge] = is_foreseeable, value_kind(self._type(edge, value), value)
+        return self._kinds[edge]
+
+    def write(
+        self, nodes: Sequence[int], folder: Path, *, fold: bool, shown: Sequence[int] = ()
+    ) -> dict[str, float] | None:
         """Returns the noise to allow in each new output; None if an edge's type is unknown.
 
         With `fold`, cut edges that follow from weights and shapes become weights, not inputs.
+        With `shown`, only those nodes give outputs.
         """
         made = [name for node in nodes for name in self.outputs(node)]
         read = dict.fromkeys(name for node in nodes for name in self._reads[node])
         taken = [name for name in read if name not in made]
-        cut = [n for n in taken if n in self._edges and n not in self._weights | self._constants]
-        given = self._outputs_of(nodes, set(read))
+        stored = self._weights.keys() | self._constants.keys()
+        cut = [name for name in taken if name in self._edges and name not in stored]
+        given = self._outputs_of(shown, set()) if shown else self._outputs_of(nodes, set(read))
         values = {name: self._value(name) for name in (*cut, *given)}
         weights = self._weights | {
             name: numpy_helper.from_array(value)

@@ -10,7 +10,15 @@ from typing import Any
 from zoo_checker.config.settings import Settings
 from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.exchange import opinion_of, usable_as_reference
-from zoo_checker.frontends.model import Answer, Frontend, Imported, OpenRequest, Pieces, Sensitivity
+from zoo_checker.frontends.model import (
+    Answer,
+    Frontend,
+    Imported,
+    Model,
+    OpenRequest,
+    Pieces,
+    Sensitivity,
+)
 from zoo_checker.frontends.onnx import doubts
 from zoo_checker.frontends.onnx.importing import import_model, parameter_flags
 from zoo_checker.frontends.onnx.model import Graph, inspect_model
@@ -34,10 +42,11 @@ class OnnxModel(Graph):
     def sensitivity(self, data: DataSet, bench: Workbench) -> Sensitivity:
         return (self.sensitivity_by or partial(sensitivity_of, self))(data, bench)
 
-    def in_pieces(self, bench: Workbench) -> Pieces:
-        return pieces_of(
-            self, bench, lambda path: open_onnx(OpenRequest(path, None, self.settings, bench))
-        )
+    def in_pieces(self, bench: Workbench, *, finely: bool = False) -> Pieces:
+        def reopened(path: Path) -> Model:
+            return open_onnx(OpenRequest(path, None, self.settings, bench))
+
+        return pieces_of(self, bench, reopened, finely=finely)
 
     def doubt_the_sizes(self, shapes: Shapes, bench: Workbench) -> None:
         if self.declares_inner_shapes:

@@ -7,7 +7,14 @@ import onnx
 from onnx import TensorProto
 
 from zoo_checker.frontends.model import Piece
-from zoo_checker.frontends.onnx.graphs import all_nodes, all_tensors, arguments, nested, read_by
+from zoo_checker.frontends.onnx.graphs import (
+    all_nodes,
+    all_tensors,
+    arguments,
+    nested,
+    operator_name,
+    read_by,
+)
 from zoo_checker.verification.spread import MOST_ELEMENTS_LEFT_ALONE
 
 _NARROW = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
@@ -23,6 +30,7 @@ _DECISIONS = frozenset(
 # A compiler stores their results anyway, so showing those changes little.
 _HEAVY = ("MatMul", "Gemm", "Conv", "ConvTranspose", "Einsum", "Softmax", "LayerNormalization")
 _MOST_HEAVY_CUTS = 200
+_MOST_FINE_CUTS = 600
 _OPERATORS_NAMED = 8
 
 
@@ -52,13 +60,22 @@ class Dataflow:
 
     def cuts(self, typed: Collection[str]) -> list[str]:
         """The inner values to show: both sides of each step, and the results of heavy nodes."""
-        usable = self._rounded.intersection(typed, self._makers).difference(self._outputs)
-        inner = [name for name in self._makers if name in usable]
+        inner = self._inner(typed)
         heavy = [name for name in inner if self._nodes[self._makers[name]].op_type in _HEAVY]
         spaced = heavy or ([] if self._steps else inner)
         chosen = {name for node in self._steps for name in (*node.input, *node.output)}
         chosen.update(spaced[:: len(spaced) // _MOST_HEAVY_CUTS + 1])
         return [name for name in inner if name in chosen]
+
+    def fine_cuts(self, typed: Collection[str]) -> list[str]:
+        """Every inner value that is computed from the inputs; in a large model, evenly spaced."""
+        inner = self._inner(typed)
+        chosen = {*self.cuts(typed), *inner[:: len(inner) // _MOST_FINE_CUTS + 1]}
+        return [name for name in inner if name in chosen]
+
+    def _inner(self, typed: Collection[str]) -> list[str]:
+        usable = self._rounded.intersection(typed, self._makers).difference(self._outputs)
+        return [name for name in self._makers if name in usable]
 
     def pieces(self, cuts: Collection[str]) -> list[Piece]:
         ends = {*cuts, *self._outputs}
@@ -77,7 +94,9 @@ class Dataflow:
         operators = list(dict.fromkeys(one.op_type for one in computing))[-_OPERATORS_NAMED:]
         among = f" ({', '.join(operators)})" if operators[1:] else ""
         description = f"node {last}, {node.op_type} {node.name or value!r}{among}"
-        return Piece(value, description, tuple(ordered), node.op_type.startswith(_QUANTIZERS))
+        is_quantized = node.op_type.startswith(_QUANTIZERS)
+        named = operator_name(node), node.name or value
+        return Piece(value, description, tuple(ordered), is_quantized, *named)
 
     def _is_step(self, outer: onnx.NodeProto) -> bool:
         return not self._rounded.isdisjoint(read_by(outer)) and any(

@@ -41,14 +41,15 @@ def sensitivity_of(model: Model, data: DataSet, bench: Workbench) -> Sensitivity
     return Sensitivity(spreads, behind, flow.is_narrow)
 
 
-def pieces_of(model: Model, bench: Workbench, open_model: Callable[[Path], Model]) -> Pieces:
+def pieces_of(
+    model: Model, bench: Workbench, open_model: Callable[[Path], Model], *, finely: bool = False
+) -> Pieces:
     proto, folder = load_proto(model.path), bench.folder / "shown"
     folder.mkdir()
-    flow, types = Dataflow(proto), _inner_types(model, bench)
+    flow, types = Dataflow(proto), inner_types(model, bench)
     slots = map(slot_of, types.values())
-    cuts = flow.cuts(
-        {slot.name for slot in slots if can_pass(slot.dtype) and slot.shape is not None}
-    )
+    typed = {slot.name for slot in slots if can_pass(slot.dtype) and slot.shape is not None}
+    cuts = flow.fine_cuts(typed) if finely else flow.cuts(typed)
 
     # The importer fails on a value that is both an output and in value_info.
     shown = set(cuts)
@@ -71,7 +72,8 @@ def pieces_of(model: Model, bench: Workbench, open_model: Callable[[Path], Model
     return Pieces(open_model(folder / model.path.name), flow.pieces(cuts), references)
 
 
-def _inner_types(model: Model, bench: Workbench) -> dict[str, onnx.ValueInfoProto]:
+def inner_types(model: Model, bench: Workbench) -> dict[str, onnx.ValueInfoProto]:
+    """Returns the types that IREE's importer finds, by name."""
     file = bench.folder / "types.pb"
     ended = bench.run_onnx_helper(_TYPER, model.path, str(OPSET), file)
     if not ended.ok:

@@ -1,7 +1,7 @@
-"""`trace_values.py ENGINE MODEL FOLDER` writes what is known of each edge of the graph.
+"""`trace_values.py ENGINE MODEL FOLDER` writes the value of each edge of the graph.
 
-With the engine "types", that is types.pb. With "onnxruntime" or "onnx" it reads input_N.pb and
-writes edge_N.pb, numbered by the outputs of the nodes. A program of its own, as each can crash.
+ENGINE is "onnxruntime" or "onnx". It reads input_N.pb and writes edge_N.pb, numbered by the outputs
+of the nodes. A program of its own, as each can crash.
 """
 
 import sys
@@ -12,10 +12,17 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+# In a checkout that is not installed, nothing else would find our packages.
+sys.path.append(str(Path(__file__).parents[3]))
+
 
 def with_onnxruntime(model: onnx.ModelProto, edges: list[str], feed: dict[str, Any]) -> Any:
     import onnxruntime
 
+    from zoo_checker.frontends.onnx.measure_spread import avoid_saturation
+
+    avoid_saturation(model.graph)
+    model.ir_version = max(model.ir_version, 4)
     declared = {value.name for value in model.graph.output}
     model.graph.output.extend(onnx.ValueInfoProto(name=e) for e in edges if e not in declared)
     options = onnxruntime.SessionOptions()
@@ -34,11 +41,6 @@ def with_onnx(model: onnx.ModelProto, edges: list[str], feed: dict[str, Any]) ->
 
 def main(engine: str, path: str, folder: str) -> None:
     model = onnx.load(path)
-    if engine == "types":
-        typed = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
-        types = onnx.GraphProto(value_info=typed.value_info)
-        Path(folder, "types.pb").write_bytes(types.SerializeToString())
-        return
     inputs = map(onnx.load_tensor, Path(folder).glob("input_*.pb"))
     feed = {tensor.name: numpy_helper.to_array(tensor) for tensor in inputs}
     edges = [name for node in model.graph.node for name in node.output if name]

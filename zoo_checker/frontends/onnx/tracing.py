@@ -1,12 +1,15 @@
 """The type of every edge in a model, and the value that the reference has there."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import onnx
 
+from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.model import Model
 from zoo_checker.frontends.onnx.model import load_proto
+from zoo_checker.frontends.onnx.sensitivity import inner_types
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.stored import read_tensor, write_set
 from zoo_checker.verification.tensors import DataSet, Tensor
@@ -30,9 +33,8 @@ class Trace:
 def trace(model: Model, data: DataSet | None, folder: Path, bench: Workbench) -> Trace:
     """From onnxruntime or, where that lacks an operator, from onnx's own evaluator."""
     types = {}
-    if bench.run_helper(_TRACER, "types", model.path, folder).ok:
-        inferred = onnx.GraphProto.FromString((folder / "types.pb").read_bytes())
-        types = {value.name: value for value in inferred.value_info}
+    with suppress(NotChecked):
+        types = inner_types(model, replace(bench, folder=folder))
     if data is None:
         return Trace(types, {}, "the case has no usable inputs")
     write_set(folder, model.interface, replace(data, outputs=()))

@@ -75,8 +75,11 @@ def open_case(opening: OpenRequest) -> Model:
     folder = opening.bench.folder / "built"
     _build(opening, folder)
     model = open_built(opening, folder, partial(_sensitivity, opening))
-    postprocess = partial(_postprocess, opening) if model.postprocess_source else None
-    return replace(model, postprocess=postprocess)
+    if not model.postprocess_source:
+        return model
+    modules = json.loads((folder / "case.json").read_bytes())["modules"]
+    files = (opening.path, *(opening.path.parent / name for name in modules))
+    return replace(model, postprocess=partial(_postprocess, opening), postprocess_files=files)
 
 
 def open_built(

@@ -54,6 +54,17 @@ def source_of(function: Any) -> str | None:
     return None if function is None else re.sub(r" at 0x\w+", "", repr(function))
 
 
+def own_modules() -> list[str]:
+    """Returns the files of the modules that were imported from the folder of the user's file."""
+    here, found = Path.cwd(), []
+    for name, module in list(sys.modules.items()):
+        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+        top = here / name.partition(".")[0]
+        is_own = file == top.with_suffix(".py") or file.is_relative_to(top)
+        found += [str(file.relative_to(here))] if is_own and not name.startswith("zoo_") else []
+    return found
+
+
 def build(folder: Path, case: PythonCase, mode: str, dtype: str) -> None:
     seed()
     returned = several(case.build())
@@ -62,6 +73,7 @@ def build(folder: Path, case: PythonCase, mode: str, dtype: str) -> None:
     model, inputs, expected = [*returned, None, None][:3]
     about: dict[str, Any] = {key: getattr(case, key) for key in ("rtol", "atol", "int_tolerance")}
     about |= {"postprocess": source_of(case.postprocess), "eager": False, "identity": None}
+    about["modules"] = own_modules()
     if isinstance(model, onnx.ModelProto):
         onnx.save(model, folder / "model.onnx")
         sides = {"input": inputs, "output": expected}
