@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from report.analysis.changes import Kind
+from report.analysis.changes import Kind, fail_alike
 from report.analysis.diff import Change, Diff
 from report.analysis.figures import Concern
 from report.analysis.standing import Regression
@@ -39,6 +39,12 @@ class Group:
 
     failure: Result
     rows: list[Row]
+
+    @property
+    def triaged(self) -> Result | None:
+        """The failure with this cause that a nightly has bisected and reduced."""
+        found = (triaged_failure(row.after, row.regression) for row in self.rows)
+        return next(filter(None, found), None)
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,14 @@ class News:
 
     def since(self, baseline: str) -> str:
         return f"{self.headline} since {baseline}{self.tail}."
+
+
+def triaged_failure(result: Result | None, regression: Regression | None) -> Result | None:
+    """Returns the result, or the regression's first failure if that is alike, with its triage."""
+    failures = (result, regression.first_failure if regression else None)
+    return next(
+        (one for one in failures if result and one and one.triage and fail_alike(one, result)), None
+    )
 
 
 def count_rows(groups: Iterable[Group]) -> int:

@@ -1,11 +1,15 @@
 """Checks cases: plans a run for each configuration, carries it out, and records it."""
 
 import logging
+import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import takewhile
 from threading import Event
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -29,10 +33,12 @@ from zoo_checker.execution.run_folder import RESCUED_HISTORY, RunFolder, sweep
 from zoo_checker.execution.session import Session
 from zoo_checker.processes.deadline import calling_when
 from zoo_checker.processes.warm import WarmPool
-from zoo_checker.results import Lazy, Result, Run
+from zoo_checker.results import CaseId, Lazy, Result, Run
 from zoo_checker.sources.case import Case
 
 logger = logging.getLogger(__name__)
+
+Part = TypeVar("Part")
 
 
 def check(
@@ -112,11 +118,16 @@ class Check:
         sweep(requests[0].workdir)
 
         runs: list[Judged] = []
-        for session in sessions:
-            self._check(session)
-            runs.append(recorder.judge(self._keep(session), _repeating(session)))
-            if self._interruption:
-                break
+        # A closer look comes before recording, but must not take another configuration's time.
+        follows_up = options.triage or options.blockers
+        for together in [sessions] if follows_up else ([session] for session in sessions):
+            checked = []
+            for session in takewhile(lambda _: not self._interruption, together):
+                self._check(session)
+                checked.append(session)
+            if follows_up and not self._interruption:
+                self._follow_up(checked)
+            runs += [recorder.judge(self._keep(one), _repeating(one)) for one in checked]
         if options.reproducers and not self._interruption:
             self._write_reproducers(plans, runs)
 
@@ -151,8 +162,7 @@ class Check:
             f"; {done:,} finished earlier" if done else "",
         )
         try:
-            joins = recorder.outputs.joins_history
-            entry_of = entries_before(recorder.history, run, joins_history=joins)
+            entry_of = self._entries_before(run)
             with (
                 recorder.preparing(cases),
                 observer.checking(cases),
@@ -163,6 +173,37 @@ class Check:
         except KeyboardInterrupt as interruption:
             logger.warning("Interrupted; keeping the results so far")
             self._interruption = interruption
+
+    def _entries_before(self, run: Run) -> Callable[[CaseId], Entry | None]:
+        joins = self.recorder.outputs.joins_history
+        return entries_before(self.recorder.history, run, joins_history=joins)
+
+    def _follow_up(self, sessions: Sequence[Session]) -> None:
+        from zoo_app.follow_up import FollowUp
+
+        options, recorder = self.options, self.recorder
+        looks = [
+            FollowUp(session, recorder.history, self._entries_before(session.run), self.stop)
+            for session in sessions
+        ]
+        triage = partial(FollowUp.triage, reproducers=options.reproducers)
+        try:
+            self._share(options.triage, triage, looks)
+            self._share(options.blockers, FollowUp.find_blockers, looks)
+        except KeyboardInterrupt as interruption:
+            self._interruption = interruption
+        except Exception:  # The verdicts are recorded, whatever becomes of a closer look.
+            logger.exception("A closer look at the failures ended with a bug in Zoo Runner")
+
+    def _share(
+        self, seconds: float | None, work: Callable[[Part, float], str | None], parts: list[Part]
+    ) -> None:
+        """Gives each part an equal share of the time that is left."""
+        end = min(time.monotonic() + (seconds or 0), self.deadline or math.inf)
+        for done, part in enumerate(parts):
+            now = time.monotonic()
+            if now < end and (sentence := work(part, now + (end - now) / (len(parts) - done))):
+                logger.info("%s", sentence)
 
     def _keep(self, session: Session) -> Run:
         with self.recorder.observer.deferring_interrupts() as deferred:

@@ -5,9 +5,6 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from report.history.store import History
-from report.history.turns import last_turn
-from report.repeating import installable
 from report.wording import outcome
 from zoo_app.attachments import Attachments
 from zoo_app.one_case import CaseUnderTest
@@ -32,13 +29,6 @@ class GoodBuild:
 
     iree: str | None = None
     compile_args: Sequence[str] = ()
-
-    @staticmethod
-    def in_history(subject: CaseUnderTest, history: History) -> "GoodBuild | None":
-        """Returns the release with which the case last passed, if it can be installed."""
-        turn = last_turn(history, subject.setup.series.name, subject.task.case.id)
-        release = turn and installable(turn.good.toolchain)
-        return GoodBuild(release) if release else None
 
     def for_case(self, bad: CaseUnderTest) -> CaseUnderTest:
         request = bad.request

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from report.errors import ReportError
 from zoo_app import bisect as bisecting
+from zoo_app import blockers as blocking
 from zoo_app import check as checking
 from zoo_app import reduce as reducing
 from zoo_app import reproduce as reproducing
 from zoo_app.observer import NOBODY, Observer
 from zoo_app.options import (
     BisectOptions,
+    BlockersOptions,
     CheckOptions,
     ReduceOptions,
     ReproduceOptions,
@@ -97,3 +99,14 @@ def bisect(
     """Finds the release of IREE that broke the case, or fixed it."""
     chosen = read_options(BisectOptions, {"sources": source, **options})
     return bisecting.bisect(case, chosen, stop=stop)
+
+
+def blockers(
+    *cases: str, source: Sources = None, stop: Event | None = None, **options: object
+) -> blocking.BlockersReport:
+    """Finds all that blocks each case. Without `cases`, it takes those of the source or history."""
+    chosen = read_options(BlockersOptions, {"sources": source, **options})
+    report = blocking.blockers(cases, chosen, stop=stop)
+    if report.interruption:
+        raise report.interruption
+    return report

@@ -39,6 +39,9 @@ class Observer:
     def tested(self, test: BuildTest) -> None:
         """Reports one step of a bisection."""
 
+    def searched(self, result: Result) -> None:
+        """Reports a case whose blockers have been searched for."""
+
     def note(self, sentence: str) -> None:
         """Reports something else that was done, for a person to read."""
 

@@ -2,6 +2,8 @@
 
 import logging
 import shlex
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -11,7 +13,7 @@ from report.wording import build_name
 from zoo_app.ask import cases_called
 from zoo_app.options import CaseOptions, make_options, parse_flags
 from zoo_checker.errors import SetupError
-from zoo_checker.results import COMPILE_ONLY, CaseId, Toolchain
+from zoo_checker.results import COMPILE_ONLY, CaseId, Result, Run, Toolchain
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +45,34 @@ def as_recorded(
     if found is None:
         return typed, options, None
     run = found.run.read()
-    words = source_arguments(run).get(found.case, ())
+    merged = _as_in_run(run, source_arguments(run).get(found.case, ()), options, takes_iree)
+    return found.case, merged, None if options.iree else run.toolchain
+
+
+def recorded_failures(options: Options) -> Iterator[tuple[list[Result], Options, Toolchain | None]]:
+    """Yields the failures that stand in one series, in groups that share their flags."""
+    history = History(options.history)
+    if not history.series():
+        raise SetupError(f"{history.folder} holds no runs; name a case, or give -s")
+    chosen = history.chosen_series(options.settings.get("name"))
+    name, *others = sorted(chosen, key=len)
+    if others:
+        logger.info("This is %s. --name chooses %s", name, " or ".join(others))
+    failures = defaultdict(list)
+    for entry in history.standing(chosen[name]).values():
+        if entry.result.is_failure and entry.verdict_run and entry.verdict_run.target:
+            failures[entry.verdict_run.id].append(entry.result)
+    for run in history.load([stored for stored in chosen[name] if stored.header.id in failures]):
+        arguments, groups = source_arguments(run), defaultdict(list)
+        for result in failures[run.id]:
+            groups[arguments.get(result.case, ())].append(result)
+        for words, results in groups.items():
+            merged = _as_in_run(run, words, options, takes_iree=True)
+            yield results, merged, None if options.iree else run.toolchain
+
+
+def _as_in_run(run: Run, words: tuple[str, ...], options: Options, takes_iree: bool) -> Options:
+    """`words` name the source of the case."""
     has_own_target = _OWN_TARGET.intersection(options.settings)
     words += () if has_own_target else run.arguments
     if "--iree" in words and (options.iree or not takes_iree):
@@ -57,7 +86,7 @@ def as_recorded(
         raise SetupError(f"cannot use the flags of run {run.id}: {error}; give -s") from error
     # The name chose the series, and the recorded flags lead to the same one.
     own = {key: value for key, value in options.settings.items() if key != "name" or has_own_target}
-    merged = replace(
+    return replace(
         options,
         sources=recorded.sources,
         config=recorded.config,
@@ -66,7 +95,6 @@ def as_recorded(
         iree=options.iree or recorded.iree,
         settings=recorded.settings | own,
     )
-    return found.case, merged, None if options.iree else run.toolchain
 
 
 def warn_of_another_build(recorded: Toolchain | None, used: Toolchain) -> None:

@@ -4,20 +4,21 @@ import logging
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
 
 from report.history.store import History
+from report.history.turns import Turn
+from report.repeating import installable
 from report.wording import counted, outcome
 from zoo_app.attachments import Attachments
 from zoo_app.good_build import GoodBuild, attach_divergence
 from zoo_app.observer import NOBODY, Observer
 from zoo_app.one_case import CaseUnderTest, open_lab
 from zoo_app.options import ReduceOptions
-from zoo_app.reproduce import Reproduction, case_and_destination, write_reproduction
-from zoo_checker.errors import NotChecked, SetupError, Stopped
+from zoo_app.reproduce import CaseHistory, Reproduction, case_and_destination, write_reproduction
+from zoo_checker.errors import SetupError, Stopped
 from zoo_checker.processes.deadline import calling_at, calling_when
 from zoo_checker.results import Stage, Status
 from zoo_checker.triage.clues import Clues, gather_clues
@@ -45,8 +46,9 @@ def reduce(
     deadline = time.monotonic() + (options.max_time or _USUAL_SECONDS)
     subject, destination = case_and_destination(case, options)
     is_named = options.good or options.good_args
+    background = CaseHistory.for_case(History(options.history), subject)
     return reduce_case(
-        *(subject, destination, History(options.history), deadline, observer, stop),
+        *(subject, destination, background, deadline, observer, stop),
         past=options.past,
         good=GoodBuild(options.good, options.good_args).for_case(subject) if is_named else None,
         settles_for_dispatch=not (options.max_time or options.past),
@@ -56,7 +58,7 @@ def reduce(
 def reduce_case(
     subject: CaseUnderTest,
     destination: Destination,
-    history: History,
+    background: CaseHistory,
     deadline: float,
     observer: Observer = NOBODY,
     stop: Event | None = None,
@@ -82,7 +84,7 @@ def reduce_case(
         try:
             with calling_at(deadline, searching.stop.set):
                 search.cut(past=past, settles_for_dispatch=settles_for_dispatch)
-                search.compare(good, history)
+                search.compare(good, background.turn)
         except Stopped:
             cut_short = "The search was stopped" if stop and stop.is_set() else "The time was up"
         except KeyboardInterrupt as interrupted:
@@ -93,11 +95,12 @@ def reduce_case(
         remarks = [*search.findings(), *search.attach_others(lab)]
         remarks += [f"{cut_short}, {_CUT_SHORT}"] if cut_short else []
         observer.finished(final.result)
-        was_hidden = bool(search.reduction and search.reduction.in_front)
-        if was_hidden:
+        if search.reduction and search.reduction.in_front:
+            # The clues and history know only the failure in front of it.
             attachments = replace(attachments, clues=Clues())
+            background = replace(background, turn=None)
         written = write_reproduction(
-            subject, lab, final, destination, history, remarks, was_hidden, attachments
+            subject, lab, final, destination, background, remarks, attachments
         )
     return replace(written, interruption=interruption)
 
@@ -141,20 +144,25 @@ class _Search:
                 )
 
     def _cut_briefly(self, seconds: float) -> None:
-        with suppress(Stopped), calling_at(time.monotonic() + seconds, self.lab.stop.set):
-            if self.reduction:
-                self.reduction.reduce()
+        deadline = time.monotonic() + seconds
+        try:
+            with calling_at(deadline, self.lab.stop.set):
+                if self.reduction:
+                    self.reduction.reduce()
+        except Stopped:
+            if time.monotonic() < deadline:
+                raise
         if self.reduction and not self.reduction.is_least:
             self.remarks.append("With --max-time, the search for fewer nodes goes on for longer.")
         self.attachments.tries_script = self.final is not self.whole
 
-    def compare(self, good: CaseUnderTest | None, history: History) -> None:
+    def compare(self, good: CaseUnderTest | None, turn: Turn | None) -> None:
         """Looks for the dispatch of a wrong answer, if a good build is given or recorded."""
         final, subject = self.final, self.subject
         try:
             if final.result.mismatch and not good and self.whole.result.mismatch:
-                recorded = GoodBuild.in_history(subject, history)
-                good = recorded.for_case(subject) if recorded else None
+                release = installable(turn.good.toolchain) if turn else None
+                good = GoodBuild(release).for_case(subject) if release else None
         except SetupError as error:
             self.remarks.append(f"No dispatches were compared with the last good build: {error}")
         if good and final.result.mismatch:
@@ -178,7 +186,7 @@ class _Search:
     def attach_others(self, lab: Lab) -> Iterator[str]:
         """Gives each other failure that was met a folder, unless the cut itself is unsound."""
         others = self.reduction.others if self.reduction else []
-        for number, cut in enumerate((cut for cut in others if _is_sound(lab, cut)), 1):
+        for number, cut in enumerate((cut for cut in others if cut.is_sound(lab)), 1):
             assert cut.examined
             toolchain, name = self.subject.setup.toolchain, f"others/{number}"
             written = write_reproducer(lab, cut.examined, toolchain, tries_script=False)
@@ -193,15 +201,6 @@ class _Search:
             self.destination.replace_with(folder)
         for interruption in deferred:
             raise interruption
-
-
-def _is_sound(lab: Lab, cut: Cut) -> bool:
-    assert cut.examined
-    try:
-        cut.examined.prepared.model.doubt_the_model(lab.adopt(cut.examined).bench)
-    except NotChecked:
-        return False
-    return True
 
 
 def _require_reducible(whole: Examined) -> None:

@@ -1,6 +1,5 @@
 """Writes a folder that repeats a case's result with IREE's own tools, and an issue to paste."""
 
-import dataclasses
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -56,7 +55,8 @@ def reproduce(
     with open_lab(subject.request, stop) as lab:
         examined = subject.examine(lab)
         observer.finished(examined.result)
-        return write_reproduction(subject, lab, examined, destination, History(options.history))
+        background = CaseHistory.for_case(History(options.history), subject)
+        return write_reproduction(subject, lab, examined, destination, background)
 
 
 def case_and_destination(name: str, options: ReproduceOptions) -> tuple[CaseUnderTest, Destination]:
@@ -71,34 +71,35 @@ def case_and_destination(name: str, options: ReproduceOptions) -> tuple[CaseUnde
     return subject, destination
 
 
+@dataclass(frozen=True)
+class CaseHistory:
+    standing: Standing
+    turn: Turn | None
+    # History that could not be read.
+    problems: Sequence[str] = ()
+
+    @staticmethod
+    def of(history: History, series: str, case: CaseId) -> "CaseHistory":
+        standing = history.standing(history.series().get(series, []))
+        turn = last_turn(history, series, case)
+        return CaseHistory(standing, turn, list(history.problems.values()))
+
+    @staticmethod
+    def for_case(history: History, subject: CaseUnderTest) -> "CaseHistory":
+        return CaseHistory.of(history, subject.setup.series.name, subject.task.case.id)
+
+
 def write_reproduction(
     subject: CaseUnderTest,
     lab: Lab,
     examined: Examined,
     destination: Destination,
-    history: History,
+    background: CaseHistory,
     remarks: Sequence[str] = (),
-    was_hidden: bool = False,
     attachments: Attachments | None = None,
 ) -> Reproduction:
     """Writes the folder for a case that has been checked, with what history knows of it."""
-    background = CaseHistory.of(history, subject.setup.series.name, examined.result.case)
-    if was_hidden:
-        # History saw only the failure in front of it.
-        background = CaseHistory(background.standing, None)
-    written = _write(subject, lab, examined, destination, background, remarks, attachments)[1]
-    return dataclasses.replace(written, problems=list(history.problems.values()))
-
-
-@dataclass(frozen=True)
-class CaseHistory:
-    standing: Standing
-    turn: Turn | None
-
-    @staticmethod
-    def of(history: History, series: str, case: CaseId) -> "CaseHistory":
-        standing = history.standing(history.series().get(series, []))
-        return CaseHistory(standing, last_turn(history, series, case))
+    return _write(subject, lab, examined, destination, background, remarks, attachments)[1]
 
 
 def write_folder(
@@ -158,7 +159,7 @@ def _write(
         discrepancy=reproducer.discrepancy,
         was_tried=tries_script,
         forms=forms,
-        problems=(),
+        problems=background.problems,
     )
 
 

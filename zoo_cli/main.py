@@ -14,6 +14,7 @@ from zoo_checker.errors import SetupError, UsageError
 from zoo_cli import ask
 from zoo_cli.backfill import backfill
 from zoo_cli.bisect import GIT_ABORT, bisect, is_for_git
+from zoo_cli.blockers import blockers
 from zoo_cli.branch import pull, push
 from zoo_cli.check import check
 from zoo_cli.console import lost_output
@@ -35,6 +36,7 @@ _OTHERS = (
     diff,
     reproduce,
     reduce,
+    blockers,
     bisect,
     backfill,
     report,

@@ -6,8 +6,10 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from report.exports.judged import Judged
+from report.exports.lines import indented, more
 from report.exports.terminal import Repeating, run_lines
 from report.exports.terminal_diff import diff_lines
+from report.exports.terminal_findings import blocker_lines, forecast_lines
 from report.wording import counted, outcome, summary_line
 from zoo_app.observer import BuildTest, Observer
 from zoo_checker.results import Result, Status
@@ -16,6 +18,7 @@ from zoo_cli.interrupts import Interrupted, noting_signals, raise_on_signals
 
 if TYPE_CHECKING:
     from zoo_app.bisect import Bisection
+    from zoo_app.blockers import BlockersReport
     from zoo_app.options import CheckOptions
     from zoo_app.recording import CheckReport
     from zoo_app.reproduce import Reproduction
@@ -51,6 +54,11 @@ class Terminal(Observer):
 
     def tested(self, test: BuildTest) -> None:
         show([f"{test.iree}: {'not judged: ' if test.passes is None else ''}{test.words}"])
+
+    def searched(self, result: Result) -> None:
+        why = result.signature or result.message
+        show([": ".join(filter(None, (result.case, outcome(result), why)))])
+        show(indented(blocker_lines(result.blockers)) if result.blockers else ())
 
     def note(self, sentence: str) -> None:
         show([sentence])
@@ -112,6 +120,18 @@ def show_reproduction(written: "Reproduction") -> int:
     for problem in written.problems:
         complain(problem)
     return _status(written.interruption, _TROUBLE if written.problems or written.discrepancy else 0)
+
+
+def show_blockers(report: "BlockersReport") -> int:
+    """Prints what to implement next, and returns the exit status."""
+    forecast = report.forecast
+    if forecast.failing > 1:
+        show(["", *forecast_lines(forecast)])
+    elif not (report.results or report.not_reached):
+        show(["No case fails, so nothing is blocked."])
+    if left := report.not_reached:
+        complain(f"the search ended before {', '.join([*left[:3], *more(left, 3)])}")
+    return _status(report.interruption, 0 if report.is_complete else _TROUBLE)
 
 
 def show_bisection(found: "Bisection") -> int:

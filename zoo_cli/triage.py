@@ -1,6 +1,7 @@
 """A released import path. The code is in zoo_app/one_case.py and zoo_app/reproduce.py."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from report.history.store import History
@@ -46,6 +47,8 @@ def conclude(
     remarks: Sequence[str] = (),
     was_hidden: bool = False,
 ) -> int:
+    known = Background.for_case(history, subject)
+    known = replace(known, turn=None) if was_hidden else known
     return show_reproduction(
-        write_reproduction(subject, lab, examined, destination, history, remarks, was_hidden)
+        write_reproduction(subject, lab, examined, destination, known, remarks)
     )

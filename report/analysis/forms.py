@@ -3,7 +3,7 @@
 Beside the signature and not in it: the answer changes with other cases, the cause does not.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from report.analysis.standing import Standing
 from zoo_checker.results import CaseId, Result, Stage, Status
@@ -13,15 +13,24 @@ class Forms:
     def __init__(self, standing: Standing) -> None:
         self._tried: Counter[str] = Counter()
         self._examples: dict[str, tuple[bool, int, CaseId]] = {}
+        self._rejections: dict[str, set[str]] = defaultdict(set)
         for result in (entry.result for entry in standing.values()):
             if not result.is_verdict:
                 continue
             self._tried.update([result.rejected] if result.rejected else [])
+            if result.rejected and result.signature:
+                self._rejections[result.rejected].add(result.signature)
             if result.status is Status.PASSED or result.stage in (Stage.RUN, Stage.VERIFY):
                 # The best witness passes, and has the fewest other operators.
                 witness = (result.status is Status.FAILED, len(result.operators), result.case)
                 for name in result.operators:
                     self._examples[name] = min(witness, self._examples.get(name, witness))
+
+    def waiting_behind(self, result: Result) -> set[str]:
+        """Returns the signatures of the case's other operators that never compile."""
+        others = (name for name in result.operators if name != result.rejected)
+        missing = (n for n in others if n in self._rejections and n not in self._examples)
+        return {min(sorted(self._rejections[name]), key=len) for name in missing}
 
     def words(self, result: Result) -> str | None:
         if not (name := result.rejected):

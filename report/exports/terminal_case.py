@@ -6,9 +6,11 @@ from datetime import UTC
 from report.exports.lines import FEW, indented, more
 from report.exports.terminal import result_facts
 from report.exports.terminal_diff import step_lines
+from report.exports.terminal_findings import blocker_lines, triage_lines
 from report.exports.terminal_status import heading
 from report.links import commit_range_url
 from report.views.case_page import CaseSection, Period
+from report.views.layers import layers_sentence
 from report.wording import (
     attempts_words,
     build_name,
@@ -24,6 +26,7 @@ _LOG_HEAD, _LOG_TAIL, _LOG_LINE = 30, 10, 300
 def case_lines(section: CaseSection) -> Iterator[str]:
     yield f"{section.result.case} in {heading(section.series)}"
     yield from indented(_verdict_lines(section))
+    yield from indented(_finding_lines(section))
     if section.log:
         yield "  Log:"
         yield from (f"    {line}" for line in _log_lines(section))
@@ -62,6 +65,15 @@ def _verdict_lines(section: CaseSection) -> Iterator[str]:
     if later:
         why = attempts_words(later) if later.flaky else later.message
         yield f"Since then: {outcome(later)}{f', {why}' if why else ''}. The result above stands."
+
+
+def _finding_lines(section: CaseSection) -> Iterator[str]:
+    if section.triage:
+        yield from triage_lines(section.triage, with_text=True)
+    if section.layers:
+        yield layers_sentence(section.layers)
+    if section.blockers:
+        yield from blocker_lines(section.blockers)
 
 
 def _log_lines(section: CaseSection) -> list[str]:

@@ -5,9 +5,10 @@ from datetime import UTC
 
 from report.exports.lines import FEW, columns, indented, more
 from report.exports.terminal_diff import broken_lines, step_lines
+from report.exports.terminal_findings import forecast_lines, triage_lines
 from report.links import commit_range_url
 from report.news import Group, Row, count_rows
-from report.views.causes import RootCause, root_causes
+from report.views.causes import RootCause, forecast_of, root_causes
 from report.views.overview import Overview
 from report.views.series import Series
 from report.wording import (
@@ -84,6 +85,10 @@ def _group_lines(group: Group, most: int) -> Iterator[str]:
     yield f"{failure.signature or outcome(failure)} ({counted(len(group.rows), 'case')})"
     yield from indented(line for row in group.rows[:most] for line in _row_lines(row))
     yield from indented(more(group.rows, most, _THE_REST))
+    if triaged := group.triaged:
+        assert triaged.triage
+        yield f"  Triage of {triaged.case}, which `show` has in full:"
+        yield from (f"    {line}" for line in triage_lines(triaged.triage))
 
 
 def _row_lines(row: Row) -> Iterator[str]:
@@ -113,6 +118,8 @@ def cause_lines(series: Series) -> Iterator[str]:
         yield f"        {'; '.join(filter(None, facts))}"
         yield f"        {', '.join([*names, *more(cases, _CASES_OF_A_CAUSE)])}"
     yield from [f"  {counted(len(gone), 'cause')} no longer seen; {_THE_REST}"] if gone else []
+    if forecast := forecast_of(series):
+        yield from indented(forecast_lines(forecast))
 
 
 def _cause_line(cause: RootCause) -> str:

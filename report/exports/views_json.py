@@ -4,7 +4,7 @@ from collections import Counter
 
 from report.exports.diff_json import diff_document
 from report.views.case_page import CaseSection
-from report.views.causes import RootCause, root_causes
+from report.views.causes import RootCause, forecast_of, root_causes
 from report.views.overview import Overview
 from report.views.series import Series
 from report.wording import build_name, outcome, target_name
@@ -39,6 +39,9 @@ def case_document(section: CaseSection) -> Document:
         "last_good": regression and _run(regression.last_good),
         "first_bad": regression and _run(regression.first_bad),
         "cautions": section.cautions,
+        "layers": section.layers,
+        "blockers": section.blockers,
+        "triage": section.triage,
         "log": section.log,
         "repeat": section.repeat,
         "reproduce": section.reproduce,
@@ -59,7 +62,7 @@ def case_document(section: CaseSection) -> Document:
 
 def causes_document(series: Series) -> Document:
     present, gone = (list(map(_cause, causes)) for causes in root_causes(series))
-    return {"name": series.name, "causes": present, "gone": gone}
+    return {"name": series.name, "causes": present, "gone": gone, "forecast": forecast_of(series)}
 
 
 def runs_document(series: Series) -> Document:

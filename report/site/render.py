@@ -21,7 +21,7 @@ from report.site.publish import FRONT_PAGE, Publisher, publishing
 from report.site.templating import compile_templates, environment
 from report.site.trends import load_validators, trend_figures
 from report.views.case_page import case_sections
-from report.views.causes import root_causes
+from report.views.causes import forecast_of, root_causes
 from report.views.folding import fold_series
 from report.views.operators import operators_in, support
 from report.views.overview import STALE_AFTER, Overview, overviews
@@ -114,7 +114,8 @@ class _Site:
         self._publisher.write(FRONT_PAGE, content)
         if alias:
             self._publisher.write(alias, content, may_replace=True)
-        self._page("causes.html", "causes.html", causes=causes)
+        forecasts = {series.name: forecast_of(series) for series in self._series}
+        self._page("causes.html", "causes.html", causes=causes, forecasts=forecasts)
         for name in ("runs.html", "compare.html", "cases.html", "trends.html"):
             self._page(name, name)
         self._write_runs()

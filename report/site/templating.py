@@ -13,6 +13,7 @@ from report import wording
 from report.news import count_rows
 from report.quantities import quantity, step_words
 from report.site import urls
+from report.views import findings, layers
 from zoo_checker.results import Cause, Result, RunHeader
 
 # Illegal in XML and invisible in HTML, or able to reorder the text around them.
@@ -86,6 +87,12 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         wording.outcome,
         wording.second_opinion_words,
         wording.target_name,
+        findings.blocker_place,
+        findings.blockers_sentence,
+        findings.forecast_sentence,
+        layers.error_words,
+        layers.layers_chart,
+        layers.layers_sentence,
         age,
         count_rows,
         is_web_address,
@@ -93,7 +100,7 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         step_words,
         tone,
     )
-    jinja.globals.update(shared, root=root, meanings=wording.MEANINGS)
+    jinja.globals.update(shared, root=root, meanings=wording.MEANINGS, layers_legend=layers.LEGEND)
     jinja.globals.update({function.__name__: rooted(function) for function in local_urls})
     jinja.globals.update({function.__name__: function for function in helpers})
     jinja.filters.update(day=day, minute=minute, thousands="{:,}".format)

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from report.analysis.changes import Kind, are_alike, compare_verdicts
+from report.analysis.changes import Kind, are_alike, compare_verdicts, fail_alike
 from report.analysis.standing import Entry, Regression
 from report.analysis.steps import Step
 from report.history.store import History
+from report.news import triaged_failure
 from report.repeating import names_its_iree, repeat_command, reproduce_command, stock_script
 from report.views.series import Series
 from report.views.tracks import CHARTED, Stretch, Track
 from report.wording import besides_iree, excerpt, severity
-from zoo_checker.results import IREE, CaseId, Result, RunHeader, Status
+from zoo_checker.results import IREE, Blockers, CaseId, Layers, Result, RunHeader, Status, Triage
 
 # The page shows this much of a log; the whole of it is one click away.
 _LOG_HEAD = 12_000
@@ -62,6 +63,22 @@ class CaseSection:
     # IREE's own commands, ready to paste.
     script: str | None = None
     repeat_caution: str | None = None
+
+    @property
+    def layers(self) -> Layers | None:
+        """They are measured in the run that regresses, and shown while it fails in that way."""
+        first = self.regression.first_failure if self.regression else None
+        earlier = first.layers if first and fail_alike(first, self.result) else None
+        return self.result.layers or earlier
+
+    @property
+    def blockers(self) -> Blockers | None:
+        return self.track.blockers if self.result.is_failure else None
+
+    @property
+    def triage(self) -> Triage | None:
+        triaged = triaged_failure(self.result, self.regression)
+        return triaged.triage if triaged else None
 
 
 def case_sections(

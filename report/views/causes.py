@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from report.analysis.forecast import Forecast, forecast
 from report.views.series import Series
 from report.wording import cause_rank, outcome
 from zoo_checker.results import CaseId, Result, RunHeader, Status, broad_signature
@@ -55,3 +56,18 @@ def root_causes(series: Series) -> tuple[list[RootCause], list[RootCause]]:
         sorted(present, key=lambda cause: cause_rank(cause.example, len(cause.blocked))),
         sorted(gone, key=lambda cause: cause.last_seen.order, reverse=True),
     )
+
+
+def forecast_of(series: Series) -> Forecast | None:
+    """None if it would only repeat the list of causes."""
+    needs, searched = {}, 0
+    for case, entry in series.standing.items():
+        result = entry.result
+        if result.is_failure and result.signature and not result.reference_suspect:
+            blockers = series.tracks[case].blockers
+            searched += bool(blockers and blockers.distinct)
+            needs[case] = (blockers.signatures if blockers else None) or frozenset(
+                [result.signature, *series.forms.waiting_behind(result)]
+            )
+    has_news = searched or any(len(signatures) > 1 for signatures in needs.values())
+    return forecast(needs, searched) if has_news else None

@@ -7,9 +7,9 @@ from operator import attrgetter
 
 import numpy as np
 
-from report.analysis.changes import gist
+from report.analysis.changes import fail_alike, gist
 from report.analysis.figures import FIGURES, Concern
-from zoo_checker.results import Result, Status
+from zoo_checker.results import Blockers, Result, Status
 
 _STRIP_LETTERS = {Status.PASSED: "p", Status.FAILED: "f", Status.SKIPPED: "s", Status.ERROR: "e"}
 STRIP_LENGTH = 12
@@ -38,6 +38,8 @@ class Track:
     stretches: list[Stretch] = field(default_factory=list)
     operators: tuple[str, ...] = ()
     source_arguments: tuple[str, ...] = ()
+    # The last result with blockers, since a night may not get to every failing model.
+    searched: Result | None = None
     # Released fields. The first is the run since which every verdict has been a pass.
     passing_since: int | None = None
     has_failed: bool = False
@@ -47,6 +49,8 @@ class Track:
     def add(self, run: int, result: Result) -> bool:
         """Returns whether it says something other than the last one."""
         self.operators = result.operators or self.operators
+        if result.blockers or (result.is_verdict and not _fail_alike(self.searched, result)):
+            self.searched = result if result.blockers else None
         if result.module_bytes is not None:
             self._measured.extend([nan if v is None else v for v in (run, *_charted(result))])
             if len(self._measured) > _MOST_POINTS * _WIDTH:
@@ -89,6 +93,11 @@ class Track:
         return [(s.result, s) for s in self.stretches if s.result and s.result.is_verdict]
 
     @property
+    def blockers(self) -> Blockers | None:
+        """As they were last found, while the case has failed in the same way."""
+        return self.searched.blockers if self.searched else None
+
+    @property
     def latest(self) -> Result | None:
         return self.stretches[-1].result
 
@@ -101,3 +110,7 @@ class Track:
                 letter = "k" if result.flaky else _STRIP_LETTERS[result.status]
                 letters += letter * min(stretch.runs, STRIP_LENGTH)
         return letters[-STRIP_LENGTH:]
+
+
+def _fail_alike(earlier: Result | None, later: Result) -> bool:
+    return earlier is not None and later.is_failure and fail_alike(earlier, later)

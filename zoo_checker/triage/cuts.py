@@ -47,6 +47,15 @@ class Cut:
     result: Result
     examined: Examined | None = None
 
+    def is_sound(self, lab: Lab) -> bool:
+        """Whether it is a valid model, without which its failure says nothing about IREE."""
+        assert self.examined
+        try:
+            self.examined.prepared.model.doubt_the_model(lab.adopt(self.examined).bench)
+        except NotChecked:
+            return False
+        return True
+
     def discard(self) -> None:
         shutil.rmtree(self.task.case.path.parent, ignore_errors=True)
         if self.examined:
@@ -87,7 +96,7 @@ class Cuts:
             vetted=True,
             noise=noise,
         )
-        task = replace(whole, case=case)
+        task = replace(whole, case=case, before=None, set_aside=())
         target = structs.replace(task.target, device=None) if only_compile else task.target
         examined = self._lab.examine(replace(task, target=target), self._whole.tools)
         # A failure that came before the run is the same with a device as without.

@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
@@ -26,17 +27,21 @@ from zoo_checker.toolchain.locate import Tools
 from zoo_checker.toolchain.workbench import Workbench
 
 
-def find_case(request: Request, name: str) -> Case:
+def find_cases(request: Request, name: str) -> Sequence[Case]:
     """A name that plainly is a built-in case needs no -s."""
     sources = request.sources
     if not sources and not request.config.sources and not request.zoo.location:
         prefixes = {"ops/": "ops", "test_": "ops", "light/": "light"}
         sources = [source for start, source in prefixes.items() if name.startswith(start)]
-    _, chosen = choose_cases(replace(request, sources=sources, wishes=CaseFilter([name])))
-    if len(chosen.cases) > 1:
-        some = ", ".join(case.id for case in chosen.cases[:4])
-        raise SetupError(f"{name!r} stands for {len(chosen.cases)} cases ({some}); name one")
-    return replace(chosen.cases[0], exclusion=None)
+    return choose_cases(replace(request, sources=sources, wishes=CaseFilter([name])))[1].cases
+
+
+def find_case(request: Request, name: str) -> Case:
+    cases = find_cases(request, name)
+    if cases[1:]:
+        some = ", ".join(case.id for case in cases[:4])
+        raise SetupError(f"{name!r} stands for {len(cases)} cases ({some}); name one")
+    return replace(cases[0], exclusion=None)
 
 
 @dataclass(frozen=True)

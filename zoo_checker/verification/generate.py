@@ -19,7 +19,8 @@ RECIPE = f"recipe 2, seed {SEED}"
 MAX_ELEMENTS = 1 << 28
 
 _LENGTHS = re.compile(r"(.*_)?(lengths?|lens?)")
-_USES_THE_CACHE = "use_cache_branch"
+# A decoder's switch, and a voice's speed: a random one would make minutes of sound, or none.
+_SET_TO_ONE = ("use_cache_branch", "speed")
 
 
 def generate_inputs(
@@ -52,7 +53,7 @@ def generate_inputs(
 
 def has_structure(slot: Slot) -> bool:
     """Whether the input is a mask, a length or a switch, whose values are not drawn at random."""
-    return _is_mask(slot) or _is_lengths(slot) or slot.name == _USES_THE_CACHE
+    return _is_mask(slot) or _is_lengths(slot) or slot.name in _SET_TO_ONE
 
 
 def _is_mask(slot: Slot) -> bool:
@@ -102,7 +103,7 @@ def _generate(slot: Slot, shape: tuple[int, ...], random: np.random.RandomState)
     name = slot.name.lower()
     if _is_mask(slot):
         return _mask(shape).astype(slot.dtype)
-    if name == _USES_THE_CACHE:
+    if name in _SET_TO_ONE:
         return np.ones(shape, slot.dtype)
     if name.endswith("position_ids") and shape:
         positions = np.arange(shape[-1]) % (slot.rows or MAX_ELEMENTS)

@@ -1,7 +1,7 @@
 """Makes a model, with its data set, of any of a graph's nodes."""
 
 from collections import deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -67,12 +67,14 @@ class Cutter:
     def is_foreseeable(self, node: int) -> bool:
         return self._foreseeable.issuperset(self.outputs(node))
 
-    def ancestors(self, nodes: Sequence[int], *, foreseeable: bool = False) -> Iterator[int]:
+    def ancestors(
+        self, nodes: Sequence[int], *, foreseeable: bool = False, avoiding: Iterable[int] = ()
+    ) -> Iterator[int]:
         """Yields the nodes that feed these, the nearest first.
 
         With `foreseeable`, only those that compute their operands from weights and shapes.
         """
-        seen, pending = set(nodes), deque(nodes)
+        seen, pending = {*nodes, *avoiding}, deque(nodes)
         while pending:
             for name in self._reads[pending.popleft()]:
                 maker = self._makers.get(name)
@@ -81,6 +83,15 @@ class Cutter:
                     seen.add(maker)
                     pending.append(maker)
                     yield maker
+
+    def user_of_untyped(self, node: int) -> int | None:
+        """Returns a node that reads an output for which the importer had no whole type."""
+        untyped = {name for name in self.outputs(node) if not self._is_typed(name)}
+        return next((n for n, read in self._reads.items() if untyped.intersection(read)), None)
+
+    def _is_typed(self, edge: str) -> bool:
+        known = self._trace.types.get(edge) or self._declared.get(edge)
+        return known is not None and slot_of(known).shape is not None
 
     def kind(self, node: int) -> Hashable:
         """Returns a key that is equal for nodes which the compiler is likely to treat alike."""
@@ -94,8 +105,8 @@ class Cutter:
                 self._kinds[edge] = constant_kind(self._weights[edge])
             else:
                 value = self._value(edge)
-                is_foreseeable = edge in self._foreseeable
-                self._kinds[edge] = is_foreseeable, value_kind(self._type(edge, value), value)
+                known = edge in self._foreseeable, self._is_typed(edge)
+                self._kinds[edge] = known, value_kind(self._type(edge, value), value)
         return self._kinds[edge]
 
     def write(

@@ -27,6 +27,8 @@ def with_onnxruntime(model: onnx.ModelProto, edges: list[str], feed: dict[str, A
     model.graph.output.extend(onnx.ValueInfoProto(name=e) for e in edges if e not in declared)
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # The arena would hold up to twice what the values take.
+    options.enable_cpu_mem_arena = False
     providers = ["CPUExecutionProvider"]
     return onnxruntime.InferenceSession(model.SerializeToString(), options, providers).run(
         edges, feed
