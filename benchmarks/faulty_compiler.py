@@ -1,6 +1,7 @@
 """A stand-in for iree-compile that plants one fault in the model, and then calls the real one.
 
-The fault is in `fault.json` beside the case's model. With no such file, nothing is changed.
+The fault is in `fault.json` beside the case's model, or else in the toolchain's folder, where it
+applies to every cut of a model too. With no such file, nothing is changed.
 """
 
 import json
@@ -77,7 +78,7 @@ def write_toolchain(folder: Path) -> Path:
     from zoo_checker.toolchain.locate import locate_tools
 
     real = locate_tools(None)
-    planting = shlex.join([sys.executable, "-P", __file__, *real.importer])
+    planting = shlex.join([sys.executable, "-P", __file__, str(folder.absolute()), *real.importer])
     compiler, runtime = (shlex.quote(str(tool)) for tool in (real.compiler, real.runtime))
     scripts = {
         "iree-compile": f'[ ! -e model.onnx ] || {planting} || exit\nexec {compiler} "$@"',
@@ -90,11 +91,11 @@ def write_toolchain(folder: Path) -> Path:
     return folder
 
 
-def main(*importer: str) -> None:
+def main(toolchain: str, *importer: str) -> None:
     # Zoo Runner compiles the model with its inner values shown in a folder below the case's.
     link = Path("..", "model.onnx") if Path.cwd().name == "pieces" else Path("model.onnx")
-    described = link.readlink().with_name(FAULT_FILE)
-    if described.exists():
+    places = (link.readlink().with_name(FAULT_FILE), Path(toolchain, FAULT_FILE))
+    if described := next((place for place in places if place.exists()), None):
         model = onnx.load("model.onnx")
         plant(Fault(*json.loads(described.read_bytes())), model)
         onnx.save(model, "faulty.onnx")

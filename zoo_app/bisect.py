@@ -95,6 +95,8 @@ class BuildJudge:
         return test.passes
 
     def _verdict(self, iree: str) -> tuple[bool | None, str]:
+        if iree in self.seen:
+            return self._judged(self.seen[iree][1])
         try:
             subject = CaseUnderTest.of(
                 replace(self.request, iree=iree, iree_source=None), self.case
@@ -109,6 +111,9 @@ class BuildJudge:
         if result.status is Status.ERROR:
             return None, str(result.message)
         self.seen[iree] = subject.setup.toolchain, result
+        return self._judged(result)
+
+    def _judged(self, result: Result) -> tuple[bool | None, str]:
         words = ": ".join(filter(None, (outcome(result), result.signature)))
         if result.signature and self.signature and self.signature not in result.signature:
             return None, f"another failure: {words}"

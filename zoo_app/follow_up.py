@@ -139,7 +139,8 @@ class FollowUp:
         try:
             if not (good and bad):
                 raise SetupError("one end is a local build; `git bisect run` takes those")
-            judge = BuildJudge(lab, self._request, task.case, None)
+            run, result = self.session.run, self.session.journal.results[task.case.id]
+            judge = BuildJudge(lab, self._request, task.case, None, {bad: (run.toolchain, result)})
             found = search(judge, self.history, good, bad, nightlies=False)
         except (SetupError, OSError, Stopped) as trouble:
             return Triage(remarks=(_not("bisected", trouble),))

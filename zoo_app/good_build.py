@@ -56,6 +56,8 @@ def attach_divergence(
         ending = outcome(control.result)
         return f"No dispatches were compared, as the good one does not pass: {ending}."
     found = find_divergence(lab, control, lab.adopt(failure))
+    if failure is not failures[-1]:
+        found = replace(found, sentence=f"In the reduced model: {found.sentence}")
     if not found.alone:
         return found.sentence.strip()
     reproducer = write_reproducer(lab, found.alone, bad.setup.toolchain)

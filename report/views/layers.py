@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
+from report.wording import counted
 from zoo_checker.results import Layer, Layers
 
 LEGEND = (
@@ -37,10 +38,10 @@ def layers_sentence(layers: Layers) -> str:
     """Tells a jump from drift."""
     if culprit := layers.culprit:
         others = sum(layer.is_wrong for layer in layers.rows) - 1
+        rest = f"{counted(others, 'other layer')} {'are' if others > 1 else 'is'} wrong too."
         return (
             f"The error jumps at {layer_name(culprit)}, whose own error is "
-            f"{error_words(culprit.own_error)}. Of the other {len(layers.rows) - 1:,} layers, "
-            f"{others or 'none'} {'are' if others > 1 else 'is'} wrong too."
+            f"{error_words(culprit.own_error)}. {rest if others else 'No other layer is wrong.'}"
         )
     if layers.is_right_when_shown:
         return (

@@ -54,6 +54,16 @@ def test_backfill_then_bisect_finds_the_real_regression(cli, shared_workdir):
     assert "It fails in the oldest release too" in swapped.err
 
 
+def test_a_nightly_bisects_and_reduces_a_real_regression(cli, shared_workdir):
+    ops = ["-s", "ops", "-w", shared_workdir, "-m", REGRESSED]
+    cli(*ops, "--iree", "3.10.0")
+    triage = cli(*ops, "--triage", "20m").results[REGRESSED]["triage"]
+    assert (triage["last_good"], triage["first_bad"]) == ("3.12.0", "3.13.0")
+    assert "onnx.DequantizeLinear" in triage["text"]
+    assert "the first bad version is <b>3.13.0</b>" in (cli.site / "index.html").read_text()
+    assert "Bisected to 3.13.0, after 3.12.0" in cli("status").out
+
+
 def wheel(folder, package, version, scripts):
     name = f"{package}-{version}"
     path = folder / f"{name}-py3-none-any.whl"

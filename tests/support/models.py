@@ -71,3 +71,13 @@ def tar_bytes(files, mode="w:gz", links=(), link_type=tarfile.SYMTYPE):
             member.size = len(content)
             tar.addfile(member, io.BytesIO(content))
     return buffer.getvalue()
+
+
+def chain_of(*operators, shape=(2, 3)):
+    """Each node is named after its operator and its position."""
+    edges = ["x", *(f"e{n}" for n in range(len(operators) - 1)), "y"]
+    nodes = [
+        helper.make_node(operator, [edges[n]], [edges[n + 1]], f"{operator}{n}")
+        for n, operator in enumerate(operators)
+    ]
+    return model_of(nodes, [value("x", shape)], [value("y", shape)])

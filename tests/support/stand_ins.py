@@ -39,3 +39,21 @@ def stand_in_toolchain(folder, *, compile_faults=None, run_faults=None, version=
     script("iree-run-module", shlex.quote(str(REAL.runtime)), run_faults, queries or {})
     write_script(folder / "iree-benchmark-module", f'exec {shlex.quote(str(BENCHMARK))} "$@"')
     return folder
+
+
+def miscompiling_toolchain(folder, version=None):
+    """Takes a sine for a cosine, in a model, a cut of one, or a dispatch. It logs each call."""
+    stand_in_toolchain(folder, version=version)
+    stamp = (
+        f"[ \"$1\" = --version ] && exec echo 'IREE compiler version {version}'" if version else ""
+    )
+    write_script(
+        folder / "iree-compile",
+        f"""{stamp}
+case "$1" in *.mlir) file=$1; shift
+  grep -o 'onnx\\.[A-Z][A-Za-z0-9]*' "$file" | xargs >>{shlex.quote(str(folder / "compiled.txt"))}
+  sed -e s/onnx.Sin/onnx.Cos/ -e s/math.sin/math.cos/ "$file" | {COMPILER} - "$@"; exit
+esac
+{COMPILE}""",
+    )
+    return folder
