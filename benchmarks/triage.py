@@ -47,7 +47,7 @@ def mini_lm(folder: Path, faults: int, seed: int) -> None:
                 "model", _MINI_LM, iree=tools, output=folder / "wrong", history=history
             )
         except zoo_runner.SetupError as error:
-            print(f"{fault}: {error}")
+            print(f"{fault}: changes no answer. {error}")
             continue
         said = " ".join(written.remarks)
         found = re.search(r"to (\d+) in (\d+) compilation", said)

@@ -89,7 +89,7 @@ def test_a_wrong_answer_is_traced_to_its_layer_and_its_dispatch(cli):
     rows = re.findall(
         r"^\| *\d.*\| *(\S+) *\| *(\S+) *\|[^|]*\|$", (out / "layers.md").read_text(), re.M
     )
-    own, accumulated = ([float(error) for error in column] for column in zip(*rows, strict=True))
+    own, accumulated = ([float(e.strip("`")) for e in errors] for errors in zip(*rows, strict=True))
     assert [error > 1e-3 for error in own] == [n == 3 for n in range(7)]
     assert [error > 1e-3 for error in accumulated] == [n >= 3 for n in range(7)]
 
@@ -97,6 +97,15 @@ def test_a_wrong_answer_is_traced_to_its_layer_and_its_dispatch(cli):
     assert "math.sin" in (out / "dispatch.mlir").read_text()
     verdicts = [shell("sh run.sh", out / "dispatch", *path).returncode for path in ([tools], [])]
     assert verdicts == [1, 0]
+    assert "before code generation" not in finished.out
+
+
+def test_a_dispatch_whose_source_is_wrong_does_not_blame_code_generation(cli):
+    write_case(cli.folder / "m", layered("Sin"))
+    tools = miscompiling_toolchain(cli.folder / "iree", early=True)
+    good = "--good-args=--iree-opt-level=O1"
+    finished = cli("reduce", "m", "-s", "m", "--iree", tools, "--good", "3.14.0", good, "-o", "out")
+    assert "the fault comes before code generation" in finished.out
 
 
 def test_dispatches_that_do_not_correspond(cli):

@@ -41,8 +41,11 @@ def stand_in_toolchain(folder, *, compile_faults=None, run_faults=None, version=
     return folder
 
 
-def miscompiling_toolchain(folder, version=None):
-    """Takes a sine for a cosine, in a model, a cut of one, or a dispatch. It logs each call."""
+def miscompiling_toolchain(folder, version=None, early=False):
+    """Takes a sine for a cosine, in a model, a cut of one, or a dispatch. It logs each call.
+
+    With `early`, the fault shows in the source of the dispatches.
+    """
     stand_in_toolchain(folder, version=version)
     stamp = (
         f"[ \"$1\" = --version ] && exec echo 'IREE compiler version {version}'" if version else ""
@@ -50,6 +53,7 @@ def miscompiling_toolchain(folder, version=None):
     write_script(
         folder / "iree-compile",
         f"""{stamp}
+case "$*" in *--compile-to=flow*) {":" if early else COMPILE};; esac
 case "$1" in *.mlir) file=$1; shift
   grep -o 'onnx\\.[A-Z][A-Za-z0-9]*' "$file" | xargs >>{shlex.quote(str(folder / "compiled.txt"))}
   sed -e s/onnx.Sin/onnx.Cos/ -e s/math.sin/math.cos/ "$file" | {COMPILER} - "$@"; exit

@@ -102,6 +102,12 @@ def _cut_out(
     data = DataSet("", tuple(right.values.get("inputs", ())), tuple(right.values["outputs"]))
     control, alone = _check_alone(lab, good, right, data), _check_alone(lab, bad, call, data)
     if control.result.status is Status.PASSED and alone.result.mismatch:
+        crossed = lab.examine(replace(good.task, case=alone.task.case), good.tools)
+        if crossed.result.mismatch:
+            found += (
+                " Its source is wrong already: the good one gets the same source wrong too,"
+                " so the fault comes before code generation."
+            )
         return Divergence(found, alone)
     if Status.PASSED is control.result.status is alone.result.status:
         return Divergence(f"{found} Cut out, it gives the good results.")
