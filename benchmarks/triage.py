@@ -23,10 +23,11 @@ _MINI_LM = "hf:Xenova/all-MiniLM-L6-v2:onnx/model.onnx"
 
 
 def piper(folder: Path) -> None:
-    where = {"history": folder / "history", "keep_models": True}
-    (result,) = zoo_runner.check("modern", models=[_PIPER], retries=0, **where).results
+    history = folder / "history"
+    run = zoo_runner.check("modern", models=[_PIPER], retries=0, history=history, keep_models=True)
+    (result,) = run.results
     started = time.monotonic()
-    written = zoo_runner.reduce(_PIPER, "modern", output=folder / "piper", history=where["history"])
+    written = zoo_runner.reduce(_PIPER, "modern", output=folder / "piper", history=history)
     seconds, once = time.monotonic() - started, result.seconds[Stage.COMPILE]
     form = written.forms[0]
     print(f"Piper: {form.file}, {len((form.text or '').splitlines())} lines, in {seconds:.0f} s")
