@@ -11,7 +11,7 @@ from zoo_checker.frontends.python.marking import case
 
 if TYPE_CHECKING:
     from report.errors import ReportError
-    from zoo_app.interface import bisect, blockers, check, reduce, reproduce
+    from zoo_app.interface import bisect, blockers, check, compare, reduce, reproduce
     from zoo_app.reading import History
     from zoo_checker.errors import SetupError, Stopped
     from zoo_checker.results import Result, Run, Status
@@ -29,13 +29,16 @@ __all__ = [
     "blockers",
     "case",
     "check",
+    "compare",
     "main",
     "reduce",
     "reproduce",
 ]
 
 _HOMES = {
-    **dict.fromkeys(("bisect", "blockers", "check", "reduce", "reproduce"), "zoo_app.interface"),
+    **dict.fromkeys(
+        ("bisect", "blockers", "check", "compare", "reduce", "reproduce"), "zoo_app.interface"
+    ),
     **dict.fromkeys(("Result", "Run", "Status"), "zoo_checker.results"),
     **dict.fromkeys(("SetupError", "Stopped"), "zoo_checker.errors"),
     "History": "zoo_app.reading",

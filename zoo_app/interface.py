@@ -7,10 +7,12 @@ from threading import Event
 
 from msgspec.structs import replace
 
+from report.analysis.build_comparison import BuildComparison
 from report.errors import ReportError
 from zoo_app import bisect as bisecting
 from zoo_app import blockers as blocking
 from zoo_app import check as checking
+from zoo_app import compare as comparing
 from zoo_app import reduce as reducing
 from zoo_app import reproduce as reproducing
 from zoo_app.observer import NOBODY, Observer
@@ -18,6 +20,7 @@ from zoo_app.options import (
     BisectOptions,
     BlockersOptions,
     CheckOptions,
+    CompareOptions,
     ReduceOptions,
     ReproduceOptions,
     read_options,
@@ -110,3 +113,15 @@ def blockers(
     if report.interruption:
         raise report.interruption
     return report
+
+
+def compare(
+    source: Sources = None, *, stop: Event | None = None, **options: object
+) -> BuildComparison:
+    """Checks the cases under `base` and `new`, or `base_args` and `new_args`, and times both."""
+    report = comparing.compare(
+        read_options(CompareOptions, {"sources": source, **options}), stop=stop
+    )
+    if report.interruption:
+        raise report.interruption
+    return report.comparison

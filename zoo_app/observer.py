@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
+from report.analysis.build_comparison import ComparedCase
 from report.exports.judged import Judged
 from report.exports.terminal import Repeating
 from zoo_checker.results import Result
@@ -41,6 +42,9 @@ class Observer:
 
     def searched(self, result: Result) -> None:
         """Reports a case whose blockers have been searched for."""
+
+    def compared(self, found: ComparedCase) -> None:
+        """Reports a case that has been compared under two builds."""
 
     def note(self, sentence: str) -> None:
         """Reports something else that was done, for a person to read."""

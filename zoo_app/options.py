@@ -96,12 +96,7 @@ class FileOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OutputOptions(SiteOptions, HistoryOptions, FileOptions):
-    """Where results go, and which of them make the exit status 1."""
-
-    no_record: bool = option(
-        "--no-record", SWITCH, "Compare with history, but leave it and the site be."
-    )
+class GateOptions:
     fail_on: tuple[str, ...] = option(
         "--fail-on",
         Several(Choice(*RULES, *CONCERNS)),
@@ -113,6 +108,15 @@ class OutputOptions(SiteOptions, HistoryOptions, FileOptions):
     @property
     def failing_rule(self) -> str | None:
         return next((what for what in self.fail_on[::-1] if what in RULES), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions(GateOptions, SiteOptions, HistoryOptions, FileOptions):
+    """Where results go, and which of them make the exit status 1."""
+
+    no_record: bool = option(
+        "--no-record", SWITCH, "Compare with history, but leave it and the site be."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,6 +229,47 @@ class BlockersOptions(TriageOptions, SelectionOptions):
         "--max-time", DURATION, "Then report what is known so far.", metavar="TIME"
     )
     json: Path | None = option("--json", OUTPUT_FILE, "Also write the answer there, uncut.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(GateOptions, TriageOptions, SelectionOptions):
+    base: str | None = option(
+        "--base",
+        Text(values.version_or_folder),
+        "The version or build to compare with. Default: as for --iree.",
+        metavar="IREE",
+    )
+    new: str | None = option(
+        "--new", Text(values.version_or_folder), "The one to judge, likewise.", metavar="IREE"
+    )
+    base_args: tuple[str, ...] = option(
+        "--base-args", Words(), "Compiler flags of the base, after those of -c.", metavar="ARGS"
+    )
+    new_args: tuple[str, ...] = option(
+        "--new-args", Words(), "Likewise those of the new side.", metavar="ARGS"
+    )
+    timing: str | None = option(
+        "--timing", Choice("all", "latency", "compile", "none"), "What to time. Default: all."
+    )
+    alternate: bool = option(
+        "--alternate", SWITCH, "Time one side after the other, and never on a shared core."
+    )
+    max_time: float | None = option(
+        "--max-time",
+        DURATION,
+        "For the whole comparison. Default: for each case 30 times its check, or a minute.",
+        metavar="TIME",
+    )
+    json: Path | None = option("--json", OUTPUT_FILE, "Also write the answer there, uncut.")
+    markdown: Path | None = option("--markdown", OUTPUT_FILE, "Write it for a pull request.")
+    html: Path | None = option("--html", OUTPUT_FILE, "Write it as one page, with a plot.")
+    fail_on: tuple[str, ...] = option(
+        "--fail-on",
+        Several(Choice(*RULES, *CONCERNS)),
+        "What makes the exit status 1: regression (the default), failure or never. "
+        "Repeat it to add performance or accuracy.",
+        metavar="WHAT",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """Where results go, and what each file that was asked for holds."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -45,12 +45,9 @@ class Outputs:
 
     def refuse_hopeless(self) -> None:
         """Raises ReportError for an output that cannot be written, before a night is spent."""
-        folders = [self.history, self.site] if self.record else []
-        for folder in folders + [path.parent for path in self.files.values() if not path.exists()]:
+        for folder in (self.history, self.site) if self.record else ():
             require_writable(folder)
-        regular = [p.resolve() for p in self.files.values() if p.is_file() or not p.exists()]
-        if twice := next((path for path in regular if regular.count(path) > 1), None):
-            raise ReportError(f"two outputs would both be written to {twice}")
+        require_writable_files(self.files.values())
         if self.record:
             check_destination(self.site, self.alias)
 
@@ -94,6 +91,14 @@ def make_outputs(
         files={key: path for key in options_of(FileOptions) if (path := getattr(options, key))},
         several_runs=several_runs,
     )
+
+
+def require_writable_files(paths: Collection[Path]) -> None:
+    for folder in (path.parent for path in paths if not path.exists()):
+        require_writable(folder)
+    regular = [path.resolve() for path in paths if path.is_file() or not path.exists()]
+    if twice := next((path for path in regular if regular.count(path) > 1), None):
+        raise ReportError(f"two outputs would both be written to {twice}")
 
 
 def require_writable(folder: Path) -> None:

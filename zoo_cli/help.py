@@ -14,6 +14,7 @@ _EXAMPLES = {
     '-m mnist-8 -c "--iree-hal-target-backends=rocm"': "The same for another target.",
     "-s ops --iree ~/iree-build": "Every operator case, with your build.",
     "-s path/to/model.onnx": "Your own model.",
+    "compare -s light --new ~/iree-build": "Is your build slower than the installed one?",
     "status": "What the newest build broke or fixed.",
     "show mnist-8": "Why a case fails, and since when.",
 }

@@ -17,6 +17,7 @@ from zoo_cli.bisect import GIT_ABORT, bisect, is_for_git
 from zoo_cli.blockers import blockers
 from zoo_cli.branch import pull, push
 from zoo_cli.check import check
+from zoo_cli.compare import compare
 from zoo_cli.console import lost_output
 from zoo_cli.diff import diff
 from zoo_cli.import_history import import_history
@@ -34,6 +35,7 @@ _OTHERS = (
     ask.causes,
     ask.runs,
     diff,
+    compare,
     reproduce,
     reduce,
     blockers,

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
+from report.analysis.build_comparison import ComparedCase
+from report.exports.build_comparison import case_lines, summary_lines
 from report.exports.judged import Judged
 from report.exports.lines import indented, more
 from report.exports.terminal import Repeating, run_lines
@@ -19,6 +21,7 @@ from zoo_cli.interrupts import Interrupted, noting_signals, raise_on_signals
 if TYPE_CHECKING:
     from zoo_app.bisect import Bisection
     from zoo_app.blockers import BlockersReport
+    from zoo_app.compare import CompareReport
     from zoo_app.options import CheckOptions
     from zoo_app.recording import CheckReport
     from zoo_app.reproduce import Reproduction
@@ -59,6 +62,9 @@ class Terminal(Observer):
         why = result.signature or result.message
         show([": ".join(filter(None, (result.case, outcome(result), why)))])
         show(indented(blocker_lines(result.blockers)) if result.blockers else ())
+
+    def compared(self, found: ComparedCase) -> None:
+        show(case_lines(found))
 
     def note(self, sentence: str) -> None:
         show([sentence])
@@ -132,6 +138,15 @@ def show_blockers(report: "BlockersReport") -> int:
     if left := report.not_reached:
         complain(f"the search ended before {', '.join([*left[:3], *more(left, 3)])}")
     return _status(report.interruption, 0 if report.is_complete else _TROUBLE)
+
+
+def show_comparison(report: "CompareReport") -> int:
+    """Prints the means and the counts, and returns the exit status."""
+    decision = report.decision
+    show(["", *summary_lines(report.comparison)])
+    if decision.why and not report.interruption:
+        show([f"Exit status {decision.status}: {decision.why}."])
+    return _status(report.interruption, decision.status)
 
 
 def show_bisection(found: "Bisection") -> int:

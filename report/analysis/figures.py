@@ -1,5 +1,6 @@
 """What is measured of a case, and how far each figure must move before that means anything."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from report.analysis.setups import setup_words
-from zoo_checker.results import Result, RunHeader
+from zoo_checker.results import Result, RunHeader, Status
 
 
 class Concern(StrEnum):
@@ -36,6 +37,8 @@ class Figure:
     is_noisy: bool = True
     # Whether the other cases that run meanwhile, and the compiler's threads, change it.
     feels_load: bool = False
+    # Whether any machine that compiles for the same target gives the same value.
+    is_portable: bool = False
     # For a time: the key that says how fast the machine was meanwhile.
     pace_key: str | None = None
     concern: Concern = Concern.PERFORMANCE
@@ -49,6 +52,13 @@ class Figure:
         """NaN is apart from nothing."""
         low, high = np.minimum(one, other), np.maximum(one, other)
         return np.greater_equal(high, np.maximum(self.floor, self.ratio * low + self.slack))
+
+
+def _exact(key: str, title: str, unit: str) -> Figure:
+    """For a whole number of which any change is a step."""
+    return Figure(
+        key=key, title=title, unit=unit, ratio=1, slack=0.5, is_noisy=False, is_portable=True
+    )
 
 
 # docs/performance.md has the measurements that these margins rest on.
@@ -70,7 +80,15 @@ FIGURES = (
         slack=8e6,
         feels_load=True,
     ),
-    Figure(key="module_bytes", title="module size", unit="B", ratio=1.1, slack=500, is_noisy=False),
+    Figure(
+        key="module_bytes",
+        title="module size",
+        unit="B",
+        ratio=1.1,
+        slack=500,
+        is_noisy=False,
+        is_portable=True,
+    ),
     Figure(
         key="latency_seconds",
         title="latency",
@@ -88,13 +106,26 @@ FIGURES = (
         is_noisy=False,
         concern=Concern.ACCURACY,
     ),
+    _exact("dispatches", "dispatches", ""),
+    _exact("executables", "executables", ""),
+    _exact("transient_memory", "transient memory", "B"),
+    _exact("device_peak_memory", "peak device memory", "B"),
 )
+FIGURE_BY_KEY = {figure.key: figure for figure in FIGURES}
 
 
 _RECENT = 12
 _KEYS = (*(f.key for f in FIGURES), *(f.pace_key for f in FIGURES if f.pace_key))
 # As long as a whole number of doubles, which `values_table` relies on.
-_PACKED = Struct(f"={len(FIGURES)}d{len(_KEYS) - len(FIGURES)}fIqI")
+_PACKED = Struct(f"={len(FIGURES)}d{len(_KEYS) - len(FIGURES)}fIqIII")
+_ROW = np.dtype(
+    [
+        ("figures", "f8", len(FIGURES)),
+        ("paces", "f4", len(_KEYS) - len(FIGURES)),
+        *(("conditions", "u4"), ("load", "i8"), ("compiler", "u4")),
+        *(("portable_conditions", "u4"), ("has_passed", "u4")),
+    ]
+)
 _values_of = attrgetter(*_KEYS)
 
 # A case's last samples, oldest first. Packed, since a standing holds them for every case.
@@ -112,6 +143,9 @@ class Sample(NamedTuple):
     load: int
     # A checksum of the compiler's build and its flags.
     compiler: int
+    # As `conditions`, without the kind of host unless the module is compiled for that.
+    portable_conditions: int = 0
+    has_passed: int = 0
 
     def value_of(self, figure: Figure) -> float:
         return self.values[_KEYS.index(figure.key)]
@@ -120,6 +154,8 @@ class Sample(NamedTuple):
         return self.values[_KEYS.index(figure.pace_key)] if figure.pace_key else nan
 
     def is_comparable(self, other: "Sample", figure: Figure) -> bool:
+        if figure.is_portable:
+            return self.portable_conditions == other.portable_conditions
         has_same_load = self.load == other.load or not figure.feels_load
         return self.conditions == other.conditions and has_same_load
 
@@ -136,6 +172,11 @@ def values_table(recents: Sequence[Recent]) -> NDArray[np.float64]:
     return table[..., : len(FIGURES)].transpose(2, 0, 1)
 
 
+def last_samples(recents: Sequence[Recent]) -> NDArray[np.void]:
+    """Returns a record for each, with the fields of a `Sample`, and its values as `figures`."""
+    return np.frombuffer(b"".join([recent[-_PACKED.size :] for recent in recents]), _ROW)
+
+
 class Sampler:
     """For the results of one run."""
 
@@ -146,12 +187,21 @@ class Sampler:
         # A CPU's model is a flag like any other, but another GPU is another machine.
         target = run.target
         self._gpu = (target.device_chip or target.chip) if target and target.accelerator else None
+        self._machine = run.host.machine if run.host else None
+        words = " ".join(setup_words(run))
+        self._is_for_this_cpu = bool(re.search(r"(?:^|[= ])(?:host|native)(?: |$)", words))
 
     def extended(self, recent: Recent, result: Result) -> Recent:
         if self._kind is None or result.module_bytes is None:
             return recent
-        conditions = crc32(f"{result.host or self._kind} {self._gpu} {result.digest}".encode())
+        host = result.host or self._kind
+        conditions = crc32(f"{host} {self._gpu} {result.digest}".encode())
+        portable = crc32(f"{self._machine} {self._gpu} {result.digest}".encode())
         values = [nan if value is None else value for value in _values_of(result)]
         load = 0 if result.threaded else self._jobs
-        sample = _PACKED.pack(*values, conditions, load, self._compiler)
+        sample = _PACKED.pack(
+            *(*values, conditions, load, self._compiler),
+            conditions if self._is_for_this_cpu else portable,
+            result.status is Status.PASSED,
+        )
         return (recent + sample)[-_RECENT * _PACKED.size :]

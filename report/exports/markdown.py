@@ -37,7 +37,7 @@ _STEP_COLUMNS = ("case", "figure", "before", "now", "ratio")
 
 
 @dataclass(frozen=True)
-class _Section:
+class Section:
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -52,8 +52,13 @@ def encode_markdown(runs: Sequence[Judged]) -> bytes:
         (f"{section.title}{f' in {literal(judged.run.config.name)}' if runs[1:] else ''}", section)
         for alike in zip(*map(_sections, runs), strict=True)
         for judged, section in zip(runs, alike, strict=True)
-        if section.rows
     ]
+    return within_a_comment(opening, sections, closing)
+
+
+def within_a_comment(opening: str, sections: Sequence[tuple[str, Section]], closing: str) -> bytes:
+    """Joins the sections that have rows, each under its title. Rows that do not fit are counted."""
+    sections = [(title, section) for title, section in sections if section.rows]
     frames = [_rendered(title, section, room=0) for title, section in sections]
     room = MAX_BYTES - len("".join([opening, closing, *frames]).encode())
     body = ""
@@ -64,7 +69,7 @@ def encode_markdown(runs: Sequence[Judged]) -> bytes:
     return f"{opening}{body}{closing}".encode()
 
 
-def _rendered(title: str, section: _Section, room: int) -> str:
+def _rendered(title: str, section: Section, room: int) -> str:
     """`room` is for the rows alone."""
     shown: list[str] = []
     for cells in section.rows if section.is_alarming else section.rows[:_ROWS_OF_LESSER_NEWS]:
@@ -99,7 +104,7 @@ def _verdict(judged: Judged) -> Iterator[str]:
         yield f"  - IREE is not all that changed. {literal(change[:_MAX_CELL])}\n"
 
 
-def _sections(judged: Judged) -> list[_Section]:
+def _sections(judged: Judged) -> list[Section]:
     diff, results = judged.comparison.diff, judged.run.results
     news, baseline = news_of(diff), judged.comparison.baseline
     broken = [(*_result_cells(r), expectation_words(r.expected)) for r in diff.broken if r.expected]
@@ -108,25 +113,25 @@ def _sections(judged: Judged) -> list[_Section]:
     others = [r for r in results if r.is_failure and not r.fails_as_expected and r.case not in told]
     changed = [*news.minor.get(Kind.CHANGED, ()), *news.minor.get(Kind.SUITE_CHANGED, ())]
     return [
-        _Section(
+        Section(
             "Regressions", _CHANGE_COLUMNS, _grouped(news.regressed, baseline), is_alarming=True
         ),
-        _Section("Failing worse", _CHANGE_COLUMNS, _grouped(news.worse), is_alarming=True),
-        _Section("Broken expectations", ("case", "now", "cause", "foretold"), broken, True),
-        _Section("Still open", _CHANGE_COLUMNS, _grouped(news.still_open)),
-        _Section("Performance and accuracy: worse", _STEP_COLUMNS, _steps(news.setbacks)),
-        _Section("Fixes", _CHANGE_COLUMNS, _grouped(news.fixed)),
-        _Section("Performance and accuracy: better", _STEP_COLUMNS, _steps(news.gains)),
-        _Section(
+        Section("Failing worse", _CHANGE_COLUMNS, _grouped(news.worse), is_alarming=True),
+        Section("Broken expectations", ("case", "now", "cause", "foretold"), broken, True),
+        Section("Still open", _CHANGE_COLUMNS, _grouped(news.still_open)),
+        Section("Performance and accuracy: worse", _STEP_COLUMNS, _steps(news.setbacks)),
+        Section("Fixes", _CHANGE_COLUMNS, _grouped(news.fixed)),
+        Section("Performance and accuracy: better", _STEP_COLUMNS, _steps(news.gains)),
+        Section(
             "Flaky", ("case", "attempts"), [(r.case, attempts_words(r)) for r in results if r.flaky]
         ),
-        _Section(
+        Section(
             "Unchecked",
             ("case", "result", "why"),
             [_result_cells(r) for r in results if r.status is Status.ERROR],
         ),
-        _Section("Failing differently, or changed themselves", _CHANGE_COLUMNS, _changes(changed)),
-        _Section(
+        Section("Failing differently, or changed themselves", _CHANGE_COLUMNS, _changes(changed)),
+        Section(
             "Other failures",
             ("case", "result", "cause"),
             [
@@ -135,7 +140,7 @@ def _sections(judged: Judged) -> list[_Section]:
                 if not result.reference_suspect
             ],
         ),
-        _Section(
+        Section(
             "Suspect references, where a second runtime agrees with IREE",
             ("case", "result", "cause"),
             [_result_cells(result) for result in results if result.reference_suspect],

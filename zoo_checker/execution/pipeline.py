@@ -44,6 +44,7 @@ from zoo_checker.toolchain.compiling import compile_module
 from zoo_checker.toolchain.demotion import DEMOTION, may_hold_f64, with_default_demotion
 from zoo_checker.toolchain.flags import conversion_warnings, values_of
 from zoo_checker.toolchain.latency import time_call
+from zoo_checker.toolchain.statistics import take_counts
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tolerance import Bounds, bounds_for, leaves_room_for_rounding
 
@@ -121,9 +122,9 @@ class CaseCheck:
             raise
 
         if task.target.device and self._span.reaches(Stage.RUN):
-            run_command = self._run_and_verify(prepared)
+            self.stages.run_command = self._run_and_verify(prepared)
             if task.benchmark and self._span.reaches(Stage.VERIFY):
-                self._benchmark(run_command)
+                self._benchmark(self.stages.run_command)
             if self._case.remote and self._case.fallback and prepared.data.stored and not task.span:
                 self._check_as_if_bare(model)
 
@@ -278,6 +279,7 @@ class CaseCheck:
             module_bytes=(self._bench.folder / MODULE_FILE).stat().st_size,
             compile_cpu_seconds=round(ended.cpu_seconds, 3),
             compile_peak_memory=ended.peak_memory or None,
+            **take_counts(self._bench),
         )
 
     def _run_and_verify(self, prepared: Prepared) -> list[str]:

@@ -33,3 +33,5 @@ class Stages:
     # Also those of an import that failed.
     import_commands: list[list[str]] = field(default_factory=list)
     imported: Imported = field(default_factory=Imported)
+    # Of the first call, once the case has passed.
+    run_command: list[str] = field(default_factory=list)

@@ -35,7 +35,7 @@ class Verification:
 
     def run(self, target: Target, imported: Imported, *, verify: bool) -> list[str]:
         """Returns the command of the first call that counted, for a benchmark to repeat."""
-        commands = []
+        calls = []
         bench, model = self._bench, self._data.model
         bench.stage = Stage.RUN
         self.judge.target = target
@@ -51,7 +51,7 @@ class Verification:
                         continue
                     raise
                 if not verify or self._verify(data_set, call.outputs, imported):
-                    commands.append(call.command)
+                    calls.append(call._replace(outputs=[]))
         finally:
             self.judge.clear()
         if self._rejections and not self.verdict.data_sets:
@@ -61,7 +61,8 @@ class Verification:
             bench.note(f"data set left out: {problem}")
         if verify:
             self._conclude()
-        return next(iter(commands), [])
+        self._update(device_peak_memory=calls[0].device_peak_memory if calls else None)
+        return calls[0].command if calls else []
 
     def _data_sets(self) -> Iterator[DataSet]:
         """Trouble with a later one must not erase a wrong answer to an earlier one."""

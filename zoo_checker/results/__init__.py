@@ -1,5 +1,15 @@
 """The records of a run. Their JSON form is the history format (docs/history.md)."""
 
+from zoo_checker.results.differences import (
+    COMPILE_MEMORY,
+    COMPILE_TIME,
+    LATENCY,
+    Cost,
+    Difference,
+    Effect,
+    Method,
+    Paired,
+)
 from zoo_checker.results.findings import Blocker, Blockers, Layer, Layers, Triage
 from zoo_checker.results.kinds import (
     UNFINISHED,
@@ -40,9 +50,12 @@ from zoo_checker.results.run import (
 from zoo_checker.results.shelf import Lazy, Shelf
 
 __all__ = [
+    "COMPILE_MEMORY",
     "COMPILE_ONLY",
+    "COMPILE_TIME",
     "FORMAT",
     "IREE",
+    "LATENCY",
     "RULES",
     "UNFINISHED",
     "Blocker",
@@ -50,12 +63,17 @@ __all__ = [
     "CaseId",
     "Cause",
     "Config",
+    "Cost",
+    "Difference",
+    "Effect",
     "Expectation",
     "Host",
     "Layer",
     "Layers",
     "Lazy",
+    "Method",
     "Mismatch",
+    "Paired",
     "Reason",
     "Reference",
     "Result",

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from zoo_checker.results.differences import Paired
 from zoo_checker.results.findings import Blockers, Layers, Triage
 from zoo_checker.results.kinds import (
     Cause,
@@ -115,6 +116,10 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     timeout: float | None = None
     memory_limit: int | None = None
     module_bytes: int | None = None
+    dispatches: int | None = None
+    executables: int | None = None
+    transient_memory: int | None = None
+    device_peak_memory: int | None = None
     compile_cpu_seconds: float | None = None
     compile_peak_memory: int | None = None
     # Of whichever tool needed most.
@@ -126,6 +131,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     compile_pace: int | None = None
     latency_pace: int | None = None
     benchmark_failed: bool = False
+    paired: tuple[Paired, ...] = ()
     # `Host.kind`, where the case was not checked on the run's own kind of host.
     host: str | None = None
     max_abs_error: float | None = None

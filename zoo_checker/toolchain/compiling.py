@@ -11,6 +11,7 @@ from zoo_checker.toolchain.commands import MODULE_FILE, NO_THREADS, compile_comm
 from zoo_checker.toolchain.crashes import REPLAY, crashing_operator, crashing_pass
 from zoo_checker.toolchain.locate import COMPILE
 from zoo_checker.toolchain.signatures import illegal_signature
+from zoo_checker.toolchain.statistics import compile_with_counts
 from zoo_checker.toolchain.workbench import Workbench
 
 _SHOW_WHAT_IS_LEFT = (
@@ -40,7 +41,7 @@ def compile_module(
         return tried, True
     command = compile_command(target, mlir_file)
     try:
-        ended = bench.run(command, product=MODULE_FILE)
+        ended = compile_with_counts(bench, command)
     except IreeFailure as failure:
         raise replace(failure, signature=_closer_signature(failure, command, bench)) from None
     if tried:
@@ -55,7 +56,7 @@ def _with_threads(bench: Workbench, target: Target, mlir_file: str) -> Exit | Ir
     """A failure is returned, and off the record: the verdict is to be that of a full night."""
     command = [word for word in compile_command(target, mlir_file) if word != f"--{NO_THREADS}"]
     try:
-        return bench.run(command, product=MODULE_FILE)
+        return compile_with_counts(bench, command)
     except IreeFailure as failure:
         # Without threads it would only take longer still.
         if failure.cause is Cause.TIMEOUT:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.locking import locked
+from zoo_checker.processes.child import Exit
 from zoo_checker.results import Cause, Mismatch, Reason, Target
 from zoo_checker.toolchain.commands import run_command
 from zoo_checker.toolchain.flags import names_a_cpu
 from zoo_checker.toolchain.locate import RUN
+from zoo_checker.toolchain.statistics import run_with_peak
 from zoo_checker.toolchain.tensor_files import (
     PRINT_LAYOUTS,
     Layout,
@@ -27,6 +29,7 @@ class Invocation(NamedTuple):
     # With the inputs, and without a word on where the outputs go.
     command: list[str]
     outputs: list[Tensor]
+    device_peak_memory: int | None
 
 
 def call_module(
@@ -37,7 +40,7 @@ def call_module(
     suffix = output_suffix(data.outputs)
     layouts: list[Layout | None] = [None] * len(data.outputs)
     if suffix != ".npy":
-        layouts = list(printed_layouts(_run(bench, target, [*command, PRINT_LAYOUTS])))
+        layouts = list(printed_layouts(_run(bench, target, [*command, PRINT_LAYOUTS])[0].output))
         _require_count(len(layouts), data)
         bench.forget_last_command()
 
@@ -45,7 +48,7 @@ def call_module(
     for name in names:
         # In a folder that was kept, an earlier module's answer must not pass for this one's.
         (bench.folder / name).unlink(missing_ok=True)
-    _run(bench, target, [*command, *(f"--output=@{name}" for name in names)])
+    _, peak = _run(bench, target, [*command, *(f"--output=@{name}" for name in names)])
     try:
         outputs = [
             read_output(bench.folder / name, layout, expected.dtype)
@@ -54,7 +57,7 @@ def call_module(
     except UnreadableOutput as problem:
         message = f"{RUN} exited cleanly, but an output {problem}"
         raise bench.unless_disk_is_full(IreeFailure(Cause.DIAGNOSTIC, message, message)) from None
-    return Invocation(command, outputs)
+    return Invocation(command, outputs, peak)
 
 
 def call_with_inputs(
@@ -66,10 +69,10 @@ def call_with_inputs(
     return [*run_command(target, function), *flags]
 
 
-def _run(bench: Workbench, target: Target, command: list[str]) -> str:
+def _run(bench: Workbench, target: Target, command: list[str]) -> tuple[Exit, int | None]:
     try:
         with locked(bench.device_lock) if bench.device_lock else nullcontext():
-            return bench.run(command).output
+            return run_with_peak(bench, command)
     except IreeFailure as failure:
         if failure.signal == "SIGILL" and names_a_cpu(target.compile_flags):
             message = f"{RUN} died of SIGILL: this machine may lack the CPU that the flags name"

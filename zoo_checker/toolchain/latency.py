@@ -3,17 +3,18 @@
 import shutil
 from collections.abc import Sequence
 from statistics import fmean
+from threading import get_ident
 from typing import NamedTuple
 
 import msgspec
 
-from zoo_checker.errors import SetupError
-from zoo_checker.processes.child import run
+from zoo_checker.errors import NotChecked, SetupError
+from zoo_checker.processes.child import Exit, run
+from zoo_checker.results import Reason
 from zoo_checker.toolchain.locate import BENCHMARK, RUN, Tools
 from zoo_checker.toolchain.workbench import Workbench
 
-_REPORT = "benchmark.json"
-_FLAGS = ("--benchmark_repetitions=5", "--benchmark_min_time=0.04s", f"--benchmark_out={_REPORT}")
+_FLAGS = ("--benchmark_repetitions=5", "--benchmark_min_time=0.04s")
 _SUSPICIOUS_RATIO = 1.1
 _MOST_TRIES = 5
 _SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
@@ -24,10 +25,18 @@ class Latency(NamedTuple):
     pace: int | None
 
 
+class CallTime(NamedTuple):
+    """The seconds of one call."""
+
+    wall: float
+    processor: float
+
+
 class _Timing(msgspec.Struct):
     run_type: str
     real_time: float
     time_unit: str
+    cpu_time: float = 0
     error_occurred: bool = False
 
 
@@ -46,7 +55,7 @@ def time_call(bench: Workbench, command: Sequence[str], last_time: float | None)
     bench.await_quiet()
     measured: list[Latency] = []
     # The fastest try counts, since whatever disturbs a measurement only ever slows it.
-    while len(measured) < _MOST_TRIES and (latency := _measured_once(bench, command[1:])):
+    while len(measured) < _MOST_TRIES and (latency := _measured_once(bench, command)):
         measured.append(latency)
         usual = last_time or (measured[0].seconds if measured[1:] else 0)
         if latency.seconds < _SUSPICIOUS_RATIO * usual:
@@ -54,29 +63,42 @@ def time_call(bench: Workbench, command: Sequence[str], last_time: float | None)
     return min(measured, key=lambda latency: latency.seconds, default=None)
 
 
-def _measured_once(bench: Workbench, arguments: Sequence[str]) -> Latency | None:
-    call = [word for word in arguments if not word.startswith("--output")]
-    report = bench.folder / _REPORT
+def _measured_once(bench: Workbench, command: Sequence[str]) -> Latency | None:
     try:
-        report.unlink(missing_ok=True)
-        argv = [*bench.tools.executable(BENCHMARK), *call, *_FLAGS]
-        ended = run(argv, bench.limits, cwd=bench.folder, stop=bench.stop)
-        timings = _timings(report.read_bytes()) if ended.ok else []
-        why = ended.summary
-    except (OSError, KeyError, msgspec.DecodeError) as error:
-        timings, why = [], str(error)
-    if not timings:
-        bench.note(f"no latency, as {BENCHMARK} failed: {why}")
+        timings, ended = benchmark(bench, command, _FLAGS)
+    except NotChecked as problem:
+        bench.note(f"no latency, as {problem}")
         return None
     # A mean, as the pace is: the fastest repetition may have met a calm that the pace missed.
-    return Latency(float(f"{fmean(timings):.4g}"), ended.pace)
+    return Latency(float(f"{fmean(timing.wall for timing in timings):.4g}"), ended.pace)
 
 
-def _timings(content: bytes) -> list[float]:
+def benchmark(
+    bench: Workbench, command: Sequence[str], flags: Sequence[str]
+) -> tuple[list[CallTime], Exit]:
+    """Times the call that a command of iree-run-module makes, once for each repetition."""
+    call = [word for word in command[1:] if not word.startswith("--output")]
+    # Several may run in one folder at once.
+    report = bench.folder / f"benchmark-{get_ident()}.json"
+    try:
+        argv = [*bench.tools.executable(BENCHMARK), *call, *flags, f"--benchmark_out={report.name}"]
+        ended = run(argv, bench.limits, cwd=bench.folder, stop=bench.stop)
+        if ended.ok and (timings := _timings(report.read_bytes())):
+            return timings, ended
+        why = ended.summary
+    except (OSError, KeyError, msgspec.DecodeError) as error:
+        why = str(error)
+    finally:
+        report.unlink(missing_ok=True)
+    raise NotChecked(Reason.TOOLCHAIN, f"{BENCHMARK} failed: {why}")
+
+
+def _timings(content: bytes) -> list[CallTime]:
     return [
-        timing.real_time * _SECONDS[timing.time_unit]
+        CallTime(timing.real_time * unit, timing.cpu_time * unit)
         for timing in msgspec.json.decode(content, type=_Report).benchmarks
         if timing.run_type == "iteration" and not timing.error_occurred
+        for unit in [_SECONDS[timing.time_unit]]
     ]
 
 

@@ -70,8 +70,9 @@ class Workbench:
         self.require(command[0], ended, product)
         return ended
 
-    def attempt(self, command: Sequence[str]) -> Exit:
-        tool, *arguments = command
+    def attempt(self, command: Sequence[str], reporting: Sequence[str] = ()) -> Exit:
+        """Runs a tool. The `reporting` flags change no result, and so stay out of the record."""
+        tool, *arguments = *command, *reporting
         logger.debug("%s: %s", self.folder, shlex.join(command))
         self.commands.append(list(command))
         self.log.append(f"$ {shlex.join(command)}")

@@ -85,7 +85,7 @@ class Lab:
         sweep(request.workdir)
         self.stop = Event()
         self._workspace = Workspace(RunFolder(request.workdir, f"lab-{secrets.token_hex(6)}"), "")
-        # Nothing is released, so an archive is downloaded once for all our looks.
+        # An archive is downloaded once, and stays until it is released.
         self._transfers = self._workspace.transfers(Downloader(self.stop), keep=request.keep_models)
         self._pool = WarmPool()
 
@@ -101,6 +101,10 @@ class Lab:
         folder = self._workspace.scratch / secrets.token_hex(6)
         folder.mkdir(parents=True)
         return folder
+
+    def release(self, case: Case) -> None:
+        """Removes what was downloaded for a case that will not be checked again."""
+        self._transfers.release(case)
 
     def adopt(self, examined: Examined) -> Examined:
         """Makes further work on a case of another lab stop when this one does."""

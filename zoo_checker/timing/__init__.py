@@ -1,0 +1,1 @@
+"""Times a case under two builds in pairs, so that a busy machine slows both alike."""
