@@ -1,7 +1,8 @@
 """Figures as people read them."""
 
+from report.analysis.figures import FIGURES, Concern
 from report.analysis.steps import Step
-from zoo_checker.results import Cost, Difference, Method
+from zoo_checker.results import LATENCY, Cost, Difference, Method, Result
 
 _SCALES = {
     "s": ((3600, "h"), (60, "min"), (1, "s"), (1e-3, "ms"), (1e-6, "µs")),
@@ -39,6 +40,22 @@ def interval_words(found: Difference) -> str:
 def cost_words(cost: Cost) -> str:
     before = quantity(cost.base, "s") if cost.base else "absent"
     return f"{cost.name} {before} -> {quantity(cost.new, 's')}"
+
+
+def step_title(step: Step) -> str:
+    if step.paired is None:
+        return step.figure.title
+    build, commit = step.paired.identity
+    return f"{step.figure.title} (paired with {build}{f', {commit[:10]}' if commit else ''})"
+
+
+def measured_words(result: Result) -> str:
+    values = ((figure, getattr(result, figure.key)) for figure in FIGURES)
+    return ", ".join(
+        f"{figure.title} {quantity(value, figure.unit)}"
+        for figure, value in sorted(values, key=lambda pair: pair[0].key != LATENCY)
+        if value is not None and figure.concern is Concern.PERFORMANCE
+    )
 
 
 def step_words(step: Step) -> tuple[str, str, str]:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable
+from itertools import pairwise
 
 from report.wording import build_name
 from zoo_checker.results import CaseId, Cause, Result, Run, RunHeader, Toolchain
@@ -30,6 +31,12 @@ def installable(toolchain: Toolchain) -> str | None:
     """Returns what --iree would install this build by, if it is no local one."""
     name = toolchain.release or toolchain.build or ""
     return name if _INSTALLABLE.fullmatch(name) else None
+
+
+def build_argument(run: RunHeader) -> str | None:
+    """Returns what --iree would find the run's build by. A folder may hold another one by now."""
+    given = dict(pairwise(run.arguments)).get("--iree")
+    return given or installable(run.toolchain)
 
 
 def names_its_iree(run: RunHeader) -> bool:

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
 from threading import Event
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
 from report.analysis.standing import Entry
 from report.exports.judged import Judged
 from report.exports.terminal import Repeating
-from report.history.comparison import entries_before
+from report.history.comparison import entries_before, runs_before
 from report.history.store import History
 from report.wording import build_name, counted, target_name
 from zoo_app.expectations import require_updatable, update_expectations
@@ -35,6 +35,9 @@ from zoo_checker.processes.deadline import calling_when
 from zoo_checker.processes.warm import WarmPool
 from zoo_checker.results import CaseId, Lazy, Result, Run
 from zoo_checker.sources.case import Case
+
+if TYPE_CHECKING:
+    from zoo_app.follow_up import FollowUp
 
 logger = logging.getLogger(__name__)
 
@@ -119,7 +122,7 @@ class Check:
 
         runs: list[Judged] = []
         # A closer look comes before recording, but must not take another configuration's time.
-        follows_up = options.triage or options.blockers
+        follows_up = options.triage or options.blockers or options.retime
         for together in [sessions] if follows_up else ([session] for session in sessions):
             checked = []
             for session in takewhile(lambda _: not self._interruption, together):
@@ -189,11 +192,17 @@ class Check:
         triage = partial(FollowUp.triage, reproducers=options.reproducers)
         try:
             self._share(options.triage, triage, looks)
+            self._share(options.retime, self._retime, looks)
             self._share(options.blockers, FollowUp.find_blockers, looks)
         except KeyboardInterrupt as interruption:
             self._interruption = interruption
         except Exception:  # The verdicts are recorded, whatever becomes of a closer look.
-            logger.exception("A closer look at the failures ended with a bug in Zoo Runner")
+            logger.exception("A closer look at the results ended with a bug in Zoo Runner")
+
+    def _retime(self, look: "FollowUp", deadline: float) -> str | None:
+        joins = self.recorder.outputs.joins_history
+        earlier = runs_before(self.recorder.history, look.session.run, joins_history=joins)
+        return look.retime(deadline, earlier)
 
     def _share(
         self, seconds: float | None, work: Callable[[Part, float], str | None], parts: list[Part]

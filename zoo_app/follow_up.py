@@ -1,11 +1,11 @@
-"""Looks closer at a run's failures before it is recorded, for --triage and --blockers."""
+"""Looks closer at a run's results before it is recorded: --triage, --blockers and --retime."""
 
 import logging
 import random
 import shlex
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,16 +15,19 @@ from msgspec import structs
 
 from report.analysis.changes import fail_alike
 from report.analysis.entries import Entry, after_verdict
-from report.history.store import History
+from report.history.pairing import plan_pairs
+from report.history.store import History, StoredRun
 from report.history.turns import Turn
 from report.repeating import installable
 from report.wording import counted, severity
-from zoo_app.bisect import BuildJudge, search
+from zoo_app.bisect import search
 from zoo_app.blockers import with_blockers
+from zoo_app.build_judges import BuildJudge
 from zoo_app.one_case import CaseUnderTest, open_lab
 from zoo_app.reduce import reduce_case
 from zoo_app.reproduce import CaseHistory
 from zoo_app.requesting import triage_jobs
+from zoo_app.retiming import Retimer, retiming_words
 from zoo_checker.errors import SetupError, Stopped
 from zoo_checker.execution.session import Session
 from zoo_checker.execution.task import Outcome, Task
@@ -97,6 +100,20 @@ class FollowUp:
                 self._record(result.case, triage=found)
                 done += 1
         return f"Triage of {done:,} of {counted(len(causes), 'new cause')}." if causes else None
+
+    def retime(self, deadline: float, earlier: Sequence[StoredRun]) -> str | None:
+        """Times passing cases in pairs with the builds of `earlier` runs, suspected steps first."""
+        run, setup = self.session.run.header, self.session.plan.setup
+        results = self.session.journal.results.values()
+        due = plan_pairs(run, results, self.entry_of, self.history, earlier)
+        done = []
+        with self._lab(deadline) as lab, suppress(Stopped):
+            retimer = Retimer(lab, self._request, setup, len(due))
+            for one in due:
+                if paired := retimer.against(one.run, self._tasks[one.case], deadline):
+                    self._record(one.case, paired=paired)
+                    done.append(one)
+        return retiming_words(due, done) if due else None
 
     @contextmanager
     def _lab(self, deadline: float) -> Iterator[Lab]:

@@ -26,6 +26,7 @@ from zoo_checker.config.value_types import (
     TEXT,
     Choice,
     Count,
+    Quantity,
     Several,
     Text,
     Words,
@@ -34,6 +35,10 @@ from zoo_checker.errors import UsageError
 
 RULES = ("regression", "change", "open", "failure", "never")
 CONCERNS = ("performance", "accuracy")
+FIGURE_KEYS = (
+    *("latency_seconds", "compile_cpu_seconds", "compile_peak_memory", "module_bytes"),
+    *("dispatches", "executables", "transient_memory", "device_peak_memory", "tolerance_used"),
+)
 
 Options = TypeVar("Options")
 
@@ -173,6 +178,12 @@ class ControlOptions:
         "Spend up to TIME on finding every blocker of the failing models.",
         metavar="TIME",
     )
+    retime: float | None = option(
+        "--retime",
+        DURATION,
+        "Spend up to TIME on timing cases in pairs with earlier builds.",
+        metavar="TIME",
+    )
 
     @property
     def keeps_artifacts(self) -> bool:
@@ -283,6 +294,17 @@ class BisectOptions(TriageOptions):
     nightlies: bool = option("--nightlies", SWITCH, "Search nightly builds too.")
     signature: str | None = option(
         "--signature", TEXT, "Step over failures whose signature lacks TEXT.", metavar="TEXT"
+    )
+    figure: str | None = option(
+        "--figure",
+        Choice(*FIGURE_KEYS),
+        "Look for where this figure got worse, and not for a failure.",
+    )
+    ratio: float | None = option(
+        "--ratio",
+        Quantity(values.ratio),
+        "A build is bad from this ratio to the good one on. Default: halfway to the bad one.",
+        metavar="RATIO",
     )
 
 

@@ -114,6 +114,7 @@ def _refuse_contradictions(options: CheckOptions) -> None:
         "--reproducers": options.reproducers,
         "--triage": options.triage,
         "--blockers": options.blockers,
+        "--retime": options.retime,
     }.items():
         if is_given and options.keeps_artifacts:
             raise UsageError(f"{flag} does not go with --keep-artifacts, --from or --until")

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from math import inf
 
 from msgspec import structs
 
@@ -35,9 +36,16 @@ class Comparer:
     alternates: bool = False
 
     def compare(
-        self, base: CaseUnderTest, new: CaseUnderTest, deadline: float | None = None
+        self,
+        base: CaseUnderTest,
+        new: CaseUnderTest,
+        deadline: float | None = None,
+        latest: float = inf,
     ) -> ComparedCase:
-        """Timing ends at `deadline`. Raises Stopped if the lab stops before there are verdicts."""
+        """Raises Stopped if the lab stops before there are verdicts.
+
+        Timing ends at `deadline`, or else after the usual time for such a case, or at `latest`.
+        """
         started = time.monotonic()
         with self._checked(base, new) as (before, after):
             now = time.monotonic()
@@ -47,7 +55,7 @@ class Comparer:
             if found.new.status is not Status.PASSED:
                 return found
             usual = max(_LEAST_SECONDS, _TIMES_THE_CHECK * (now - started))
-            figures, untimed = self._times(before, after, deadline or now + usual)
+            figures, untimed = self._times(before, after, deadline or min(now + usual, latest))
         figures |= exact_differences(found.base, found.new)
         return replace(found, figures=figures, untimed=tuple(untimed))
 

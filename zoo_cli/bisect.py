@@ -24,7 +24,7 @@ def is_for_git(arguments: list[str]) -> bool:
 @flags_of(SourceOptions, Settings, BisectOptions)
 @with_logging
 def bisect(case: str, **given: Any) -> int:
-    """Find the first release of IREE in which CASE fails.
+    """Find the first release of IREE in which CASE fails, or a figure of it is worse.
 
     With --iree DIR it judges that one build instead, for `git bisect run`: the exit status is 0 for
     good, 1 for bad, 125 for a build that cannot be judged, and 255 for a mistake in the command.

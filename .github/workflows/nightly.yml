@@ -94,7 +94,7 @@ jobs:
         run: >-
           zoo-runner --config "$CONFIG" --shard "$SHARD/$SHARDS" --json "shards/$SHARD.json"
           --jobs 2 --memory-limit 7G --retries 2 --max-time 5h20m --fail-on never
-          --reproducers reproducers --triage 30m --blockers 30m
+          --reproducers reproducers --triage 30m --blockers 30m --retime 30m
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6
         with:

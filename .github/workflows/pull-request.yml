@@ -13,6 +13,8 @@ env:
   # What pip installs Zoo Runner from. In another repository than its own, edit this line, as in
   # git+https://github.com/OWNER/zoo-runner@COMMIT. A pull request from a fork gets no variables.
   ZOO_RUNNER: "."
+  # Where the pull request changes IREE: the folder of its build. It turns on the step Compare.
+  NEW_IREE: ""
 
 defaults:
   run:
@@ -21,7 +23,7 @@ defaults:
 jobs:
   judge:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     permissions:
       contents: read
     steps:
@@ -44,12 +46,27 @@ jobs:
         run: |
           gh auth setup-git
           zoo-runner pull
-      # Not the newest nightly, whose regressions history may not have yet. Where the pull request
-      # changes IREE itself, build it in a step before this one and give --iree DIR.
+      # Where the pull request changes IREE itself, build it here, into NEW_IREE.
+      # Else not the newest nightly, whose regressions history may not have yet.
       - name: Check
         run: >-
-          zoo-runner --config cpu -s ops --iree recorded --no-record --fail-on change --retries 2
-          --max-time 50m --markdown "$GITHUB_STEP_SUMMARY" --junit junit.xml
+          zoo-runner --config cpu -s ops --iree "${NEW_IREE:-recorded}" --no-record --fail-on change
+          --retries 2 --max-time 50m --markdown "$GITHUB_STEP_SUMMARY" --junit junit.xml
+      # Both sides must be built alike: a build with assertions is slower than any release.
+      - name: Compare
+        if: ${{ !cancelled() && env.NEW_IREE != '' }}
+        run: >-
+          zoo-runner compare --config cpu -s smoke --base recorded --new "$NEW_IREE"
+          --fail-on performance --max-time 25m --markdown comparison.md --html comparison.html
+      - if: ${{ !cancelled() && hashFiles('comparison.md') != '' }}
+        run: cat comparison.md >>"$GITHUB_STEP_SUMMARY"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v6
+        with:
+          name: comparison
+          path: comparison.html
+          if-no-files-found: ignore
+          overwrite: true
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6
         with:

@@ -3,12 +3,15 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 
+from msgspec.structs import replace
+
 from report.analysis.entries import Entry as Entry
 from report.analysis.entries import Origin as Origin
 from report.analysis.entries import Regression as Regression
 from report.analysis.entries import after_skip, after_verdict
 from report.analysis.figures import Sampler
-from zoo_checker.results import CaseId, Run, Shelf, Status
+from report.analysis.setups import setup_change
+from zoo_checker.results import CaseId, Result, Run, RunHeader, Shelf, Status
 
 Standing = Mapping[CaseId, Entry]
 _NONE: Standing = {}
@@ -65,7 +68,9 @@ def entries_after(standing: Standing, run: Run) -> Iterator[tuple[CaseId, Entry]
         earlier, origin = standing.get(case) or departed.get(case), origins.get(case)
         if result.is_verdict:
             recent = sampler.extended(earlier.recent if earlier else b"", result)
-            yield case, after_verdict(earlier, result, origin, header, recent)
+            is_paired = earlier and earlier.result.paired
+            verdict = _with_pairs(earlier, result, header) if earlier and is_paired else result
+            yield case, after_verdict(earlier, verdict, origin, header, recent)
         elif result.status is Status.SKIPPED:
             yield case, after_skip(earlier, result, origin)
         else:
@@ -74,3 +79,13 @@ def entries_after(standing: Standing, run: Run) -> Iterator[tuple[CaseId, Entry]
     for case in untouched:
         if case in origins or standing[case].origin not in listed:
             yield case, standing[case]
+
+
+def _with_pairs(earlier: Entry, result: Result, run: RunHeader) -> Result:
+    """What pairs have shown of a build still holds when a case is checked again with it."""
+    first = earlier.verdict_run
+    is_rerun = first and first.toolchain.identity == run.toolchain.identity
+    if not (first and is_rerun) or setup_change(first, run) or result.paired:
+        return result
+    is_alike = result.status is Status.PASSED and result.digest == earlier.result.digest
+    return replace(result, paired=earlier.result.paired) if is_alike else result

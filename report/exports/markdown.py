@@ -16,7 +16,7 @@ from report.exports.tables import (
     summary_table,
 )
 from report.news import Group, Row, news_of
-from report.quantities import step_words
+from report.quantities import step_title, step_words
 from report.wording import (
     COMPILED_NOT_RUN,
     attempts_words,
@@ -161,7 +161,7 @@ def _changes(rows: Iterable[Row], baseline: RunHeader | None = None) -> list[Seq
 
 
 def _steps(steps: Iterable[Step]) -> list[Sequence[str]]:
-    return [(step.case, step.figure.title, *step_words(step)) for step in steps]
+    return [(step.case, step_title(step), *step_words(step)) for step in steps]
 
 
 def _result_cells(result: Result) -> Sequence[str]:

@@ -4,11 +4,14 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from heapq import nlargest
+from statistics import geometric_mean
 
 from report.analysis.forms import Forms
 from report.exports.lines import FEW, indented, more
 from report.history.comparison import Comparison
 from report.history.formats import ReadText
+from report.quantities import measured_words, quantity
 from report.repeating import COMPARES_NOTHING, repeat_command, source_arguments
 from report.wording import (
     attempts_words,
@@ -59,9 +62,11 @@ def run_lines(
     for result in those(lambda r: r.status is Status.PASSED and (is_small or r.case in named)):
         yield f"{result.case}: {outcome(result)}"
         yield from indented([*basis_words(result), *(f"note: {note}" for note in result.notes)])
+        yield from indented([measured_words(result)] if result.latency_seconds else [])
     if not is_small:
         passes = Counter(outcome(r) for r in results if r.status is Status.PASSED and not r.flaky)
         yield from (f"{counted(count, 'case')} {words}." for words, count in passes.items())
+        yield from _latency_lines(those(lambda result: result.latency_seconds))
     yield from _zoo_file_lines(results)
     yield from _skip_lines(those(lambda result: result.status is Status.SKIPPED))
     expected = those(lambda result: result.fails_as_expected)
@@ -82,6 +87,14 @@ def run_lines(
         ]
     yield from _failure_lines(comparison, failures, repeating)
     yield from _error_lines(those(lambda result: result.status is Status.ERROR), named)
+
+
+def _latency_lines(timed: Sequence[Result]) -> Iterator[str]:
+    slowest = nlargest(FEW, ((result.latency_seconds or 0, result.case) for result in timed))
+    if slowest:
+        mean = quantity(geometric_mean(result.latency_seconds or 0 for result in timed), "s")
+        yield f"Latency of {counted(len(timed), 'case')}: geometric mean {mean}. The longest:"
+    yield from (f"  {quantity(seconds, 's'):>8}  {case}" for seconds, case in slowest)
 
 
 def _error_lines(errors: Sequence[Result], named: Container[CaseId]) -> Iterator[str]:

@@ -6,15 +6,17 @@ from typing import TypeVar
 
 from report.analysis.changes import Kind
 from report.analysis.diff import LISTS, Change
+from report.analysis.doubts import Doubts
 from report.analysis.setups import setup_change
 from report.analysis.steps import Step
 from report.exports.lines import FEW, indented, more
 from report.history.comparison import Comparison
 from report.news import news_of
-from report.quantities import step_words
+from report.quantities import cost_words, step_title, step_words
 from report.wording import (
     COMPILED_NOT_RUN,
     build_name,
+    counted,
     expectation_words,
     outcome,
     range_words,
@@ -57,6 +59,7 @@ def diff_lines(
     if baseline or in_full:
         yield from lister.changes()
     yield from lister.section("broken expectations", diff.broken, broken_lines)
+    yield from _doubt_lines(comparison.doubts)
     if in_full:
         for name in LISTS:
             moves = f"{len(diff.entered[name])} entered, {len(diff.dropped[name])} dropped"
@@ -71,7 +74,19 @@ def broken_lines(result: Result) -> Iterator[str]:
 
 def step_lines(step: Step) -> Iterator[str]:
     before, after, ratio = step_words(step)
-    yield f"{step.case}: {step.figure.title} {before} -> {after} ({ratio})"
+    yield f"{step.case}: {step_title(step)} {before} -> {after} ({ratio})"
+    yield from indented(map(cost_words, step.costs))
+
+
+def _doubt_lines(doubts: Doubts) -> Iterator[str]:
+    if doubts.large:
+        yield f"large changes, not confirmed: {len(doubts.large)}"
+    for step, doubt in doubts.large:
+        yield from indented(f"{line}; {doubt}" for line in step_lines(step))
+    if doubts.counts:
+        yield "figures not judged, which `zoo-runner compare` can time:"
+    for (figure, doubt), cases in doubts.counts.most_common():
+        yield f"  {figure.title} of {counted(cases, 'case')}: {doubt}"
 
 
 def _cautions(comparison: Comparison, in_full: bool) -> Iterator[str]:
@@ -94,7 +109,7 @@ class _Lister:
 
     def changes(self) -> Iterator[str]:
         diff = self.comparison.diff
-        if diff.is_empty:
+        if diff.is_empty and not self.comparison.doubts.large:
             yield "No changes."
         for kind in _KINDS_BY_INTEREST:
             yield from self.section(kind, diff.of_kind(kind), self._change_lines)

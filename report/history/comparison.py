@@ -1,7 +1,7 @@
 """Finds runs by what a user calls them, and compares them through their standings."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from report.analysis.builds import BuildNews
 from report.analysis.diff import Diff, diff, unjudged_in
+from report.analysis.doubts import Doubts, doubts_between
 from report.analysis.ordering import misplaced_run
 from report.analysis.standing import Entry, Standing, advance, last_entry
 from report.errors import ReportError
@@ -28,6 +29,8 @@ class Comparison:
     standing: Standing
     # What is wrong with the order of the series' runs, if anything.
     warning: str | None = None
+    # Only where a user has asked for two runs to be compared, since it takes time.
+    doubts: Doubts = field(default_factory=Doubts)
 
 
 def against_predecessors(history: History, run: Run) -> Comparison:
@@ -48,7 +51,8 @@ def between(history: History, first: Run, second: Run) -> Comparison:
     before, after = _standing_as_of(history, first), _standing_as_of(history, second)
     is_one_build = first.toolchain.identity == second.toolchain.identity
     changes = diff(before, after, second, None if is_one_build else _unjudged(history, second))
-    return Comparison(first.header, second, changes, after, _warning(history, second))
+    warning, doubts = _warning(history, second), doubts_between(before, after)
+    return Comparison(first.header, second, changes, after, warning, doubts)
 
 
 def _unjudged(history: History, run: Run) -> Mapping[CaseId, Result] | None:
@@ -70,7 +74,9 @@ def compare_runs(
 ) -> Comparison:
     """Compares two runs, given as for `find_run`. Without `first`, with the runs before it."""
     if first is None:
-        return against_predecessors(history, find_run(history, second, series_name))
+        found = against_predecessors(history, find_run(history, second, series_name))
+        before = history.standing(_earlier(history, found.run))
+        return replace(found, doubts=doubts_between(before, found.standing))
     run = find_run(history, first, series_name or _series_with(history, first, second))
     return between(history, run, find_run(history, second, series_name or run.config.name))
 
@@ -87,8 +93,12 @@ def entries_before(
     history: History, run: Run, *, joins_history: bool
 ) -> Callable[[CaseId], Entry | None]:
     """Returns a lookup of what the run's results will be compared with."""
-    standing = history.standing((_earlier if joins_history else _others)(history, run))
+    standing = history.standing(runs_before(history, run, joins_history=joins_history))
     return partial(last_entry, standing)
+
+
+def runs_before(history: History, run: Run, *, joins_history: bool) -> list[StoredRun]:
+    return (_earlier if joins_history else _others)(history, run)
 
 
 def last_started(history: History, series: str, *, only_complete: bool) -> Run:

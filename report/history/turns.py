@@ -1,12 +1,17 @@
-"""What history knows of one case: where its verdict last turned, and what fails like it."""
+"""What history knows of one case: where its verdict last turned, or a figure last stepped."""
 
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from report.analysis.changes import Kind, are_comparable, compare_verdicts, have_one_model
+from report.analysis.figures import Figure
+from report.analysis.standing import Standing, advance
+from report.analysis.steps import steps_between
 from report.history.store import History, StoredRun
 from zoo_checker.results import CaseId, Result, RunHeader, Status
+
+_RUNS_FOR_A_STEP = 100
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,22 @@ def last_turn(history: History, series: str, case: CaseId) -> Turn | None:
             return Turn(*(ends if result.status is Status.PASSED else ends[::-1]))
         later = result, run.header
     return None
+
+
+def last_step(history: History, series: str, case: CaseId, figure: Figure) -> Turn | None:
+    """Returns the runs on either side of the figure's last step. The good one has the less."""
+    standing: Standing = {}
+    builds: dict[object, RunHeader] = {}
+    turn = None
+    for run in history.load(history.series().get(series, [])[-_RUNS_FOR_A_STEP:]):
+        before, own = standing, [result for result in run.results if result.case == case]
+        standing = advance(before, replace(run, results=own, sources=()))
+        builds[run.toolchain.identity] = run.header
+        for step in steps_between(before, standing):
+            base = builds.get(step.paired.identity) if step.paired else before[case].verdict_run
+            if step.figure is figure and base and base.toolchain.identity != run.toolchain.identity:
+                turn = Turn(base, run.header) if step.worse else Turn(run.header, base)
+    return turn
 
 
 def failing_since(history: History, runs: list[StoredRun], case: CaseId) -> RunHeader | None:

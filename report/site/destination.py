@@ -5,7 +5,7 @@ from pathlib import Path
 from report.errors import ReportError
 from report.site.publish import FRONT_PAGE, MANIFEST, refuse_foreign_front_page
 
-SECTIONS = ("runs", "compare", "cases", "causes", "operators", "trends")
+SECTIONS = ("runs", "compare", "cases", "causes", "operators", "trends", "performance")
 _FOLDERS = ("assets", "badges", "cases", "data", "logs", "operators", "runs")
 FEED = "feed.xml"
 

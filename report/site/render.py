@@ -25,6 +25,7 @@ from report.views.causes import forecast_of, root_causes
 from report.views.folding import fold_series
 from report.views.operators import operators_in, support
 from report.views.overview import STALE_AFTER, Overview, overviews
+from report.views.performance import performance_of
 from report.views.series import Series
 from zoo_checker.locking import SHARED
 from zoo_checker.results import TextId
@@ -118,6 +119,7 @@ class _Site:
         self._page("causes.html", "causes.html", causes=causes, forecasts=forecasts)
         for name in ("runs.html", "compare.html", "cases.html", "trends.html"):
             self._page(name, name)
+        self._page("performance.html", "performance.html", performance_of=performance_of)
         self._write_runs()
         self._write_operators()
         self._write_badges(verdicts)

@@ -12,7 +12,7 @@ import msgspec
 
 from report.analysis.changes import Kind, gist, outline
 from report.analysis.setups import setup_words
-from report.quantities import step_words
+from report.quantities import step_title, step_words
 from report.site.urls import case_url, repository_url, run_url, slug
 from report.views.series import Move, RunView, Series
 from report.wording import FORMULA_START, MEANINGS, build_name, outcome, severity
@@ -137,7 +137,7 @@ def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str
             if run.unjudged is None
             else [[number_of(c), results.number(r)] for c, r in sorted(run.unjudged.items())],
             "steps": [
-                [number_of(step.case), step.figure.title, *step_words(step), step.worse]
+                [number_of(step.case), step_title(step), *step_words(step), step.worse]
                 for step in run.diff.steps
             ],
             "id": run.header.id,

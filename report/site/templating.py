@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from report import wording
 from report.news import count_rows
-from report.quantities import quantity, step_words
+from report.quantities import cost_words, quantity, ratio_words, step_title, step_words
 from report.site import urls
 from report.views import findings, layers
 from zoo_checker.results import Cause, Result, RunHeader
@@ -97,6 +97,9 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         count_rows,
         is_web_address,
         quantity,
+        cost_words,
+        ratio_words,
+        step_title,
         step_words,
         tone,
     )

@@ -9,6 +9,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from report.analysis.counts import Counts
+from report.views.performance import MeanRow, mean_rows
 from report.views.series import RunView, Series
 from report.wording import COMPILED_NOT_RUN
 from zoo_checker.results import Stage, Status
@@ -48,11 +49,23 @@ def trend_figures(series: Series) -> dict[str, Figure]:
         for n, stage in enumerate(list(Stage)[1:])
         if stage.value in stages
     ]
+    means = mean_rows(series)
     return {
         "status": _figure(series, status_lines, {"rangemode": "tozero"}),
         "rate": _figure(series, rate_lines, {"range": [-4, 104], "ticksuffix": "%"}),
         "stage": _figure(series, stage_lines, {"rangemode": "tozero"}),
+        "times": _means(series, [row for row in means if row.figure.is_noisy]),
+        "exact": _means(series, [row for row in means if not row.figure.is_noisy]),
     }
+
+
+def _means(series: Series, rows: list[MeanRow]) -> Figure:
+    lines = [
+        _nth_line(n, row.figure.title, pd.Series(row.ratios).round(4)) for n, row in enumerate(rows)
+    ]
+    # So that a flat line does not blow up its last digit.
+    least_span = {"include": [0.95, 1.05]}
+    return _figure(series, lines, {"ticksuffix": "×", "autorangeoptions": least_span})
 
 
 def _rates(run: RunView, compile_only: bool) -> dict[str, float]:

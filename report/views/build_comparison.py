@@ -35,6 +35,13 @@ class FigureRow:
         return *values, ratio, interval_words(found), found.change.value, self._method()
 
     @property
+    def sentence(self) -> str:
+        base, new, ratio, interval, change, _ = self.cells
+        values = f" {base} -> {new}" if base else ""
+        ratio += f", {interval}" if interval else ""
+        return f"{self.figure.title}{values} ({ratio}): {change}"
+
+    @property
     def causes(self) -> list[str]:
         """For a time that got worse: the parts that cost more, or that none can be named."""
         parts = _PARTS.get(self.figure.key)

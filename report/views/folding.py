@@ -9,6 +9,7 @@ from report.analysis.builds import BuildNews
 from report.analysis.changes import Kind, gist, outline
 from report.analysis.counts import Counts
 from report.analysis.diff import Diff, diff, joined
+from report.analysis.levels import Levels
 from report.analysis.standing import Entry, Standing
 from report.history.checkpoints import chain_of
 from report.history.parts import WHOLE, parts_of_series
@@ -74,12 +75,14 @@ class _Fold:
     tracks: defaultdict[CaseId, Track] = field(default_factory=lambda: defaultdict(Track))
     arguments: dict[CaseId, tuple[str, ...]] = field(default_factory=dict)
     tally: Tally = field(default_factory=Counter)
+    levels: Levels = field(default_factory=Levels)
 
     def add(self, run: Run, position: int, view: RunView) -> None:
         before, tracks = self.build.standing, self.tracks
         self.build.add(run)
         after = self.build.standing
         _record_diff(view, diff(before, after, run), before)
+        view.shift += self.levels.add(run, before, after)
         view.left_out += len(after) - sum(result.case in after for result in run.results)
         if view.is_rerun:
             outlines = {case: outline(result) for case, result in self.build.unjudged.items()}

@@ -10,6 +10,7 @@ from report.analysis.changes import Kind
 from report.analysis.counts import Counts, counted_as
 from report.analysis.diff import TOTAL, Diff
 from report.analysis.forms import Forms
+from report.analysis.levels import Shift
 from report.analysis.setups import setup_change
 from report.analysis.standing import Entry, Origin
 from report.analysis.steps import Step
@@ -54,6 +55,7 @@ class RunView:
     # Of these, `diff` lists only those that are new in this run.
     open_earlier: int = field(default=0, kw_only=True)
     broken: int = field(default=0, kw_only=True)
+    shift: Shift = field(default=Shift(), kw_only=True)
     # For a rerun: the errors and flakes of its build that still stand.
     unjudged: dict[CaseId, Result] | None = field(default=None, kw_only=True)
 

@@ -18,6 +18,7 @@ CHARTED = {
     **{f.key: (f.title, f.unit) for f in FIGURES if f.concern is Concern.PERFORMANCE},
     "max_abs_error": ("largest absolute error", ""),
 }
+_EXACT = {figure.key for figure in FIGURES if figure.ratio == 1}
 _charted = attrgetter(*CHARTED)
 _WIDTH = 1 + len(CHARTED)
 _MOST_POINTS, _POINTS_IN_FULL = 400, 200
@@ -80,7 +81,9 @@ class Track:
         runs, values = runs[~np.isnan(values)], values[~np.isnan(values)]
         is_shown = np.ones(len(values), bool)
         is_shown[1:-1] = (values[1:-1] != values[:-2]) | (values[1:-1] != values[2:])
-        short = list(map(float, map("{:.3g}".format, values[is_shown].tolist())))
+        # Any change of an exact figure is news, and must not be rounded away.
+        digits = "{:.7g}" if key in _EXACT else "{:.3g}"
+        short = list(map(float, map(digits.format, values[is_shown].tolist())))
         return runs[is_shown].astype(int).tolist(), short
 
     def remove(self, run: int) -> None:

@@ -38,7 +38,7 @@
 
   function figureOfCase({ unit, x, y }, runs) {
     const line = { x, y, name: "", mode: runs.length > 60 ? "lines" : "lines+markers" };
-    const yaxis = { rangemode: "tozero", ticksuffix: unit, exponentformat: unit ? "SI" : "e" };
+    const yaxis = { rangemode: "tozero", ticksuffix: unit, exponentformat: unit || y.every(Number.isInteger) ? "SI" : "e" };
     return { data: [{ ...line, meta: { colour: "link" } }], layout: { yaxis, showlegend: false } };
   }
 
@@ -104,7 +104,7 @@
     const asPlain = (label) => new DOMParser().parseFromString(label, "text/html").body.textContent;
     const unit = layout.yaxis.ticksuffix ?? "";
     const number = (y) => (y && Math.abs(y) < 0.001 ? y.toExponential() : y.toLocaleString("en", { maximumFractionDigits: 6 }));
-    const shown = (y) => (y === null ? "" : `${number(y)}${unit && unit !== "%" ? " " : ""}${unit}`);
+    const shown = (y) => (y === null ? "" : `${number(y)}${unit && !"%×".includes(unit) ? " " : ""}${unit}`);
     const columns = data.map((trace) => new Map(trace.x.map((x, n) => [x, trace.text?.[n] ?? shown(trace.y[n])])));
     const positions = [...new Set(data.flatMap((trace) => trace.x))].sort((x, y) => y - x);
     const row = (x) =>

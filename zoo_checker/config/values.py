@@ -33,6 +33,12 @@ def tolerance(text: str) -> float:
     return float(text)
 
 
+def ratio(text: str) -> float:
+    if not 1 < _number(text) < math.inf:
+        raise ValueError(f"{text!r} is not a ratio above 1, such as 1.05")
+    return float(text)
+
+
 def duration(text: str) -> float:
     """In seconds, from `90`, `45m` or `5h30m`."""
     found = _DURATION.fullmatch(text.replace(" ", ""))

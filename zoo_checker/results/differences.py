@@ -57,7 +57,12 @@ class Difference(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False
 class Paired(Struct, frozen=True, gc=False):
     """A case's times against those of an earlier build, both measured in the same minute."""
 
-    # That build's release or nightly version.
-    against: str
+    # The two parts of that build's identity.
+    build: str
+    commit: str | None
     # By their keys in a result.
     figures: dict[str, Difference]
+
+    @property
+    def identity(self) -> tuple[str, str | None]:
+        return self.build, self.commit

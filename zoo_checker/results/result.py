@@ -131,7 +131,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     compile_pace: int | None = None
     latency_pace: int | None = None
     benchmark_failed: bool = False
-    paired: tuple[Paired, ...] = ()
+    paired: Paired | None = None
     # `Host.kind`, where the case was not checked on the run's own kind of host.
     host: str | None = None
     max_abs_error: float | None = None

@@ -1,0 +1,109 @@
+"""Follows the geometric mean of each figure over a suite whose cases and hosts change. Pure.
+
+A case's level is the logarithm of its value, less an offset for the conditions that it was measured
+in. Conditions get their offset when they are first met, such that the level stays where it was. So
+neither a new case nor a new kind of host moves the mean, and a host that returns is held to itself.
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from math import log
+
+import numpy as np
+from numpy.typing import NDArray
+
+from report.analysis.figures import FIGURES, last_samples
+from report.analysis.standing import Entry, Standing
+from report.analysis.steps import timed_together
+from zoo_checker.results import CaseId, Run, Status
+
+Table = NDArray[np.float64]
+_IS_PORTABLE = np.array([figure.is_portable for figure in FIGURES])
+
+
+@dataclass(frozen=True)
+class Shift:
+    """What one run did to each of FIGURES, over the passing cases that have the figure."""
+
+    # The sum of the changes in their levels.
+    total: tuple[float, ...] = (0,) * len(FIGURES)
+    cases: tuple[int, ...] = (0,) * len(FIGURES)
+
+    def __add__(self, other: "Shift") -> "Shift":
+        total, cases = np.add(self.total, other.total), np.add(self.cases, other.cases)
+        return Shift(tuple(total.tolist()), tuple(cases.tolist()))
+
+
+def ratios_to_the_first(shifts: Sequence[Shift]) -> Table:
+    """By run and figure. NaN where no case has the figure."""
+    totals, cases = np.array([s.total for s in shifts]), np.array([s.cases for s in shifts])
+    ratios = np.exp(np.cumsum(totals / np.maximum(cases, 1), axis=0))
+    return np.where(cases > 0, ratios, np.nan)
+
+
+@dataclass
+class _Rows:
+    """A row of figures for each key. A new one is all NaN."""
+
+    numbers: dict[Hashable, int] = field(default_factory=dict)
+    table: Table = field(default_factory=lambda: np.empty((0, len(FIGURES))))
+
+    def rows_of(self, keys: Iterable[Hashable]) -> list[int]:
+        numbers = self.numbers
+        rows = [numbers.setdefault(key, len(numbers)) for key in keys]
+        if missing := len(numbers) - len(self.table):
+            self.table = np.pad(self.table, ((0, missing), (0, 0)), constant_values=np.nan)
+        return rows
+
+
+@dataclass
+class Levels:
+    """Takes a series' runs in order."""
+
+    _levels: _Rows = field(default_factory=_Rows)
+    _offsets: _Rows = field(default_factory=_Rows)
+    _portable_offsets: _Rows = field(default_factory=_Rows)
+
+    def add(self, run: Run, before: Standing, after: Standing) -> Shift:
+        passing = {
+            case: entry
+            for case, entry in after.items()
+            if entry.recent and entry.result.status is Status.PASSED
+        }
+        # Not `entry.recent`, which may be from before this result.
+        measured = (r.case for r in run.results if r.module_bytes is not None and r.is_verdict)
+        cases = [case for case in measured if case in passing] if run.host else []
+        moves = self._move(cases, before, passing) if cases else np.zeros((1, len(FIGURES)))
+        rows = self._levels.rows_of(passing)
+        counts = np.isfinite(self._levels.table[rows]).sum(axis=0)
+        return Shift(tuple(np.nansum(moves, axis=0).tolist()), tuple(counts.tolist()))
+
+    def _move(self, cases: list[CaseId], before: Standing, after: Standing) -> Table:
+        samples = last_samples([after[case].recent for case in cases])
+        values = np.log(np.where(samples["figures"] > 0, samples["figures"], np.nan))
+        rows = self._levels.rows_of(cases)
+        old = self._levels.table[rows]
+        expected = np.nan_to_num(old)
+        for row, case in enumerate(cases):
+            if after[case].result.paired and case in before:
+                expected[row] += _paired_changes(before[case], after[case])
+
+        def levels_by(offsets: _Rows, *conditions: str) -> Table:
+            keys = zip(rows, *(samples[name].tolist() for name in conditions), strict=True)
+            theirs = offsets.rows_of(keys)
+            known = offsets.table[theirs]
+            offsets.table[theirs] = known = np.where(np.isnan(known), values - expected, known)
+            return values - known
+
+        portable = levels_by(self._portable_offsets, "portable_conditions")
+        new = np.where(_IS_PORTABLE, portable, levels_by(self._offsets, "conditions", "load"))
+        self._levels.table[rows] = np.where(np.isnan(new), old, new)
+        return new - old
+
+
+def _paired_changes(old: Entry, new: Entry) -> list[float]:
+    """Only from the very build that `old` is of: an older one's pair would count changes twice."""
+    paired, run = new.result.paired, old.verdict_run
+    is_against_it = paired and run and paired.identity == run.toolchain.identity
+    found = (timed_together(old, new, figure) if is_against_it else None for figure in FIGURES)
+    return [log(one.ratio) if one and one.ratio and one.has_moved else 0 for one in found]
