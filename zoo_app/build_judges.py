@@ -100,8 +100,8 @@ class BuildJudge:
         if turn is None and (oldest := failing_since(history, runs, self.case.id)):
             raise SetupError(
                 f"{self.case.id} has never passed in the series {series}, which goes back to "
-                f"{build_name(oldest.toolchain)}. {_NO_REGRESSION}; to look further back, give --good "
-                "and --bad"
+                f"{build_name(oldest.toolchain)}. {_NO_REGRESSION}; to look further back, "
+                "give --good and --bad"
             )
         if turn is None:
             raise SetupError(

@@ -15,7 +15,6 @@ from msgspec import structs
 
 from report.analysis.changes import fail_alike
 from report.analysis.entries import Entry, after_verdict
-from report.history.pairing import plan_pairs
 from report.history.store import History, StoredRun
 from report.history.turns import Turn
 from report.repeating import installable
@@ -24,6 +23,7 @@ from zoo_app.bisect import search
 from zoo_app.blockers import with_blockers
 from zoo_app.build_judges import BuildJudge
 from zoo_app.one_case import CaseUnderTest, open_lab
+from zoo_app.pairing import plan_pairs
 from zoo_app.reduce import reduce_case
 from zoo_app.reproduce import CaseHistory
 from zoo_app.requesting import triage_jobs

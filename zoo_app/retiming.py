@@ -4,10 +4,10 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from report.history.pairing import DuePair
 from report.repeating import build_argument
 from report.wording import build_name, counted
 from zoo_app.one_case import CaseUnderTest
+from zoo_app.pairing import DuePair
 from zoo_app.two_builds import TIMED, Comparer
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.plan import TaskMaker

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 
 from report.history.store import History
 from zoo_app import bisect
+from zoo_app.build_judges import BuildJudge
 from zoo_app.observer import Observer
 from zoo_cli.terminal import Terminal, show_bisection
 
 
 @dataclass
-class Judge(bisect.BuildJudge):
+class Judge(BuildJudge):
     observer: Observer = field(default_factory=Terminal)
 
 

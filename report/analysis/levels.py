@@ -5,9 +5,10 @@ in. Conditions get their offset when they are first met, such that the level sta
 neither a new case nor a new kind of host moves the mean, and a host that returns is held to itself.
 """
 
+from array import array
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from math import log
+from math import log, nan
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,13 +47,18 @@ class _Rows:
     """A row of figures for each key. A new one is all NaN."""
 
     numbers: dict[Hashable, int] = field(default_factory=dict)
-    table: Table = field(default_factory=lambda: np.empty((0, len(FIGURES))))
+    # No array of numpy's, which the index does not take.
+    _values: "array[float]" = field(default_factory=lambda: array("d"))
+
+    @property
+    def table(self) -> Table:
+        """Can be written to. Rows cannot be added while it is held."""
+        return np.frombuffer(self._values).reshape(-1, len(FIGURES))
 
     def rows_of(self, keys: Iterable[Hashable]) -> list[int]:
         numbers = self.numbers
         rows = [numbers.setdefault(key, len(numbers)) for key in keys]
-        if missing := len(numbers) - len(self.table):
-            self.table = np.pad(self.table, ((0, missing), (0, 0)), constant_values=np.nan)
+        self._values.extend([nan] * (len(numbers) * len(FIGURES) - len(self._values)))
         return rows
 
 

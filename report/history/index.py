@@ -40,6 +40,7 @@ _MODULES_OF_RECORDS = (
     "report.views.run_figures",
     "report.views.series",
     "report.views.tracks",
+    "zoo_checker.results.differences",
     "zoo_checker.results.kinds",
 )
 _OTHER_NAMES = {

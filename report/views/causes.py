@@ -32,6 +32,11 @@ def root_causes(series: Series) -> tuple[list[RootCause], list[RootCause]]:
         # What an earlier run called the same crash, before its operator was named.
         signatures = {s.result.signature for s in stretches if s.result and s.result.signal}
         sharper = {broad_signature(s): s for s in sorted(filter(None, signatures), key=len)}
+        entry = series.standing.get(case)
+        # A pass under other conditions leaves a regression's cause standing.
+        failing = entry and (entry if entry.result.status is Status.FAILED else entry.regressed)
+        if failing:
+            sharper.pop(failing.result.signature, None)
         for stretch in stretches:
             result = stretch.result
             if result and result.is_failure:
@@ -41,12 +46,9 @@ def root_causes(series: Series) -> tuple[list[RootCause], list[RootCause]]:
                 cause = causes.setdefault(signature, RootCause(example, first, last))
                 cause.first_seen = min(cause.first_seen, first, key=lambda run: run.order)
                 cause.last_seen = max(cause.last_seen, last, key=lambda run: run.order)
-        entry = series.standing.get(case)
-        # A pass under other conditions leaves a regression's cause standing.
-        failing = entry and (entry if entry.result.status is Status.FAILED else entry.regressed)
         if entry and failing:
-            cause = causes[sharper.get(failing.result.signature, failing.result.signature)]
-            cause.example = replace(failing.result, signature=cause.example.signature)
+            cause = causes[failing.result.signature]
+            cause.example = failing.result
             cause.blocked.append(case)
             cause.regressed.update([case] if entry.open_regression else [])
             cause.regressions = len(cause.regressed)

@@ -69,6 +69,11 @@
   function cellFilter() {
     const want = Object.fromEntries(new FormData(form));
     const words = want.q.toLowerCase().split(/\s+/);
+    const isBlocked = (cell) => cell && (cell.open || hasStatus(cell, "failed"));
+    const hasIt = (cell) => isBlocked(cell) && cell.signature === want.signature;
+    // An old link may name a crash by a signature that has since become sharper.
+    const isExact = want.signature && cases.some((item) => shownConfigs().some(({ column }) => hasIt(item.cells[column])));
+    const fitsSignature = isExact ? hasIt : (cell) => isBlocked(cell) && zoo.areOneCause(cell.signature, want.signature);
     return (item, config) => {
       const cell = item.cells[config.column];
       if (!cell) return false;
@@ -78,9 +83,8 @@
         (!want.source || item.source === want.source) &&
         (!want.operator || item.operators.includes(want.operator)) &&
         (!want.status || hasStatus(cell, want.status, config.compileOnly || want.stage === "compile")) &&
-        (!want.signature || cell.open || hasStatus(cell, "failed")) &&
         ["stage", "cause"].every((key) => !want[key] || cell[key] === want[key]) &&
-        (!want.signature || zoo.areOneCause(cell.signature, want.signature)) &&
+        (!want.signature || fitsSignature(cell)) &&
         words.every((word) => text.includes(word))
       );
     };

@@ -126,13 +126,13 @@ def test_a_reproducer_forgives_rounding_and_no_fault(checked, module_cli, name, 
     assert status_with(GAIN, WRONG_GAIN) == with_wrong_gain
 
 
-@pytest.mark.parametrize(("command", "operators"), [("reproduce", "Erf Mul"), ("reduce", "Mul")])
-def test_triage_goes_to_the_wrong_piece(cli, command, operators):
+@pytest.mark.parametrize("command", ["reproduce", "reduce"])
+def test_triage_goes_to_the_wrong_piece(cli, command):
     write_case(cli.folder / "m", quantized())
     fault = f"{CHANGE_GAIN}; {COMPILE}"
     tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"main": fault})
     finished = cli(command, "m", "-s", "m", "--iree", tools, "-o", "out")
     assert "fails in the same way" in finished.out, finished.err
     nodes = onnx.load(cli.folder / "out" / "model.onnx").graph.node
-    assert " ".join(node.op_type for node in nodes) == operators
+    assert [node.op_type for node in nodes] == ["Mul"]
     assert "onnxruntime agrees" not in (cli.folder / "out" / "issue.md").read_text()

@@ -61,6 +61,7 @@ class Team:
         env |= {"GITHUB_STEP_SUMMARY": str(machine / "summary.md")}
         for step in definition["steps"]:
             is_due = not status or "!cancelled()" in step.get("if", "")
+            is_due &= "env.NEW_IREE" not in step.get("if", "") or "NEW_IREE" in variables
             if is_due and "zoo-runner " in step.get("run", ""):
                 bash = ["bash", "-eo", "pipefail", "-c", step["run"]]
                 ended = subprocess.run(bash, cwd=machine, env=env, capture_output=True, text=True)
@@ -165,7 +166,7 @@ def test_actionlint_accepts_the_workflows():
 def test_a_pull_request_installs_zoo_runner_and_never_the_project_around_it(tmp_path):
     text = (WORKFLOWS / "pull-request.yml").read_text()
     assert "vars." not in text
-    assert "--iree recorded" in text
+    assert '--iree "${NEW_IREE:-recorded}"' in text
     (install,) = (s["run"] for s in PULL_REQUEST["judge"]["steps"] if s.get("name") == "Install")
     write_script(tmp_path / "bin" / "pip", 'echo "pip $*"')
 
