@@ -1,7 +1,7 @@
 """Two builds side by side, as `compare` finds them: the cases, the means and the exit status."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import geometric_mean
 
 from report.analysis.changes import Kind, compare_verdicts
@@ -17,6 +17,9 @@ from zoo_checker.results import (
     Target,
     Toolchain,
 )
+
+# For the size of a module, which history watches more loosely.
+_FINEST_MARGIN = 1.02
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,8 @@ class BuildComparison:
     @property
     def means(self) -> dict[str, Mean]:
         means = {}
-        for key in (figure.key for figure in FIGURES if figure.concern is Concern.PERFORMANCE):
+        keys = dict.fromkeys(key for case in self.cases for key in case.figures)
+        for key in (key for key in keys if FIGURE_BY_KEY[key].concern is Concern.PERFORMANCE):
             found = [one for case in self.cases if (one := case.figures.get(key)) and one.ratio]
             if ratio := _mean(one.ratio for one in found):
                 low, high = _mean(one.low for one in found), _mean(one.high for one in found)
@@ -119,7 +123,7 @@ class BuildComparison:
 
 
 def exact_differences(base: Result, new: Result) -> dict[str, Difference]:
-    """Compares the figures without noise that both have, by the margins of history."""
+    """Compares the figures without noise that both have."""
     values = ((f, getattr(base, f.key), getattr(new, f.key)) for f in FIGURES if not f.is_noisy)
     return {f.key: _exact(f, old, now) for f, old, now in values if None not in (old, now)}
 
@@ -127,6 +131,8 @@ def exact_differences(base: Result, new: Result) -> dict[str, Difference]:
 def _exact(figure: Figure, base: float, new: float) -> Difference:
     ratio = new / base if base else None if new else 1
     moved = Effect.WORSE if new > base else Effect.BETTER
+    if figure.concern is Concern.PERFORMANCE:
+        figure = replace(figure, ratio=min(figure.ratio, _FINEST_MARGIN))
     change = moved if figure.are_apart(base, new) else Effect.NONE
     return Difference(
         base=base, new=new, ratio=ratio, low=ratio, high=ratio, change=change, method=Method.EXACT

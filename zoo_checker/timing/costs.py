@@ -20,7 +20,8 @@ _SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _PASS = re.compile(r"^ *([\d.]+) \( *[\d.]+%\)(?: +[\d.]+ \( *[\d.]+%\))? +(.+)$", re.MULTILINE)
 # Their time is that of the passes inside them.
 _HOLDS_OTHERS = re.compile(
-    r"Pipeline|^(?:root|Rest|Total)$|^(?:Translate|Configure)\w*Executable|^SerializeAll|LowerExecutable"
+    r"Pipeline|^(?:root|Rest|Total)$|^(?:Translate|Configure)\w*Executable"
+    r"|^SerializeAll|LowerExecutable|^FixedPointIterator"
 )
 _MOST_NAMED = 5
 # A part is named if it has this share of the increase, and has itself grown by this ratio.
@@ -38,7 +39,8 @@ def pass_seconds(output: str) -> Parts:
     found: dict[str, float] = defaultdict(float)
     for number, name in _PASS.findall(output):
         if not _HOLDS_OTHERS.search(name):
-            found[name.strip()] += float(number)
+            # Releases differ in whether a pass's name ends so.
+            found[name.strip().removesuffix("Pass")] += float(number)
     return found
 
 
