@@ -12,6 +12,7 @@ PAGES = [
     "operators.html",
     "operators/add~~*.html",
     "trends.html",
+    "performance.html",
 ]
 
 

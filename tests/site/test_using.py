@@ -7,10 +7,13 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
+from report.analysis.build_comparison import BuildComparison, ComparedCase, Side
 from report.exports.tables import as_csv
+from report.site.build_comparison import as_page
 from report.site.render import render_site
 from tests.support.histories import COMPILED, FLAKY, HOST, PASS, SKIP, WRONG, history_of, night
 from tests.support.pages import drawn, texts
+from zoo_checker.results import Cost, Difference, Effect, Method, Target
 
 FORMULAS = ['a;"=1+1', "=1", " +2", "b;-c", "plain;text"]
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
@@ -134,3 +137,46 @@ def test_on_a_phone_runs_are_whole_and_operators_keep_their_names(visit):
 def test_a_served_site_knows_its_own_address_for_the_badge(visit, served):
     markdown = texts(visit("index.html", base=served), "[data-lacks-address] code")[0]
     assert markdown == f"[![IREE cpu]({served}/badges/cpu.svg)]({served}/index.html#cpu)"
+
+
+def test_the_performance_page_plots_the_means_and_lists_the_movers(cli, visit):
+    def suite(seconds, dispatches):
+        measured = replace(PASS, module_bytes=10_000, dispatches=4, latency_seconds=1)
+        return {
+            "a": replace(measured, latency_seconds=seconds, dispatches=dispatches),
+            "b": measured,
+        }
+
+    nights = [suite(1, 4), suite(1, 4), suite(1, 4), suite(4, 1)]
+    history_of(cli.history, *(night(n, results, host=HOST) for n, results in enumerate(nights)))
+    cli("report")
+    page = visit("performance.html", base=cli.site.as_uri())
+    page.locator("[data-trend=exact] .trace").first.wait_for()
+    plotted = page.evaluate("document.querySelector('[data-trend=exact]').data")
+    assert {line["name"]: line["y"] for line in plotted}["dispatches"] == [1, 1, 1, 0.5]
+    row = page.get_by_role("row", name="latency").first
+    assert row.inner_text().split() == ["latency", "2", "2×", "2×"]
+    movers = [" ".join(text.split()[:2]) for text in page.locator(".changes li").all_inner_texts()]
+    assert movers == ["s/a latency", "s/a dispatches"]
+
+
+def test_the_page_of_a_comparison_stands_alone_and_plots_each_ratio(tmp_path, visit):
+    def timed(case, ratio, change):
+        found = Difference(
+            base=1, new=ratio, ratio=ratio, low=ratio - 0.1, high=ratio + 0.1,
+            change=change,
+            method=Method.SHARED_CORE,
+            costs=(Cost("<img src=x onerror=alert(1)>", 1, 2),),
+        )
+        return ComparedCase(*[replace(PASS, case=case)] * 2, {"latency_seconds": found})
+
+    side = Side(night(0, {}).toolchain, Target(backend="llvm-cpu"), None, ("<script>",))
+    cases = [timed("s/slower", 2, Effect.WORSE), timed("s/faster", 0.5, Effect.BETTER)]
+    (tmp_path / "found.html").write_bytes(as_page(BuildComparison(side, side, cases)))
+    page = visit("found.html", base=tmp_path.as_uri())
+    assert "<img src=x onerror=alert(1)> 1 s -> 2 s" in page.inner_text("body")
+    slower, faster = (
+        page.get_by_role("row", name=name).locator("circle").bounding_box()["x"]
+        for name in ("s/slower", "s/faster")
+    )
+    assert slower > faster + 50
