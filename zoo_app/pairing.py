@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import chain, zip_longest
 from math import log
 from statistics import median
 
@@ -58,20 +59,28 @@ def plan_pairs(
     pasts = _pasts(run, passed, history, earlier)
     steps = _stepped(run, [passed[case] for case in pasts], entry_of)
     moves = _moves(passed, pasts)
-    suspects = [c for c in pasts if c in steps or abs(moves[c]) >= log(_SUSPECT_RATIO)]
-    suspects.sort(key=lambda case: (not steps.get(case), case not in steps, -moves[case]))
-    others = sorted(
-        pasts.keys() - set(suspects),
-        key=lambda case: (pasts[case].paired_in, -(passed[case].compile_cpu_seconds or 0), case),
-    )
-    builds = Counter(pasts[case].passes[0].toolchain.identity for case in others)
+    moved = {case for case in pasts if abs(moves[case]) >= log(_SUSPECT_RATIO)} - steps.keys()
+
+    def suspects(cases: Iterable[CaseId]) -> list[DuePair]:
+        ranked = sorted(cases, key=lambda case: (not steps.get(case), -moves[case], case))
+        return [DuePair(case, pasts[case].passes[-1], is_suspect=True) for case in ranked]
+
+    others = {case: past for case, past in pasts.items() if case not in moved and case not in steps}
+    # By turns, since on a noisy machine so many times move that no creep would ever be looked for.
+    turns = zip_longest(suspects(moved), _for_creep(others, passed))
+    return [*suspects(steps), *filter(None, chain.from_iterable(turns))]
+
+
+def _for_creep(pasts: dict[CaseId, _Past], passed: dict[CaseId, Result]) -> Iterator[DuePair]:
+    def waiting(case: CaseId) -> tuple[int, float, CaseId]:
+        return pasts[case].paired_in, -(passed[case].compile_cpu_seconds or 0), case
+
+    builds = Counter(past.passes[0].toolchain.identity for past in pasts.values())
     chosen = dict(builds.most_common(_MOST_OLDER_BUILDS))
-    due = [DuePair(case, pasts[case].passes[-1], is_suspect=True) for case in suspects]
-    for case in others:
+    for case in sorted(pasts, key=waiting):
         runs = (one for one in pasts[case].passes if one.toolchain.identity in chosen)
         if oldest := next(runs, None):
-            due.append(DuePair(case, oldest, is_suspect=False))
-    return due
+            yield DuePair(case, oldest, is_suspect=False)
 
 
 def _pasts(

@@ -171,6 +171,13 @@ def test_suspects_are_held_against_last_night_and_the_others_against_a_month_ago
     assert planned(tmp_path, *runs) == [("a", "cpu-41", True), *others]
 
 
+def test_historys_steps_lead_and_lesser_suspects_leave_time_for_creep(tmp_path):
+    usual = {case: timed(10) for case in "abcdefg"}
+    runs = [night(n, usual, host=HOST) for n in range(3)]
+    runs.append(night(3, usual | {"g": timed(30), "f": timed(13), "e": timed(12)}, host=HOST))
+    assert [case for case, *_ in planned(tmp_path, *runs)] == list("gfaebcd")
+
+
 def test_cases_take_turns_and_a_creep_is_found_once(tmp_path):
     found, calm = paired(0, 1.05, Effect.WORSE), paired(0, 1, Effect.NONE)
     usual = {"a": timed(3), "b": timed(2), "c": timed(1)}

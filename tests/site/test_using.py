@@ -163,7 +163,11 @@ def test_the_performance_page_plots_the_means_and_lists_the_movers(cli, visit):
 def test_the_page_of_a_comparison_stands_alone_and_plots_each_ratio(tmp_path, visit):
     def timed(case, ratio, change):
         found = Difference(
-            base=1, new=ratio, ratio=ratio, low=ratio - 0.1, high=ratio + 0.1,
+            base=1,
+            new=ratio,
+            ratio=ratio,
+            low=ratio - 0.1,
+            high=ratio + 0.1,
             change=change,
             method=Method.SHARED_CORE,
             costs=(Cost("<img src=x onerror=alert(1)>", 1, 2),),
