@@ -8,11 +8,13 @@ import multiprocessing
 import os
 import random
 import secrets
+import shutil
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -23,6 +25,7 @@ import zoo_runner
 from benchmarks.running import conditions
 from benchmarks.slow_compiler import write_model, write_toolchain
 from zoo_checker.results import COMPILE_MEMORY, COMPILE_TIME, LATENCY, Difference, Effect, Method
+from zoo_checker.toolchain.locate import RUN, compiler_libraries, locate_tools
 
 Trial = dict[str, Difference]
 _PLANTED = (LATENCY, COMPILE_TIME)
@@ -65,6 +68,30 @@ def trial(folder: Path, ratio: float) -> Trial:
     return {key: found.figures[key] for key in timed}
 
 
+def copies_trial(folder: Path) -> Trial:
+    """Two copies of the real compiler, written in pieces of other sizes, as installers do."""
+    real = locate_tools(None)
+    sides = {}
+    for side, piece in zip(("base", "new"), random.sample((1 << 12, 1 << 23), 2), strict=True):
+        sides[side] = copy = folder / side
+        shutil.rmtree(copy, ignore_errors=True)
+        copy.mkdir()
+        (copy / RUN).symlink_to(real.executable(RUN)[0])
+        linker = real.compiler.with_name("iree-lld")
+        for file in (real.compiler, linker, *compiler_libraries(real.compiler)):
+            with file.open("rb") as source, (copy / file.name).open("wb", buffering=0) as target:
+                shutil.copyfileobj(source, target, piece)
+            shutil.copymode(file, copy / file.name)
+    (found,) = zoo_runner.compare(
+        folder / "layers",
+        base=sides["base"],
+        new=sides["new"],
+        timing="compile",
+        workdir=folder / "work",
+    ).cases
+    return {key: found.figures[key] for key in (COMPILE_TIME, COMPILE_MEMORY)}
+
+
 def summary(key: str, trials: list[Trial]) -> str:
     found = [one[key] for one in trials]
     changes = Counter(one.change for one in found).most_common()
@@ -86,16 +113,23 @@ def meets_the_goal(ratio: float, trials: list[Trial]) -> bool:
 @click.command(help=__doc__)
 @click.option("--trials", default=20, help="For each slowdown.")
 @click.option("--equal-trials", default=100)
+@click.option("--copy-trials", default=10, help="Of two copies of one compiler.")
 @click.option("--load", default=os.cpu_count(), help="Busy processes. Default: one for each core.")
-def main(trials: int, equal_trials: int, load: int) -> None:
+def main(trials: int, equal_trials: int, copy_trials: int, load: int) -> None:
     click.echo(f"{conditions()}; {load} busy processes")
     met = []
     with tempfile.TemporaryDirectory() as scratch, loading(load):
-        write_model(Path(scratch, "layers"))
-        for ratio, count in ((1.05, trials), (1.02, trials), (1, equal_trials)):
+        folder = write_model(Path(scratch, "layers")).parent
+        kinds = (
+            ("5% slower", 1.05, trials, partial(trial, folder, 1.05)),
+            ("2% slower", 1.02, trials, partial(trial, folder, 1.02)),
+            ("Equally fast", 1, equal_trials, partial(trial, folder, 1)),
+            ("Copies of one compiler", 1, copy_trials, partial(copies_trial, folder)),
+        )
+        for title, ratio, count, one_trial in kinds:
             started = time.monotonic()
-            if found := [trial(Path(scratch), ratio) for _ in range(count)]:
-                click.echo(f"{ratio:.2f}×, {(time.monotonic() - started) / count:.0f} s a trial:")
+            if found := [one_trial() for _ in range(count)]:
+                click.echo(f"{title}, {(time.monotonic() - started) / count:.0f} s a trial:")
                 click.echo("\n".join(summary(key, found) for key in found[0]))
                 met.append(meets_the_goal(ratio, found))
     if not all(met):

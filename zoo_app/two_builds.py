@@ -102,6 +102,9 @@ class Comparer:
         due = {name: work for name, (work, keys) in parts.items() if keys.intersection(self.timed)}
         figures: dict[str, Difference] = {}
         untimed = []
+        if due:
+            # An importer keeps part of its compiler in the file cache.
+            self.lab.end_warm_processes()
 
         def remind(seconds: float) -> None:
             logger.info("%s: timing in pairs (%.0f s so far)", new.result.case, seconds)

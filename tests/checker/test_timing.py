@@ -10,6 +10,7 @@ import pytest
 from zoo_checker.errors import Stopped
 from zoo_checker.results import Cost, Difference, Effect, Method
 from zoo_checker.timing.costs import dispatch_seconds, grown_parts, pass_seconds
+from zoo_checker.timing.file_cache import unshared_files
 from zoo_checker.timing.intervals import estimate, is_settled
 from zoo_checker.timing.pairs import Pairing, measure_until_sure
 
@@ -81,6 +82,26 @@ def test_a_stop_keeps_the_pairs_so_far():
     assert (found.change, found.pairs) == (Effect.UNSURE, 2)
     with pytest.raises(Stopped):
         measure_until_sure(pairing(lambda: 1, until_stopped), ["t"], 0.01, math.inf)
+
+
+def test_only_the_large_files_of_one_side_are_read_afresh(tmp_path):
+    for name, size in {"base": 2**20, "new": 2**20, "shared": 2**20, "script": 100}.items():
+        (tmp_path / name).write_bytes(bytes(size))
+    (tmp_path / "link").hardlink_to(tmp_path / "shared")
+    base, new = ("base", "shared", "script"), ("new", "link", "missing")
+    found = unshared_files(*([tmp_path / name for name in side] for side in (base, new)))
+    assert sorted(path.name for path in found) == ["base", "new"]
+
+
+def test_pairs_that_share_their_luck_with_the_files_count_once(tmp_path):
+    class TwoLanes(Pairing):
+        def one_round(self):
+            return [({"t": 1}, {"t": 2}), ({"t": 1}, {"t": 8})]
+
+    for files, pairs in (((), 2), ([tmp_path], 1)):
+        lanes = TwoLanes(None, None, Method.SHARED_CORE, 2, Event(), files)
+        found = measure_until_sure(lanes, ["t"], 0.01, 0)["t"]
+        assert (found.pairs, found.ratio) == (pairs, 4)
 
 
 def test_a_pass_is_known_under_either_name_and_a_pipeline_is_none():

@@ -10,11 +10,14 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
 from threading import Event
 from typing import Generic, TypeVar
 
 from zoo_checker.errors import Stopped
 from zoo_checker.results import Difference, Method
+from zoo_checker.timing.file_cache import read_afresh
 from zoo_checker.timing.intervals import estimate, is_settled
 
 Value = TypeVar("Value")
@@ -32,9 +35,12 @@ class Pairing(Generic[Value]):
     # How many pairs may run at once, each on a core of its own.
     lanes: int
     stop: Event
+    # The tools' files that the sides do not share.
+    files: Sequence[Path] = ()
 
     def one_round(self) -> list[tuple[Value, Value]]:
         """Returns base and new for each lane. Which of the two starts first is left to chance."""
+        read_afresh(self.files)
         sides = (self.base, self.new)
         if self.method is Method.ALTERNATING:
             found = {side: sides[side]() for side in random.sample((0, 1), 2)}
@@ -66,7 +72,9 @@ def measure_until_sure(
     try:
         while True:
             started = time.monotonic()
-            pairs += pairing.one_round()
+            lanes = pairing.one_round()
+            # They have had the same luck with the files, and so count as one pair.
+            pairs += [_mean_of(lanes)] if pairing.files else lanes
             for key in keys:
                 # A process can end before its memory is first looked at.
                 if values := [(a[key], b[key]) for a, b in pairs if a[key] and b[key]]:
@@ -78,3 +86,11 @@ def measure_until_sure(
         if not found:
             raise
     return found
+
+
+def _mean_of(lanes: Sequence[tuple[Figures, Figures]]) -> tuple[Figures, Figures]:
+    def mean(side: Sequence[Figures]) -> Figures:
+        values = {key: [figures[key] for figures in side] for key in side[0]}
+        return {key: geometric_mean(found) if all(found) else 0 for key, found in values.items()}
+
+    return mean([base for base, _ in lanes]), mean([new for _, new in lanes])

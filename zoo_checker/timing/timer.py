@@ -31,11 +31,12 @@ from zoo_checker.timing.costs import (
     grown_parts,
     pass_seconds,
 )
+from zoo_checker.timing.file_cache import forget, unshared_files
 from zoo_checker.timing.pairs import CAN_PIN, Figures, Pairing, Value, measure_until_sure
 from zoo_checker.toolchain.commands import MODULE_FILE, NO_THREADS
 from zoo_checker.toolchain.flags import values_of
 from zoo_checker.toolchain.latency import benchmark
-from zoo_checker.toolchain.locate import BENCHMARK, COMPILE
+from zoo_checker.toolchain.locate import BENCHMARK, COMPILE, Tools, compiler_libraries
 from zoo_checker.toolchain.tensor_files import PRINT_LAYOUTS
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.triage.lab import Examined
@@ -72,7 +73,7 @@ class PairTimer:
         # As many on both sides, so that the cold first call weighs the same.
         calls = max(1, round(_SECONDS_OF_CALLS / max(side[LATENCY] for side in first[0])))
         pairing = self._pairing(partial(_time_calls, f"{calls}x", method), method)
-        found = measure_until_sure(pairing, [LATENCY], self.risk, deadline)
+        found = self._measured(pairing, [LATENCY], _runtime_files, deadline)
         return self._explained(found, LATENCY, _dispatch_times)
 
     def compilation(self, deadline: float) -> dict[str, Difference]:
@@ -81,8 +82,22 @@ class PairTimer:
             return dict.fromkeys(keys, _EQUAL)
         method = self._method(all(f"--{NO_THREADS}" in _compile_flags(side) for side in sides))
         pairing = self._pairing(_time_compiler, method)
-        found = measure_until_sure(pairing, keys, self.risk, deadline)
+        found = self._measured(pairing, keys, _compiler_files, deadline)
         return self._explained(found, COMPILE_TIME, _pass_times)
+
+    def _measured(
+        self,
+        pairing: Pairing[Figures],
+        keys: Sequence[str],
+        files_of: Callable[[Tools], list[Path]],
+        deadline: float,
+    ) -> dict[str, Difference]:
+        files = unshared_files(files_of(self.base.tools), files_of(self.new.tools))
+        try:
+            return measure_until_sure(replace(pairing, files=files), keys, self.risk, deadline)
+        finally:
+            # Else a later check would seem to need more memory, having more of them at hand.
+            forget(files)
 
     def _method(self, is_single_threaded: bool) -> Method:
         shares = is_single_threaded and CAN_PIN and not self.alternates
@@ -111,6 +126,15 @@ class PairTimer:
                     profiles += pairing.one_round()
                 found[key] = structs.replace(whole, costs=grown_parts(profiles, whole))
         return found
+
+
+def _compiler_files(tools: Tools) -> list[Path]:
+    linker = tools.compiler.resolve().with_name("iree-lld")
+    return [tools.compiler, linker, *compiler_libraries(tools.compiler)]
+
+
+def _runtime_files(tools: Tools) -> list[Path]:
+    return [Path(tools.executable(BENCHMARK)[0])]
 
 
 def _compile_flags(side: Examined) -> Sequence[str]:

@@ -106,6 +106,10 @@ class Lab:
         """Removes what was downloaded for a case that will not be checked again."""
         self._transfers.release(case)
 
+    def end_warm_processes(self) -> None:
+        """They start again when they are needed."""
+        self._pool.close()
+
     def adopt(self, examined: Examined) -> Examined:
         """Makes further work on a case of another lab stop when this one does."""
         examined.bench.stop = self.stop
