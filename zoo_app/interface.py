@@ -23,8 +23,8 @@ from zoo_app.options import (
     CompareOptions,
     ReduceOptions,
     ReproduceOptions,
-    read_options,
 )
+from zoo_app.parsing import read_options
 from zoo_checker.errors import UsageError
 from zoo_checker.results import Result, Run
 

@@ -11,7 +11,8 @@ from report.history.store import History, StoredRun
 from report.repeating import installable, source_arguments
 from report.wording import build_name
 from zoo_app.ask import cases_called
-from zoo_app.options import CaseOptions, make_options, parse_flags
+from zoo_app.options import CaseOptions
+from zoo_app.parsing import make_options, parse_flags
 from zoo_checker.errors import SetupError
 from zoo_checker.results import COMPILE_ONLY, CaseId, Result, Run, Toolchain
 

@@ -22,7 +22,7 @@ from zoo_checker.triage.lab import Examined, Lab
 logger = logging.getLogger(__name__)
 
 TIMED = (LATENCY, COMPILE_TIME, COMPILE_MEMORY)
-_TIMES_THE_CHECK, _LEAST_SECONDS = 30, 60
+_TIMES_THE_CHECK, _LEAST_SECONDS = 30, 120
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from zoo_app.options import Options, keys_of, make_options
+from zoo_app.parsing import Options, keys_of, make_options
 from zoo_checker.config.declaring import Option, options_of
 from zoo_checker.config.value_types import Choice, Count, Location, Several, Switch, Text
 

@@ -8,7 +8,8 @@ import pytest
 
 from report.errors import ReportError
 from zoo_app.on_demand import OnDemand, make_plans
-from zoo_app.options import CaseOptions, CheckOptions, keys_of, make_options
+from zoo_app.options import CaseOptions, CheckOptions
+from zoo_app.parsing import keys_of, make_options
 from zoo_checker.config.declaring import options_of
 from zoo_checker.config.options import SelectionOptions
 from zoo_checker.config.patterns import unknown_key

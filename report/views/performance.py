@@ -31,7 +31,8 @@ class MeanRow:
 @dataclass(frozen=True)
 class Performance:
     means: list[MeanRow]
-    # Positions in the series: the previous build's last run, and the last run that is not recent.
+    # Positions in the series: the previous build's last run, and the first recent one, unless
+    # the series starts or ends with that.
     previous: int | None
     earlier: int | None
     # The recent steps, the largest first, each with the run that found it.
@@ -57,7 +58,7 @@ def performance_of(series: Series) -> Performance:
     return Performance(
         means=mean_rows(series),
         previous=headers.index(series.baseline) if series.baseline else None,
-        earlier=older - 1 if older else None,
+        earlier=older if older and recent[1:] else None,
         worse=[mover for mover in movers if mover[0].worse][:_MOST_MOVERS],
         better=[mover for mover in movers if not mover[0].worse][:_MOST_MOVERS],
     )

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from zoo_app.options import CheckOptions, read_options
+from zoo_app.options import CheckOptions
+from zoo_app.parsing import read_options
 from zoo_checker.config.declaring import Scope, options_of
 from zoo_checker.config.files import parse_configuration
 from zoo_checker.config.settings import Settings, flags_for, settings_from
