@@ -133,8 +133,8 @@ class FigureJudge(BuildJudge):
     def require_right_ends(self, good: Version, bad: Version) -> None:
         self.good = str(good)
         if (passes := self.passes(str(bad))) is not False:
-            said = "is not worse" if passes else "cannot be told to be worse"
-            raise SetupError(f"the {self.figure.title} {said} with {bad} than with {good}")
+            said = "is no worse" if passes else "cannot be told to be worse"
+            raise SetupError(f"{bad}, the bad one, {said} than {good} in {self.figure.title}")
         # Halfway, so that a lesser change on the way does not draw the search.
         whole = self._found[str(bad)].ratio
         self.ratio = self.ratio or (whole and sqrt(whole))

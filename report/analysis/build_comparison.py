@@ -132,7 +132,7 @@ def _exact(figure: Figure, base: float, new: float) -> Difference:
     ratio = new / base if base else None if new else 1
     moved = Effect.WORSE if new > base else Effect.BETTER
     if figure.concern is Concern.PERFORMANCE:
-        figure = replace(figure, ratio=min(figure.ratio, _FINEST_MARGIN))
+        figure = replace(figure, ratio=min(figure.ratio, _FINEST_MARGIN), slack=0.5)
     change = moved if figure.are_apart(base, new) else Effect.NONE
     return Difference(
         base=base, new=new, ratio=ratio, low=ratio, high=ratio, change=change, method=Method.EXACT

@@ -5,7 +5,9 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from report.analysis.figures import FIGURE_BY_KEY
 from report.history.comparison import entries_before
+from report.history.turns import last_step
 from report.views.folding import fold_series
 from report.views.performance import performance_of
 from tests.reporting.test_steps import CPU, MEASURED, nights, steps_by_night
@@ -119,6 +121,19 @@ def test_a_paired_step_names_its_build_and_its_passes_everywhere(cli):
         assert words in (cli.site / page).read_text()
     assert "&lt;b&gt;Fold 1 s" in (cli.site / "cases" / "s~a.html").read_text()
     assert "paired" not in cli("diff", "cpu-1", "cpu-0").out
+
+
+def test_bisect_takes_its_ends_from_the_last_step_of_the_figure(tmp_path):
+    creep = timed(10, dispatches=4, paired=paired(1, 1.05, Effect.WORSE))
+    values = [timed(10, dispatches=count) for count in (5, 6, 6, 4)]
+    history = history_of(tmp_path, *nights(CPU, [*values, creep]))
+
+    def ends(key):
+        turn = last_step(history, "cpu", "s/a", FIGURE_BY_KEY[key])
+        return turn and (turn.good.id, turn.bad.id)
+
+    found = [ends(key) for key in (CPU, "dispatches", "module_bytes")]
+    assert found == [("cpu-1", "cpu-4"), ("cpu-3", "cpu-2"), None]
 
 
 def means(tmp_path, *runs):

@@ -54,6 +54,15 @@ def test_backfill_then_bisect_finds_the_real_regression(cli, shared_workdir):
     assert "It fails in the oldest release too" in swapped.err
 
 
+def test_bisect_finds_the_release_that_changed_a_figure(cli, shared_workdir):
+    asked = ["bisect", "test_gemm_beta", "-w", shared_workdir, "--figure", "module_bytes"]
+    lines = cli(*asked, "--good", "3.14.0", "--bad", "3.10.0").out.splitlines()
+    assert lines[0] == "3.10.0: module size 9.48 kB -> 10.1 kB (1.064×): worse"
+    assert lines[-3:-1] == ["last bad: 3.10.0", "first good: 3.11.0"]
+    swapped = cli(*asked, "--good", "3.10.0", "--bad", "3.14.0")
+    assert "3.14.0, the bad one, is no worse than 3.10.0 in module size" in swapped.err
+
+
 def test_a_nightly_bisects_and_reduces_a_real_regression(cli, shared_workdir):
     ops = ["-s", "ops", "-w", shared_workdir, "-m", REGRESSED]
     cli(*ops, "--iree", "3.10.0")
