@@ -27,6 +27,8 @@ def test_compare_finds_a_planted_slowdown_and_the_dispatch_that_has_it(cli, buil
         assert (figures[key]["change"], figures[key]["method"]) == ("worse", "shared-core")
         assert figures[key]["ratio"] == pytest.approx(planted, rel=0.35)
         assert found["geometric_means"][key]["ratio"] == pytest.approx(figures[key]["ratio"], 1e-3)
+    # The compiler's, and not that of the script around it.
+    assert figures["compile_peak_memory"]["base"] > 50e6
     assert [cost["name"] for cost in figures["latency_seconds"]["costs"]] == ["matmul_64x64x64_f32"]
     assert "    matmul_64x64x64_f32 " in finished.out
     assert finished.status == 1

@@ -34,6 +34,8 @@ _DRAIN_CHUNKS = 32
 class Limits:
     seconds: float
     memory: int | None = None
+    # Whether the peak is looked for behind a wrapper script too, which costs more.
+    samples_children: bool = False
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,7 @@ class Child:
                     raise Stopped
                 if now >= limits.seconds:
                     return Cause.TIMEOUT
-                if self.meter.exceeds(limits.memory, now):
+                if self.meter.exceeds(limits.memory, now, samples_children=limits.samples_children):
                     return Cause.MEMORY
                 tick = min(max(_FIRST_TICK_SECONDS, now / _TICKS_PER_AGE), _LONGEST_TICK_SECONDS)
                 if not selector.get_map():

@@ -36,20 +36,23 @@ class Meter:
         return 0
 
     def resident_bytes(self, *, whole_tree: bool) -> int:
+        return sum(self._sizes(whole_tree=whole_tree))
+
+    def _sizes(self, *, whole_tree: bool) -> list[int]:
         """Finding the tree means reading every process of the machine."""
-        total = 0
+        sizes = []
         with suppress(psutil.Error):
             descendants = self._process.children(recursive=True) if whole_tree else ()
             for process in (self._process, *descendants):
                 with suppress(psutil.Error):
-                    total += process.memory_info().rss
-        return total
+                    sizes.append(process.memory_info().rss)
+        return sizes
 
-    def exceeds(self, limit: int | None, seconds: float) -> bool:
+    def exceeds(self, limit: int | None, seconds: float, *, samples_children: bool = False) -> bool:
         """Also takes the samples. Resident memory: a limit on address space makes false crashes."""
         if seconds >= self._next_sample:
             self._next_sample = seconds + _SAMPLE_SECONDS
-            self.peak_memory = max(self.peak_memory, self.resident_bytes(whole_tree=False))
+            self.peak_memory = max([self.peak_memory, *self._sizes(whole_tree=samples_children)])
         if seconds >= self._next_probe and (pace := PROBER.pace_beside(self._process)):
             self._next_probe = seconds + max(_PROBE_SECONDS, seconds / 20)
             self._paces.append(pace)

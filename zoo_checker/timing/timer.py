@@ -208,7 +208,9 @@ def _compile(side: Examined, *flags: str) -> Exit:
 def _run(side: Examined, command: Sequence[str]) -> Exit:
     bench, (tool, *arguments) = _patient(side), command
     argv = [*bench.tools.executable(tool), *arguments]
-    ended = run(argv, bench.limits, cwd=bench.folder, stop=bench.stop)
+    ended = run(
+        argv, replace(bench.limits, samples_children=True), cwd=bench.folder, stop=bench.stop
+    )
     if not ended.ok:
         raise NotChecked(Reason.TOOLCHAIN, f"{tool} failed: {ended.summary}")
     return ended
