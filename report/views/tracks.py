@@ -40,7 +40,7 @@ class Track:
     operators: tuple[str, ...] = ()
     source_arguments: tuple[str, ...] = ()
     # The last result with blockers, since a night may not get to every failing model.
-    searched: Result | None = None
+    searched: Result | None = field(default=None, kw_only=True)
     # Released fields. The first is the run since which every verdict has been a pass.
     passing_since: int | None = None
     has_failed: bool = False
