@@ -99,10 +99,10 @@ def test_every_mutation_of_the_outputs_fails(name, shared_workdir, monkeypatch, 
     request = Request(workdir=shared_workdir)
     setup = set_up(request)
     task = TaskMaker(request, setup).for_case(find_case(request, name))
-    really_run, applied = Workbench.run, []
+    really_run, applied = Workbench.attempt, []
 
-    def run_and_mutate(bench, command, product=None):
-        ended = really_run(bench, command, product)
+    def run_and_mutate(bench, command, *more):
+        ended = really_run(bench, command, *more)
         if command[0] == RUN:
             files = sorted(bench.folder.glob("set0_output_*.npy"))
             outputs = [np.load(file) for file in files]
@@ -118,7 +118,7 @@ def test_every_mutation_of_the_outputs_fails(name, shared_workdir, monkeypatch, 
         assert (sound.result.status, sound.result.verified) == (Status.PASSED, Verified.VALUES)
         # From here on, each look goes on from the module that was compiled.
         monkeypatch.setattr(lab, "new_folder", lambda: sound.bench.folder)
-        monkeypatch.setattr(Workbench, "run", run_and_mutate)
+        monkeypatch.setattr(Workbench, "attempt", run_and_mutate)
         task = replace(task, span=Span(first=Stage.RUN))
         for mutate in (lambda *_: False, *MUTATIONS * 5):
             result = lab.examine(task, setup.tools).result

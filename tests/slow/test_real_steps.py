@@ -29,9 +29,12 @@ def test_a_lower_optimization_level_under_the_same_name_is_found(cli, shared_wor
     for page in ("index.html", f"runs/{lower.run['id']}.html", f"cases/ops~{GEMM}.html"):
         assert "module size 10.3 kB" in (cli.site / page).read_text()
     assert cli("diff", "--json", "diff.json").status == 0
-    sizes = [run.results[GEMM]["module_bytes"] for run in (same, lower)]
+    before, after = (run.results[GEMM] for run in (same, lower))
+    assert (before["dispatches"], after["dispatches"]) == (1, 2)
+    keys = ("transient_memory", "device_peak_memory", "dispatches", "executables", "module_bytes")
     assert json.loads((cli.folder / "diff.json").read_text())["steps"] == [
-        {"case": f"ops/{GEMM}", "figure": "module_bytes", "before": sizes[0], "after": sizes[1]}
+        {"case": f"ops/{GEMM}", "figure": key, "before": before[key], "after": after[key]}
+        for key in keys
     ]
     assert cli(*check, "--iree-opt-level=O0").status == 1
 

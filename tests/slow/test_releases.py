@@ -36,12 +36,9 @@ def test_backfill_then_bisect_finds_the_real_regression(cli, shared_workdir):
     assert "1 regression since IREE 3.10.0" in (cli.site / "index.html").read_text()
 
     lines = cli("bisect", REGRESSED, *ops).out.splitlines()
-    assert [line.partition(":")[0] for line in lines[:-3]] == [
-        "3.10.0",
-        "3.14.0",
-        "3.12.0",
-        "3.13.0",
-    ]
+    tested = [line.partition(":")[0] for line in lines[:-3]]
+    # The two ends are checked at once.
+    assert (sorted(tested[:2]), tested[2:]) == (["3.10.0", "3.14.0"], ["3.12.0", "3.13.0"])
     assert lines[-3:-1] == ["last good: 3.12.0", "first bad: 3.13.0"]
     assert "iree/compare/2b05c5dbb2" in lines[-1]
     found = zoo_runner.bisect(

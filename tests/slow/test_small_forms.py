@@ -124,6 +124,7 @@ def test_dispatches_that_do_not_correspond(cli):
     assert "The folder dispatch runs it alone" in cli(*asked, "--good", "3.14.0").out
 
     # This build folds the only dispatch away.
+    miscompiling_toolchain(tools, early=True)
     compiler.write_text(
         compiler.read_text().replace("s/math.sin/math.cos/", "'s/return %y/return %x/'")
     )

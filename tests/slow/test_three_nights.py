@@ -113,7 +113,7 @@ def test_three_nights(team):
     stand_in_toolchain(team.folder / "real")
     team.compiler_of(2, breaks=CRASH, flakes=once)
     shards = [team.shard(1), team.shard(2)]
-    (issue,) = team.folder.glob("job */reproducers/cpu/zoo--breaks-*/issue.md")
+    (issue,) = team.folder.glob("job */reproducers/cpu/zoo--breaks-??????/issue.md")
     assert "Last good: `IREE 3.15.0rc20270101" in issue.read_text()
     status, summary, runs, site = team.record_and_publish(shards)
     assert (status, verdicts(runs, 2)) == (1, [crashed, "flaky", passed, passed])

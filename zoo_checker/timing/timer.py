@@ -173,9 +173,9 @@ def _patient(side: Examined) -> Workbench:
 def _time_calls(length: str, method: Method, side: Examined) -> Figures:
     bench = _patient(side)
     with locked(bench.device_lock) if bench.device_lock else nullcontext():
-        (call, *_), _ = benchmark(
-            bench, side.stages.run_command, [f"--benchmark_min_time={length}"]
-        )
+        # Several may run in one folder at once.
+        flags, file = [f"--benchmark_min_time={length}"], f"benchmark-{get_ident()}.json"
+        (call, *_), _ = benchmark(bench, side.stages.run_command, flags, file)
     if not (seconds := call.processor if method is Method.SHARED_CORE else call.wall):
         raise NotChecked(Reason.TOOLCHAIN, f"{BENCHMARK} gave no time")
     return {LATENCY: seconds}

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Sequence
 from statistics import fmean
-from threading import get_ident
 from typing import NamedTuple
 
 import msgspec
@@ -74,12 +73,11 @@ def _measured_once(bench: Workbench, command: Sequence[str]) -> Latency | None:
 
 
 def benchmark(
-    bench: Workbench, command: Sequence[str], flags: Sequence[str]
+    bench: Workbench, command: Sequence[str], flags: Sequence[str], file: str = "benchmark.json"
 ) -> tuple[list[CallTime], Exit]:
     """Times the call that a command of iree-run-module makes, once for each repetition."""
     call = [word for word in command[1:] if not word.startswith("--output")]
-    # Several may run in one folder at once.
-    report = bench.folder / f"benchmark-{get_ident()}.json"
+    report = bench.folder / file
     try:
         argv = [*bench.tools.executable(BENCHMARK), *call, *flags, f"--benchmark_out={report.name}"]
         ended = run(argv, bench.limits, cwd=bench.folder, stop=bench.stop)
