@@ -1,7 +1,7 @@
 """Finds runs by what a user calls them, and compares them through their standings."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
@@ -74,9 +74,8 @@ def compare_runs(
 ) -> Comparison:
     """Compares two runs, given as for `find_run`. Without `first`, with the runs before it."""
     if first is None:
-        found = against_predecessors(history, find_run(history, second, series_name))
-        before = history.standing(_earlier(history, found.run))
-        return replace(found, doubts=doubts_between(before, found.standing))
+        run = find_run(history, second, series_name)
+        return _against(history, _earlier(history, run), run, with_doubts=True)
     run = find_run(history, first, series_name or _series_with(history, first, second))
     return between(history, run, find_run(history, second, series_name or run.config.name))
 
@@ -184,12 +183,16 @@ def _standing_as_of(history: History, run: Run) -> Standing:
     return advance(history.standing(_earlier(history, run)), run, on_disk=is_large(run))
 
 
-def _against(history: History, earlier: list[StoredRun], run: Run) -> Comparison:
+def _against(
+    history: History, earlier: list[StoredRun], run: Run, *, with_doubts: bool = False
+) -> Comparison:
     before = history.standing(earlier)
     readable = [stored.header for stored in earlier if stored.path not in history.problems]
     baseline = readable[-1] if readable else None
     after = advance(before, run, on_disk=is_large(run))
-    return Comparison(baseline, run, diff(before, after, run), after, _warning(history, run))
+    doubts = doubts_between(before, after) if with_doubts else Doubts()
+    changes = diff(before, after, run)
+    return Comparison(baseline, run, changes, after, _warning(history, run), doubts)
 
 
 def _warning(history: History, run: Run) -> str | None:
