@@ -79,6 +79,7 @@ def benchmark(
     call = [word for word in command[1:] if not word.startswith("--output")]
     report = bench.folder / file
     try:
+        report.unlink(missing_ok=True)
         argv = [*bench.tools.executable(BENCHMARK), *call, *flags, f"--benchmark_out={report.name}"]
         ended = run(argv, bench.limits, cwd=bench.folder, stop=bench.stop)
         if ended.ok and (timings := _timings(report.read_bytes())):
