@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 FOLDER = ".index"
 _ROOT = Path(__file__).parents[2]
 _OUR_CODE = ("report", "site_templates", "zoo_checker/results")
-_LIBRARIES = ("jinja2", "msgspec", "numpy", "pandas", "plotly")
+_LIBRARIES = ("jinja2", "msgspec", "numpy", "plotly")
 # As JSON they are several times as quick as pickle's own way.
 _DECODERS = {kind: msgspec.json.Decoder(kind).decode for kind in (Result, RunHeader, Selection)}
 # The folder may come from a cache that others can write to, so only these can be unpickled.

@@ -16,15 +16,16 @@ from zoo_checker.results import CaseId, Result, TextId
 
 
 class PageCache:
-    def __init__(self, index: Index | None, site: Path) -> None:
-        self._index, self._site = index, site
+    def __init__(self, index: Index | None, site: Path, on_every_page: object) -> None:
+        self._index, self._site, self._on_every_page = index, site, on_every_page
         self._name = f"pages-{fingerprint(str(site.resolve()))}"
         self._earlier: dict[str, tuple[str, Stamp]] = (index and index.get(self._name)) or {}
         self._keys: dict[str, str] = {}
 
     def is_current(self, name: str, key: object) -> bool:
         """Whether the site's file was made for this key, and has not been touched since."""
-        self._keys[name], stamp = fingerprint(key), stamp_of(f"{self._site}/{name}")
+        self._keys[name] = fingerprint(self._on_every_page, key)
+        stamp = stamp_of(f"{self._site}/{name}")
         return bool(stamp) and self._earlier.get(name) == (self._keys[name], stamp)
 
     def save(self) -> None:

@@ -124,8 +124,12 @@ def publishing(folder: Path) -> Iterator[Publisher]:
         raise ReportError(f"cannot write the site in {folder}: {error.strerror}") from error
 
 
+def is_foreign(folder: Path, name: str) -> bool:
+    return (folder / name).exists() and name not in _manifest(folder)
+
+
 def refuse_foreign_front_page(folder: Path) -> None:
-    if (folder / FRONT_PAGE).exists() and FRONT_PAGE not in _manifest(folder):
+    if is_foreign(folder, FRONT_PAGE):
         raise _foreign(folder / FRONT_PAGE)
 
 

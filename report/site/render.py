@@ -14,12 +14,12 @@ from report.history.run_files import Stamp, stamp_of
 from report.history.store import History
 from report.site import script_data, urls
 from report.site.badges import badge_for
-from report.site.destination import FEED, SECTIONS, check_destination
+from report.site.destination import FEED, check_destination, section_pages
 from report.site.feed import feed_entries, urn
 from report.site.page_cache import PageCache, case_key, logs_of, operator_key, run_key
 from report.site.publish import FRONT_PAGE, Publisher, publishing
 from report.site.templating import compile_templates, environment
-from report.site.trends import load_validators, trend_figures
+from report.site.trends import trend_figures
 from report.views.case_page import case_sections
 from report.views.causes import forecast_of, root_causes
 from report.views.folding import fold_series
@@ -36,7 +36,6 @@ _LATEST_DATA = "data/latest.js"
 def warm_up() -> None:
     """Does beforehand what does not depend on history."""
     compile_templates()
-    load_validators()
 
 
 def render_site(
@@ -52,7 +51,7 @@ def render_site(
         assets = _write_assets(publisher)
         with without_collecting():
             folded = _folded(history)
-        _Site(history, folded, publisher, assets, folder, url).write(alias)
+        _Site(history, folded, publisher, assets, folder, url, alias).write()
     return folder.absolute() / FRONT_PAGE
 
 
@@ -77,7 +76,10 @@ class _Site:
         assets: dict[str, str],
         folder: Path,
         url: str | None,
+        alias: str | None,
     ) -> None:
+        self._alias = alias
+        self._sections = section_pages(folder, alias)
         self._history = history
         self._series = all_series
         self._publisher = publisher
@@ -85,14 +87,14 @@ class _Site:
         self._operators = operators_in(all_series)
         self._known_operators = {operator.name for operator in self._operators}
         self._is_indexed = history.index is not None and all(s.chain for s in all_series)
-        self._cache = PageCache(history.index if self._is_indexed else None, folder)
+        self._cache = PageCache(history.index if self._is_indexed else None, folder, self._sections)
         publisher.after_commit = self._cache.save
         self._texts: dict[TextId, Stamp] = {}
         self._logs = self._write_logs()
         shared = {
             "known_operators": self._known_operators,
             "all_series": all_series,
-            "sections": SECTIONS,
+            "sections": self._sections,
             "logs": self._logs,
             "address": urls.folder_url(url) if url else "",
         }
@@ -100,7 +102,7 @@ class _Site:
         # These name no data file, or every run would change them all.
         self._nested = environment("../", {**shared, "files": assets | {"latest": _LATEST_DATA}})
 
-    def write(self, alias: str | None) -> None:
+    def write(self) -> None:
         verdicts = overviews(self._series)
         causes = {series.name: root_causes(series) for series in self._series}
         front_page = _rendered(
@@ -113,13 +115,13 @@ class _Site:
         )
         content = b"".join(front_page)
         self._publisher.write(FRONT_PAGE, content)
-        if alias:
-            self._publisher.write(alias, content, may_replace=True)
+        if self._alias:
+            self._publisher.write(self._alias, content, may_replace=True)
         forecasts = {series.name: forecast_of(series) for series in self._series}
         self._page("causes.html", "causes.html", causes=causes, forecasts=forecasts)
         for name in ("runs.html", "compare.html", "cases.html", "trends.html"):
             self._page(name, name)
-        self._page("performance.html", "performance.html", performance_of=performance_of)
+        self._page(self._sections["performance"], "performance.html", performance_of=performance_of)
         self._write_runs()
         self._write_operators()
         self._write_badges(verdicts)

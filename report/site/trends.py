@@ -1,12 +1,13 @@
-"""Trend charts. They plot standings, so a run of a few cases makes no dip."""
+"""Trend charts. They plot standings, so a run of a few cases makes no dip.
+
+A chart is plain data for plotly.js, since loading plotly's classes would cost every run a second.
+"""
 
 import html
-import json
 from collections import Counter
+from collections.abc import Sequence
+from math import isnan
 from typing import Any
-
-import pandas as pd
-import plotly.graph_objects as go
 
 from report.analysis.counts import Counts
 from report.views.performance import MeanRow, mean_rows
@@ -15,6 +16,8 @@ from report.wording import COMPILED_NOT_RUN
 from zoo_checker.results import Stage, Status
 
 Figure = dict[str, Any]
+Line = dict[str, Any]
+Values = Sequence[float | None]
 
 # Colours are names from the style sheet; the page's script resolves them for light or dark.
 _STATUS_STYLES = {
@@ -27,27 +30,25 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
 _MAX_MARKED_RUNS = 60
 
 
-def load_validators() -> None:
-    """plotly does so for its first figure, which then takes as long as all the others."""
-    go.Figure([_nth_line(0, "", pd.Series([0]))], {"template": "none"}).to_json()
-
-
 def trend_figures(series: Series) -> dict[str, Figure]:
     """x is a run's position in the series: several runs may share one compiler date."""
     compile_only = series.latest.header.compile_only
-    counts = pd.DataFrame([vars(run.standing) for run in series.runs])
-    rates = pd.DataFrame([_rates(run, compile_only) for run in series.runs]).sort_index(axis=1)
-    stages = pd.DataFrame([_failures_by_stage(run) for run in series.runs]).fillna(0).astype(int)
+    counts = [vars(run.standing) for run in series.runs]
+    rates = [_rates(run, compile_only) for run in series.runs]
+    stages = [_failures_by_stage(run) for run in series.runs]
     status_lines = [
-        _line(COMPILED_NOT_RUN if name == "compiled" else name, counts[name], *style)
+        _line(COMPILED_NOT_RUN if name == "compiled" else name, values, *style)
         for name, style in _STATUS_STYLES.items()
-        if counts[name].any()
+        if any(values := [row[name] for row in counts])
     ]
-    rate_lines = [_nth_line(n, str(source), rates[source]) for n, source in enumerate(rates)]
+    rate_lines = [
+        _nth_line(n, source, [row.get(source) for row in rates])
+        for n, source in enumerate(sorted(set().union(*rates)))
+    ]
     stage_lines = [
-        _nth_line(n, stage.value, stages[stage.value])
+        _nth_line(n, stage.value, [row.get(stage.value, 0) for row in stages])
         for n, stage in enumerate(list(Stage)[1:])
-        if stage.value in stages
+        if any(stage.value in row for row in stages)
     ]
     means = mean_rows(series)
     return {
@@ -61,7 +62,8 @@ def trend_figures(series: Series) -> dict[str, Figure]:
 
 def _means(series: Series, rows: list[MeanRow]) -> Figure:
     lines = [
-        _nth_line(n, row.figure.title, pd.Series(row.ratios).round(4)) for n, row in enumerate(rows)
+        _nth_line(n, row.figure.title, [None if isnan(r) else round(r, 4) for r in row.ratios])
+        for n, row in enumerate(rows)
     ]
     # So that a flat line does not blow up its last digit.
     least_span = {"include": [0.95, 1.05]}
@@ -82,43 +84,45 @@ def _failures_by_stage(run: RunView) -> dict[str, int]:
     return dict(found)
 
 
-def _nth_line(position: int, name: str, values: "pd.Series[Any]") -> go.Scatter:
+def _nth_line(position: int, name: str, values: Values) -> Line:
     position %= len(_SYMBOLS)
     return _line(name, values, f"series-{position}", _SYMBOLS[position])
 
 
-def _line(name: str, values: "pd.Series[Any]", colour: str, symbol: str) -> go.Scatter:
-    return go.Scatter(
+def _line(name: str, values: Values, colour: str, symbol: str) -> Line:
+    return {
+        "type": "scatter",
         # Plotly reads labels as HTML.
-        name=html.escape(name, quote=False),
-        x=values.index.tolist(),
-        y=[None if pd.isna(value) else value for value in values.tolist()],
-        mode="lines+markers" if len(values) <= _MAX_MARKED_RUNS else "lines",
-        marker={"symbol": symbol, "size": 7},
-        meta={"colour": colour},
-    )
+        "name": html.escape(name, quote=False),
+        "x": list(range(len(values))),
+        "y": values,
+        "mode": "lines+markers" if len(values) <= _MAX_MARKED_RUNS else "lines",
+        "marker": {"symbol": symbol, "size": 7},
+        "meta": {"colour": colour},
+    }
 
 
-def _figure(series: Series, lines: list[go.Scatter], y_axis: dict[str, Any]) -> Figure:
-    changes = {n: run.suite_change for n, run in enumerate(series.runs) if run.suite_change}
-    if changes:
-        marks = go.Scatter(
-            name="suite changed",
-            x=list(changes),
-            y=[1] * len(changes),
-            yaxis="y2",
-            text=list(changes.values()),
-            hovertemplate="suite changed: %{text}<extra></extra>",
-            mode="markers",
-            marker={"symbol": "triangle-down", "size": 10},
-            meta={"colour": "warn"},
-        )
-        lines = [*lines, marks]
+def _figure(series: Series, lines: list[Line], y_axis: dict[str, Any]) -> Figure:
+    changes = {n: words for n, run in enumerate(series.runs) if (words := run.suite_change)}
+    marks = {
+        "type": "scatter",
+        "name": "suite changed",
+        "x": list(changes),
+        "y": [1] * len(changes),
+        "yaxis": "y2",
+        "text": list(changes.values()),
+        "hovertemplate": "suite changed: %{text}<extra></extra>",
+        "mode": "markers",
+        "marker": {"symbol": "triangle-down", "size": 10},
+        "meta": {"colour": "warn"},
+    }
     layout = {
-        "template": "none",
         "yaxis": y_axis,
         "yaxis2": {"overlaying": "y", "range": [0, 1.03], "visible": False, "fixedrange": True},
     }
-    figure: Figure = json.loads(go.Figure(lines, layout).to_json())
-    del figure["layout"]["template"]
-    return figure
+    return {"data": [*lines, marks] if changes else lines, "layout": layout}
+
+
+# A released name.
+def load_validators() -> None:
+    """Does nothing, as there is nothing to load."""

@@ -17,7 +17,7 @@ from report.site import tracks
 from report.site.render import render_site
 from tests.support.generated import generated_series
 from tests.support.histories import CRASH, DIAGNOSTIC, HOST, PASS, history_of, night
-from tests.support.site_files import contents
+from tests.support.site_files import broken_links, contents
 from zoo_checker.results import Target
 
 
@@ -75,6 +75,23 @@ def test_a_page_follows_what_other_cases_and_runs_do_to_it(tmp_path, answers):
             tmp_path / "history", night(number, results, host=HOST, **{"listing": "abcd", **fields})
         )
         answers()
+
+
+def test_the_performance_page_gives_way_to_a_name_that_the_user_has_taken(tmp_path, answers):
+    history, site = history_of(tmp_path / "history", night(0, {"a": PASS})), tmp_path / "site"
+    answers()
+    render_site(history, site, alias="performance.html")
+    assert (site / "performance.html").read_bytes() == (site / "index.html").read_bytes()
+    assert "<h1>Performance</h1>" in (site / "zoo-performance.html").read_text()
+    assert '"../zoo-performance.html"' in (site / "cases" / "s~a.html").read_text()
+    answers()
+
+    own = tmp_path / "own" / "performance.html"
+    own.parent.mkdir()
+    own.write_text("mine")
+    render_site(history, own.parent)
+    assert own.read_text() == "mine"
+    assert not broken_links(own.parent)
 
 
 def test_damage_to_the_index_the_site_or_history(tmp_path, answers, monkeypatch, dice):
