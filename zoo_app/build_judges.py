@@ -1,6 +1,6 @@
 """Tells good builds of IREE from bad ones, for one case: by its verdict, or by one figure."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import inf, sqrt
 
 from joblib import Parallel, delayed
@@ -61,7 +61,7 @@ class BuildJudge:
         return self._judged(result)
 
     def _subject(self, iree: str) -> CaseUnderTest:
-        subject = CaseUnderTest.of(replace(self.request, iree=iree, iree_source=None), self.case)
+        subject = CaseUnderTest.of(self.request.with_iree(iree), self.case)
         if not subject.task.target.device and not subject.task.settings.compile_only:
             raise SetupError("it has no device to run on; -C judges by compiling alone")
         return subject

@@ -16,17 +16,16 @@ from report.site.build_comparison import as_page
 from report.wording import counted
 from zoo_app.from_history import with_recorded_build
 from zoo_app.observer import NOBODY, Observer
-from zoo_app.one_case import CaseUnderTest, open_lab
+from zoo_app.one_case import Build, open_lab
 from zoo_app.options import CONCERNS, CompareOptions
 from zoo_app.outputs import require_writable_files
 from zoo_app.requesting import single_request
 from zoo_app.two_builds import TIMED, Comparer
 from zoo_checker.errors import SetupError, Stopped
-from zoo_checker.execution.plan import TaskMaker, choose_cases
-from zoo_checker.execution.request import Request, set_up
+from zoo_checker.execution.plan import choose_cases
+from zoo_checker.execution.request import Request
 from zoo_checker.processes.deadline import calling_at
 from zoo_checker.results import COMPILE_MEMORY, COMPILE_TIME, LATENCY
-from zoo_checker.sources.case import Case
 
 logger = logging.getLogger(__name__)
 
@@ -42,23 +41,16 @@ class CompareReport:
     interruption: KeyboardInterrupt | None
 
 
-class _Build:
+class _Side(Build):
     def __init__(
         self, common: Request, iree: str | None, compile_args: tuple[str, ...], history: History
     ) -> None:
-        request = replace(common, iree=iree, iree_source=None) if iree else common
+        request = common.with_iree(iree)
         if compile_args:
             words = (*request.flags.get("compile_args", ()), *compile_args)
             request = replace(request, flags={**request.flags, "compile_args": words})
-        self._request = with_recorded_build(request, history)
-        self._setup = set_up(self._request)
-        self._tasks = TaskMaker(self._request, self._setup)
-        self.side = Side(
-            self._setup.toolchain, self._setup.target, self._request.iree, compile_args
-        )
-
-    def for_case(self, case: Case) -> CaseUnderTest:
-        return CaseUnderTest(self._request, self._setup, self._tasks.for_case(case))
+        super().__init__(with_recorded_build(request, history))
+        self.side = Side(self.setup.toolchain, self.setup.target, self.request.iree, compile_args)
 
 
 def compare(
@@ -72,8 +64,8 @@ def compare(
     cases = sorted((case for case in selection.cases if not case.exclusion), key=lambda c: c.id)
     if not cases:
         raise SetupError("every case of the selection is skipped, so there is nothing to compare")
-    base = _Build(request, options.base, options.base_args, history)
-    new = _Build(request, options.new, options.new_args, history)
+    base = _Side(request, options.base, options.base_args, history)
+    new = _Side(request, options.new, options.new_args, history)
     if base.side == new.side:
         logger.warning("Both sides are the same; --base, --new and their -args make them differ")
     logger.info("Comparing %s", counted(len(cases), "case"))

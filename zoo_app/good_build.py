@@ -31,9 +31,7 @@ class GoodBuild:
     compile_args: Sequence[str] = ()
 
     def for_case(self, bad: CaseUnderTest) -> CaseUnderTest:
-        request = bad.request
-        if self.iree:
-            request = replace(request, iree=self.iree, iree_source=None)
+        request = bad.request.with_iree(self.iree)
         if self.compile_args:
             flags = {k: v for k, v in request.flags.items() if k not in _OF_THE_TARGET}
             request = replace(request, flags=flags | {"compile_args": tuple(self.compile_args)})

@@ -23,8 +23,7 @@ class CaseUnderTest:
 
     @staticmethod
     def of(request: Request, case: Case) -> "CaseUnderTest":
-        setup = set_up(request)
-        return CaseUnderTest(request, setup, TaskMaker(request, setup).for_case(case))
+        return Build(request).for_case(case)
 
     def examine(self, lab: Lab, task: Task | None = None) -> Examined:
         """Checks the case, or `task` in its place. Raises SetupError if there is no verdict."""
@@ -32,6 +31,17 @@ class CaseUnderTest:
         if examined.result.status is Status.ERROR:
             raise SetupError(f"{self.task.case.id} cannot be checked: {examined.result.message}")
         return examined
+
+
+class Build:
+    """A request whose IREE has been found. Making one raises SetupError if it cannot be had."""
+
+    def __init__(self, request: Request) -> None:
+        self.request, self.setup = request, set_up(request)
+        self._tasks = TaskMaker(request, self.setup)
+
+    def for_case(self, case: Case) -> CaseUnderTest:
+        return CaseUnderTest(self.request, self.setup, self._tasks.for_case(case))
 
 
 @contextmanager

@@ -2,16 +2,15 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from report.repeating import build_argument
 from report.wording import build_name, counted
-from zoo_app.one_case import CaseUnderTest
+from zoo_app.one_case import Build, CaseUnderTest
 from zoo_app.pairing import DuePair
 from zoo_app.two_builds import TIMED, Comparer
 from zoo_checker.errors import SetupError
-from zoo_checker.execution.plan import TaskMaker
-from zoo_checker.execution.request import Request, Setup, set_up
+from zoo_checker.execution.request import Request, Setup
 from zoo_checker.execution.task import Task
 from zoo_checker.results import Paired, RunHeader
 from zoo_checker.triage.lab import Lab
@@ -26,7 +25,7 @@ class Retimer:
     request: Request
     setup: Setup
     cases: int
-    _builds: dict[object, tuple[Request, Setup] | None] = field(default_factory=dict)
+    _builds: dict[object, Build | None] = field(default_factory=dict)
 
     def against(self, earlier: RunHeader, task: Task, deadline: float) -> Paired | None:
         """None if that build cannot be had, or nothing could be timed."""
@@ -35,7 +34,7 @@ class Retimer:
             self._builds[identity] = self._build_of(earlier)
         if not (build := self._builds[identity]):
             return None
-        base = CaseUnderTest(*build, TaskMaker(*build).for_case(task.case))
+        base = build.for_case(task.case)
         new = CaseUnderTest(self.request, self.setup, task)
         comparer = Comparer(self.lab, TIMED, self.cases, self.request.jobs or 1)
         found = comparer.compare(base, new, latest=deadline)
@@ -45,16 +44,16 @@ class Retimer:
         times = {key: found.figures[key] for key in TIMED if key in found.figures}
         return Paired(*identity, times) if times else None
 
-    def _build_of(self, run: RunHeader) -> tuple[Request, Setup] | None:
-        request = replace(self.request, iree=build_argument(run), iree_source=None)
+    def _build_of(self, run: RunHeader) -> Build | None:
         try:
-            setup = set_up(request)
-            if not _is_build_of(setup, run):
-                raise SetupError(f"{request.iree} is now {build_name(setup.toolchain)}")
+            build = Build(self.request.with_iree(build_argument(run)))
+            if not _is_build_of(build.setup, run):
+                now = build_name(build.setup.toolchain)
+                raise SetupError(f"{build.request.iree} is now {now}")
         except SetupError as trouble:
             logger.warning("Nothing is timed with %s: %s", build_name(run.toolchain), trouble)
             return None
-        return request, setup
+        return build
 
 
 def _is_build_of(setup: Setup, run: RunHeader) -> bool:

@@ -17,9 +17,7 @@ from zoo_checker.results import (
     Target,
     Toolchain,
 )
-
-# For the size of a module, which history watches more loosely.
-_FINEST_MARGIN = 1.02
+from zoo_checker.results.differences import RESOLUTION
 
 
 @dataclass(frozen=True)
@@ -132,7 +130,8 @@ def _exact(figure: Figure, base: float, new: float) -> Difference:
     ratio = new / base if base else None if new else 1
     moved = Effect.WORSE if new > base else Effect.BETTER
     if figure.concern is Concern.PERFORMANCE:
-        figure = replace(figure, ratio=min(figure.ratio, _FINEST_MARGIN), slack=0.5)
+        # History watches the size of a module more loosely.
+        figure = replace(figure, ratio=min(figure.ratio, RESOLUTION), slack=0.5)
     change = moved if figure.are_apart(base, new) else Effect.NONE
     return Difference(
         base=base, new=new, ratio=ratio, low=ratio, high=ratio, change=change, method=Method.EXACT

@@ -183,13 +183,15 @@ class Sampler:
     def __init__(self, run: RunHeader) -> None:
         self._kind = run.host.kind if run.host else None
         self._jobs = run.host.jobs if run.host else 0
-        self._compiler = crc32(repr((run.toolchain.identity, setup_words(run))).encode())
+        words = setup_words(run)
+        self._compiler = crc32(repr((run.toolchain.identity, words)).encode())
         # A CPU's model is a flag like any other, but another GPU is another machine.
         target = run.target
         self._gpu = (target.device_chip or target.chip) if target and target.accelerator else None
         self._machine = run.host.machine if run.host else None
-        words = " ".join(setup_words(run))
-        self._is_for_this_cpu = bool(re.search(r"(?:^|[= ])(?:host|native)(?: |$)", words))
+        self._is_for_this_cpu = bool(
+            re.search(r"(?:^|[= ])(?:host|native)(?: |$)", " ".join(words))
+        )
 
     def extended(self, recent: Recent, result: Result) -> Recent:
         if self._kind is None or result.module_bytes is None:

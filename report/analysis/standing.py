@@ -68,8 +68,7 @@ def entries_after(standing: Standing, run: Run) -> Iterator[tuple[CaseId, Entry]
         earlier, origin = standing.get(case) or departed.get(case), origins.get(case)
         if result.is_verdict:
             recent = sampler.extended(earlier.recent if earlier else b"", result)
-            is_paired = earlier and earlier.result.paired
-            verdict = _with_pairs(earlier, result, header) if earlier and is_paired else result
+            verdict = _with_pairs(earlier, result, header) if earlier else result
             yield case, after_verdict(earlier, verdict, origin, header, recent)
         elif result.status is Status.SKIPPED:
             yield case, after_skip(earlier, result, origin)
@@ -83,9 +82,9 @@ def entries_after(standing: Standing, run: Run) -> Iterator[tuple[CaseId, Entry]
 
 def _with_pairs(earlier: Entry, result: Result, run: RunHeader) -> Result:
     """What pairs have shown of a build still holds when a case is checked again with it."""
-    first = earlier.verdict_run
-    is_rerun = first and first.toolchain.identity == run.toolchain.identity
-    if not (first and is_rerun) or setup_change(first, run) or result.paired:
+    if result.paired or not earlier.result.paired or not (first := earlier.verdict_run):
+        return result
+    if first.toolchain.identity != run.toolchain.identity or setup_change(first, run):
         return result
     is_alike = result.status is Status.PASSED and result.digest == earlier.result.digest
     return replace(result, paired=earlier.result.paired) if is_alike else result

@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec import structs
 
 from zoo_checker.config.configuration import Configuration
 from zoo_checker.config.series import check_name, series_config
@@ -66,6 +66,10 @@ class Request:
     def benchmarks(self) -> bool:
         return self.benchmark or self.config.benchmark
 
+    def with_iree(self, iree: str | None) -> "Request":
+        """None keeps this one's."""
+        return replace(self, iree=iree, iree_source=None) if iree else self
+
     def arguments(self) -> tuple[str, ...]:
         """Returns the flags that check any one case again in the same way."""
         first = self.span.first if self.span and self.span.skips(Stage.IMPORT) else None
@@ -105,7 +109,7 @@ def set_up(request: Request) -> Setup:
     # A configuration's name stands for what the file says, and not for a route added to it.
     added = () if "name" in request.flags else settings_from([request.flags]).route
     series = series_config(settings, target, added)
-    series = replace(series, digest=request.config.digest(request.flags))
+    series = structs.replace(series, digest=request.config.digest(request.flags))
     return Setup(tools, toolchain, target, series, _other_importers(settings))
 
 

@@ -9,6 +9,8 @@ LATENCY, COMPILE_TIME, COMPILE_MEMORY = (
     "compile_cpu_seconds",
     "compile_peak_memory",
 )
+# "No change" means less than this.
+RESOLUTION = 1.02
 
 
 class Effect(StrEnum):

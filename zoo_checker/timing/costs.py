@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from statistics import median
 
 from zoo_checker.results import Cost, Difference
+from zoo_checker.toolchain.latency import SECONDS_IN
 
 # Seconds by name.
 Parts = Mapping[str, float]
@@ -15,7 +16,6 @@ PASS_TIMES = ("--mlir-timing", "--mlir-timing-display=list")
 _DISPATCH = re.compile(r"^ *(?:host_execute|dispatch) (\S+) +count=\d+ total=([\d.]+) (\w+)", re.M)
 # One more dispatch renumbers all the later ones, so they are known by what they do.
 _NUMBERING = re.compile(r".*dispatch_\d+_")
-_SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 # With threads there are two columns, and the first is the processor's time.
 _PASS = re.compile(r"^ *([\d.]+) \( *[\d.]+%\)(?: +[\d.]+ \( *[\d.]+%\))? +(.+)$", re.MULTILINE)
 # Their time is that of the passes inside them.
@@ -31,7 +31,7 @@ _LEAST_SHARE, _LEAST_GROWTH = 0.1, 1.03
 def dispatch_seconds(output: str) -> Parts:
     found: dict[str, float] = defaultdict(float)
     for name, number, unit in _DISPATCH.findall(output):
-        found[_NUMBERING.sub("", name)] += float(number) * _SECONDS.get(unit, 0)
+        found[_NUMBERING.sub("", name)] += float(number) * SECONDS_IN.get(unit, 0)
     return found
 
 

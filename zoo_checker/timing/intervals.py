@@ -9,11 +9,10 @@ from math import exp, inf, log, sqrt
 from statistics import fmean, geometric_mean, pstdev
 
 from zoo_checker.results import Difference, Effect, Method
+from zoo_checker.results.differences import RESOLUTION
 
 # The chance that any interval of one comparison misses its true ratio.
 RISK = 0.01
-# "No change" means less than this.
-RESOLUTION = 1.02
 # A change is called one from the first ratio on, once the interval clears the second. Builds that
 # do the same work can differ by less, through the layout of their code alone.
 _LEAST_CHANGE, _LEAST_BOUND = 1.01, 1.005

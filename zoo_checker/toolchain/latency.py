@@ -16,7 +16,7 @@ from zoo_checker.toolchain.workbench import Workbench
 _FLAGS = ("--benchmark_repetitions=5", "--benchmark_min_time=0.04s")
 _SUSPICIOUS_RATIO = 1.1
 _MOST_TRIES = 5
-_SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+SECONDS_IN = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
 class Latency(NamedTuple):
@@ -97,7 +97,7 @@ def _timings(content: bytes) -> list[CallTime]:
         CallTime(timing.real_time * unit, timing.cpu_time * unit)
         for timing in msgspec.json.decode(content, type=_Report).benchmarks
         if timing.run_type == "iteration" and not timing.error_occurred
-        for unit in [_SECONDS[timing.time_unit]]
+        for unit in [SECONDS_IN[timing.time_unit]]
     ]
 
 
