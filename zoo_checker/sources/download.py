@@ -4,6 +4,7 @@ import logging
 import ssl
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from http import HTTPStatus
 from pathlib import Path
 from threading import Event
@@ -49,6 +50,10 @@ class Downloader:
     first_pause: float = 0.5
     stall_seconds: float = 30
     health: MirrorHealth = field(default_factory=MirrorHealth)
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        return ssl.create_default_context()
 
     def download(
         self, remote: RemoteArchive, destination: Path, *, has_fallback: bool = False
@@ -125,7 +130,7 @@ class Downloader:
                 headers=headers,
                 follow_redirects=True,
                 timeout=self.stall_seconds,
-                verify=ssl.create_default_context(),
+                verify=self._tls,
             ) as response:
                 _check_status(response, part)
                 self._receive(response, remote, part)
