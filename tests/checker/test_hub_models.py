@@ -6,6 +6,7 @@ import os
 import pytest
 
 from tests.support.cli import verdict
+from tests.support.servers import refusing_hub
 from zoo_checker.errors import SetupError
 from zoo_checker.frontends.hub import kept_exports
 from zoo_checker.frontends.hub.kept_exports import KeptExports
@@ -51,6 +52,17 @@ def test_neither_route_removes_the_others_cases_from_history(listed):
 def test_pickled_weights_are_refused(listed):
     with pytest.raises(SetupError, match="nor safetensors"):
         listed("", ("config.json", "pytorch_model.bin"))
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("gated", "it is gated; with access"), ("gone", "no such repository")]
+)
+def test_a_repository_that_the_hub_refuses(cli, name, cause):
+    with refusing_hub(cli.folder / "hub") as env:
+        finished = cli("-s", f"hf:o/{name}", env=env)
+    assert finished.status == 2
+    assert cause in finished.err
+    assert "HF_TOKEN" in finished.err
 
 
 def test_modern_is_listed_offline_and_a_case_names_the_extra(cli):

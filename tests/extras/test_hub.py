@@ -10,6 +10,7 @@ from pathlib import Path
 import onnx
 
 from tests.support.cli import verdict
+from tests.support.servers import refusing_hub
 
 PASSED = "passed:verify"
 SOUND = ("head/model", "llama/prompt", "llama/step", "t5/encoder", "t5/decoder")
@@ -72,3 +73,13 @@ def test_a_real_timm_model_with_other_settings(cli):
     assert (verdict(result), result["dimensions"]) == (PASSED, {"batch_size": 1})
     pinned = f"hf:timm/resnet18.a1_in1k@{result['revision']}:*.safetensors"
     assert source["arguments"] == ["-s", pinned]
+
+
+def test_a_gated_and_a_missing_model_of_the_suite_are_errors_that_say_so(cli):
+    with refusing_hub(cli.folder / "hub") as env:
+        results = cli("-s", "modern", "-m", "*resnet18*", "-m", "*dinov2*", env=env).run["results"]
+    assert [verdict(result) for result in results] == ["error:fetch:download"] * 2
+    assert [result["message"].partition(";")[0] for result in results] == [
+        "facebook/dinov2-small is missing or private",
+        "timm/resnet18.a1_in1k is gated",
+    ]

@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from tests.support.cli import ROOT, needs, verdict
-from tests.support.models import passing_files, tar_bytes, unary
+from tests.support.models import passing_files, tar_bytes, unary, write_passing_case
 from tests.support.servers import commit, git, mirror, pointer_to
 from tests.support.stand_ins import stand_in_toolchain, write_script
 
@@ -144,6 +144,17 @@ def test_three_nights(team):
     assert len(list(machine.glob("history/cpu/*"))) == 4
     assert git(team.remote, "rev-parse", "history") == tip
     assert git(team.remote, "ls-tree", "--name-only", "main") == "README.md"
+
+
+def test_a_pull_request_is_compared_with_the_recorded_build(cli):
+    write_passing_case(cli.folder / "m" / "a", name="steady")
+    cli("--config", "cpu", "-s", "m")
+    new = stand_in_toolchain(cli.folder / "new", compile_faults={"steady": CRASH})
+    (step,) = (s["run"] for s in PULL_REQUEST["judge"]["steps"] if s.get("name") == "Compare")
+    finished = cli(*shlex.split(step.replace("smoke", "m").replace("$NEW_IREE", str(new)))[1:])
+    assert finished.status == 1
+    assert "`m/a`" in (cli.folder / "comparison.md").read_text()
+    assert "SIGSEGV" in (cli.folder / "comparison.html").read_text()
 
 
 def test_the_jobs_fit_together():

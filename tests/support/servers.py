@@ -1,6 +1,7 @@
 """A mirror and a git repository on this machine."""
 
 import hashlib
+import json
 import socket
 import subprocess
 import threading
@@ -54,12 +55,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def mirror(files, faults=(), tls=None):
+def mirror(files, faults=(), tls=None, handler=_Handler):
     """Each request takes the next fault: a status, "cut", "stall", "wrong" or "ignore-range".
 
     A fault may also be a status with its headers, and a file may be a status.
     """
-    server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
     server.files, server.faults, server.requests = files, list(faults), []
     server.authorizations = []
     server.closing, server.stalls_ended = threading.Event(), 0
@@ -128,3 +129,28 @@ def commit(folder, files, message="Change files"):
     git(folder, "add", "-A")
     git(folder, "commit", "-q", "--allow-empty", "-m", message)
     return git(folder, "rev-parse", "HEAD")
+
+
+class _HubHandler(_Handler):
+    """As the Hub treats a gated repository: it lists the files, and refuses each."""
+
+    def do_GET(self):
+        if "/gated" not in self.path and "/timm/" not in self.path:
+            self._head(401, **{"X-Error-Code": "RepoNotFound"})
+        elif self.path.startswith("/api/"):
+            names = ("config.json", "model.safetensors")
+            tree = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in names]
+            about = {"id": "o/gated", "sha": "c0" * 20, "siblings": [{"rfilename": names[0]}]}
+            self._send(json.dumps(tree if "/tree/" in self.path else about).encode(), None)
+        else:
+            self._head(401, **{"X-Error-Code": "GatedRepo"})
+
+    def do_HEAD(self):
+        self.do_GET()
+
+
+@contextmanager
+def refusing_hub(home):
+    """Yields the environment in which `o/gated` and timm's models are gated, and others missing."""
+    with mirror({}, handler=_HubHandler) as server:
+        yield {"HF_ENDPOINT": server.url, "HF_HOME": str(home), "HF_TOKEN": ""}
