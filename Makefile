@@ -79,4 +79,6 @@ $(EXTRAS_READY): pyproject.toml requirements.txt tests/constraints.txt
 	# Without torchvision, which Zoo Runner does not use, and which needs another build of PyTorch.
 	$(EXTRAS)/bin/pip $(FOR_TESTS) --no-deps timm
 	$(EXTRAS)/bin/pip $(FOR_TESTS) --no-deps --upgrade --target $(EXTRAS)/torch-mlir torch-mlir
+	# Else each of the tests' workers would compile these libraries, all at the same time.
+	$(EXTRAS)/bin/python -c 'import zoo_checker.frontends.hub.preload, iree.turbine.aot'
 	touch $@

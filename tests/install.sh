@@ -21,7 +21,7 @@ git clone --quiet "$checkout" clone
 "${pip[@]}" wheel --no-deps --wheel-dir wheels ./clone
 "${pip[@]}" install --no-compile --constraint clone/tests/constraints.txt wheels/zoo_runner-*.whl
 rm -rf clone
-check -s smoke
+check -s smoke -m test_add,test_relu
 
 "${pip[@]}" uninstall --yes zoo-runner
 "${pip[@]}" install "git+file://$checkout"

@@ -28,6 +28,7 @@ def compared(cli, *arguments):
 
 
 def test_exact_figures_repeat_and_leave_the_module_and_the_commands_alone(cli):
+    cli.compiles_afresh = True
     write_model(cli.folder / "m" / "a")
     first, second = (cli("-s", "m").results["a"] for _ in range(2))
     assert [first[key] for key in EXACT] == [second[key] for key in EXACT]

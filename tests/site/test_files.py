@@ -67,7 +67,13 @@ def test_badges(site, series, message):
     assert message in ElementTree.parse(site / "badges" / f"{series}.svg").getroot().itertext()
 
 
-@given(st.lists(st.text("aA/~.-_ é\0") | st.text(min_size=200), min_size=2, unique=True))
+@given(
+    st.lists(
+        st.text("aA/~.-_ é\0") | st.text(min_size=1).map(lambda text: text * 200),
+        min_size=2,
+        unique=True,
+    )
+)
 def test_every_name_gets_a_safe_file_name_of_its_own(names):
     slugs = [slug(name) for name in names]
     assert len({name.lower() for name in slugs}) == len(names)

@@ -5,12 +5,14 @@ import shutil
 
 import numpy as np
 import onnx
+import pytest
 from onnx import helper
 
 from tests.support.cli import verdict
 from tests.support.models import model_of, value
 
 MINILM = "hf:Xenova/all-MiniLM-L6-v2"
+SIZES = ("--dim", "sequence_length=128", "--dim", "batch_size=2")
 
 
 def test_minilm_online_and_then_offline(cli):
@@ -27,18 +29,25 @@ def test_minilm_online_and_then_offline(cli):
     edited = cli("-s", f"{MINILM}:model.onnx", "--from", "compile", env=home)
     assert (count, edited.summary) == (6, "Total:1 Skipped:0 Passed:0 Failed:1")
 
-    online = cli("-s", MINILM, "--dim", "sequence_length=128", "--dim", "batch_size=2", env=home)
+    online = cli("-s", MINILM, "--until", "import", env=home)
+    assert online.summary == "Total:2 Skipped:0 Passed:2 Failed:0"
     # Only what -k asked for stays in the cache.
     assert [file.name for file in (cli.folder / "hub").rglob("*.onnx")] == ["model.onnx"]
     assert not list(cli.workdir.glob("runs/*"))
-    (source,) = online.run["sources"]
-    whole, quantized = online.run["results"]
+
+    (commit,) = (folder.name for folder in cli.folder.glob("hub/hub/*/snapshots/*"))
+    again = cli("-s", f"{MINILM}@{commit}:model.onnx", *SIZES, env=offline)
+    (source,), (whole,) = again.run["sources"], again.run["results"]
     assert (whole["case"], len(source["revision"])) == ("hf/Xenova/all-MiniLM-L6-v2/onnx/model", 40)
     assert (verdict(whole), whole["dimensions"]["sequence_length"]) == ("passed:verify", 128)
-    assert verdict(quantized) == "passed:verify"
-    assert quantized["rounding"]["piece_error"] < 1e-5 < 1e-2 < quantized["rounding"]["error"]
-    again = cli("-s", f"{MINILM}@{source['revision']}:model.onnx", "-C", env=offline)
-    assert again.summary == "Total:1 Skipped:0 Passed:1 Failed:0"
+
+
+@pytest.mark.long
+def test_minilm_in_int8_passes_by_its_pieces(cli):
+    home = {"HF_HOME": str(cli.folder / "hub")}
+    (result,) = cli("-s", f"{MINILM}:model_quantized.onnx", *SIZES, env=home).run["results"]
+    assert verdict(result) == "passed:verify"
+    assert result["rounding"]["piece_error"] < 1e-5 < 1e-2 < result["rounding"]["error"]
 
 
 def test_a_model_of_over_2_gib(cli):

@@ -11,6 +11,7 @@ GEMM = "test_gemm_linear_vector_no_bias_expanded"
 
 
 def test_a_lower_optimization_level_under_the_same_name_is_found(cli, shared_workdir):
+    cli.compiles_afresh = True
     check = ["-s", "ops", "-m", GEMM, "-w", shared_workdir, "--name", "cpu"]
     check += ["--fail-on", "performance", "--markdown", "summary.md", "-c"]
     first, same = (cli(*check, "--iree-opt-level=O3") for _ in "12")

@@ -71,15 +71,17 @@ class Cli:
         self.history = folder / "history"
         self.site = folder / "public"
         self.workdir = folder / "cache" / "zoo-runner"
+        # For a test that is about whether the compiler does the same twice.
+        self.compiles_afresh = False
 
     def __call__(self, *arguments, env=None):
         """In this process, unless it needs an environment of its own."""
         if env is not None:
             return self.finish(self.start(*arguments, env=env))
         self._runs_before = self.run_files()
-        return self._finished(
-            *run_here(list(map(str, arguments)), self.folder, self.workdir.parent)
-        )
+        words, cache = list(map(str, arguments)), self.workdir.parent
+        ended = run_here(words, self.folder, cache, compiles_afresh=self.compiles_afresh)
+        return self._finished(*ended)
 
     def start(self, *arguments, env=None, under=()):
         self._runs_before = self.run_files()

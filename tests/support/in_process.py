@@ -9,12 +9,14 @@ import pytest
 
 import zoo_app.backfill
 import zoo_app.interface  # noqa: F401 - before WarmPool is patched, or they would keep the patch
+from tests.support import compile_once
 from zoo_app import LOGGERS
 from zoo_checker.processes.warm import WarmPool
 from zoo_cli.main import run
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 POOL_MAKERS = ("zoo_checker.processes.warm", "zoo_checker.triage.lab", "zoo_app.check")
+COMPILING = ("zoo_checker.toolchain.workbench", "zoo_checker.toolchain.probe")
 
 
 class LastingPool(WarmPool):
@@ -30,7 +32,7 @@ class LastingPool(WarmPool):
 POOL = LastingPool()
 
 
-def run_here(arguments, folder, cache):
+def run_here(arguments, folder, cache, *, compiles_afresh=False):
     """Returns the exit status, stdout and stderr, and leaves this process as it was."""
     out, err = io.StringIO(), io.StringIO()
     handlers = {number: signal.getsignal(number) for number in SIGNALS}
@@ -40,6 +42,8 @@ def run_here(arguments, folder, cache):
         patch.setattr("sys.argv", ["zoo_runner.py", *arguments])
         for module in POOL_MAKERS:
             patch.setattr(f"{module}.WarmPool", lambda: POOL)
+        for module in () if compiles_afresh else COMPILING:
+            patch.setattr(f"{module}.run", compile_once.run)
         for logger in levels:
             patch.setattr(logger, "handlers", [])
         try:
