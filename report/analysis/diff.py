@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from report.analysis.changes import Kind, compare_verdicts, outline
+from report.analysis.changes import Kind, compare_verdicts, gist, outline
 from report.analysis.standing import Entry, Standing, departed_from
 from report.analysis.steps import Step, by_importance, steps_between
 from zoo_checker.results import CaseId, Result, Run, Status, TextId
@@ -80,10 +80,12 @@ def diff(
     entered, dropped = _empty_lists(), _empty_lists()
     for case in sorted(before.keys() | after.keys() | unjudged.keys()):
         old, new = before.get(case), after.get(case)
+        if new and (new.regression or new.set_aside) and (regressed := new.regressed):
+            still_open[case] = regressed
+        if old and new and case not in unjudged and _say_the_same(old, new):
+            continue
         if change := _classify(case, old, new, unjudged.get(case), departed.get(case)):
             changes.append(change)
-        if new and (regressed := new.regressed):
-            still_open[case] = regressed
         if not (old and new and old.result.status is new.result.status):
             for name in _lists(new) - _lists(old):
                 entered[name].append(case)
@@ -98,6 +100,11 @@ def diff(
         broken=sorted((r for r in run.results if r.breaks_expectation), key=attrgetter("case")),
         steps=by_importance(steps_between(before, after)),
     )
+
+
+def _say_the_same(old: Entry, new: Entry) -> bool:
+    """A quick test, which nearly every case of a night passes."""
+    return not (old.set_aside or new.set_aside) and gist(old.result) == gist(new.result)
 
 
 def unjudged_in(run: Run) -> dict[CaseId, Result]:

@@ -21,6 +21,8 @@ from report.views.series import Move, RunView, Series, Tally
 from report.views.tracks import Track
 from zoo_checker.results import CaseId, Run, Shelf
 
+_MOST_UNSAVED_RUNS = 4
+
 
 def fold_series(name: str, history: History, stored_runs: list[StoredRun]) -> Series:
     first, *others = parts_of_series([stored.size for stored in stored_runs])
@@ -48,15 +50,22 @@ def _fold_whole(name: str, history: History, stored_runs: list[StoredRun]) -> Se
         for run in history.load([stored_runs[count - 1]]):
             fold.add(run, len(series.runs), _add_view(series, run))
         # So that the first `diff` or check after a long fold need not repeat it.
-        if count >= total - 1 and total - done > 1:
+        if count >= total - 1 and total - done > _MOST_UNSAVED_RUNS + 1:
             save_standing(history, stored_runs[:count], fold.build.standing)
     if saved and are_sound(history, stored_runs):
-        if done < total:
+        if _is_worth_saving(stored_runs, done):
             saved.save(total, (series, fold))
             saved.keep_only([total])
         series.chain = chain_of([stored.digest for stored in stored_runs])
     fold.finish(series)
     return series
+
+
+def _is_worth_saving(stored_runs: list[StoredRun], saved: int) -> bool:
+    """A few small runs are folded again in less time than the state takes to write."""
+    unsaved = [stored.size for stored in stored_runs[saved:]]
+    largest = max(stored.size for stored in stored_runs)
+    return len(unsaved) > _MOST_UNSAVED_RUNS or _MOST_UNSAVED_RUNS * sum(unsaved) > largest
 
 
 def _add_view(series: Series, run: Run) -> RunView:

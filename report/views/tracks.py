@@ -50,8 +50,10 @@ class Track:
     def add(self, run: int, result: Result) -> bool:
         """Returns whether it says something other than the last one."""
         self.operators = result.operators or self.operators
-        if result.blockers or (result.is_verdict and not _fail_alike(self.searched, result)):
-            self.searched = result if result.blockers else None
+        if result.blockers:
+            self.searched = result
+        elif self.searched and result.is_verdict and not _fail_alike(self.searched, result):
+            self.searched = None
         if result.module_bytes is not None:
             self._measured.extend([nan if v is None else v for v in (run, *_charted(result))])
             if len(self._measured) > _MOST_POINTS * _WIDTH:
@@ -115,5 +117,5 @@ class Track:
         return letters[-STRIP_LENGTH:]
 
 
-def _fail_alike(earlier: Result | None, later: Result) -> bool:
-    return earlier is not None and later.is_failure and fail_alike(earlier, later)
+def _fail_alike(earlier: Result, later: Result) -> bool:
+    return later.is_failure and fail_alike(earlier, later)

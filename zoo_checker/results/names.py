@@ -38,4 +38,4 @@ def broad_signature(signature: str | None) -> str | None:
 
 def are_one_cause(one: str | None, other: str | None) -> bool:
     """Whether two signatures are equal, or one only adds the operator to the other."""
-    return other in (one, broad_signature(one)) or one == broad_signature(other)
+    return one == other or other == broad_signature(one) or one == broad_signature(other)
