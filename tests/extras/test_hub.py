@@ -67,7 +67,7 @@ def test_each_family_then_kept_exports_and_a_planted_fault(cli):
 
 
 def test_a_real_timm_model_with_other_settings(cli):
-    flags = ["--mode", "turbine", "--static", "--dim", "batch_size=1"]
+    flags = ["--mode", "turbine", "--static", "--dim", "batch_size=1", "--dtype", "fp16"]
     finished = cli("-s", "hf:timm/resnet18.a1_in1k", *flags)
     (result,), (source,) = finished.run["results"], finished.run["sources"]
     assert (verdict(result), result["dimensions"]) == (PASSED, {"batch_size": 1})
