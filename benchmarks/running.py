@@ -16,7 +16,7 @@ from report.history.store import History
 from zoo_checker.execution.host import this_host
 from zoo_checker.results import Run
 
-_COMMAND = Path(__file__).parents[1] / "zoo_runner.py"
+_CHECKOUT = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
@@ -24,15 +24,17 @@ class Runner:
     """History, site and work folder are all in `folder`."""
 
     folder: Path
+    checkout: Path = _CHECKOUT
 
     def start(self, arguments: Sequence[object]) -> subprocess.Popen[bytes]:
         self.folder.mkdir(parents=True, exist_ok=True)
         env = {**os.environ, "XDG_CACHE_HOME": str(self.workdir.parent)}
+        env["PYTHONPATH"] = str(self.checkout)
         # As after `pip install`, which compiles the bytecode.
         env.pop("PYTHONDONTWRITEBYTECODE", None)
         with self._log.open("wb") as log:
             return subprocess.Popen(
-                [sys.executable, _COMMAND, *map(str, arguments)],
+                [sys.executable, self.checkout / "zoo_runner.py", *map(str, arguments)],
                 cwd=self.folder,
                 env=env,
                 stdout=log,

@@ -12,6 +12,14 @@ _SLOW_TO_LOAD = (
     "networkx",
     "onnxscript.function_libs.torch_lib.ops",
     "onnxscript.optimizer",
+    "onnxscript.rewriter.onnx_fusions",
+    # The exporters load these on first use. Where a release has moved one, it is only slower.
+    "torch.export._trace",
+    "torch.export._unlift",
+    "torch._export.serde.serialize",
+    "torch._functorch.aot_autograd",
+    "torch.onnx._internal.exporter._compat",
+    "torch.utils.flop_counter",
 )
 
 for _name in _SLOW_TO_LOAD:
