@@ -98,8 +98,19 @@ def test_whose_fault_it_is(code, output, expected):
             "cannot lower my::Foo",
         ),
         (rejected("F"), ModelContents(local_functions=("mine::F",)), "cannot lower mine::F"),
+        *(
+            (
+                f"x.MLIRError: Verification failed:\nerror: {place}: 'torch.aten.add' op (#1): bad",
+                ModelContents(),
+                "'torch.aten.add' op (#N): bad",
+            )
+            for place in (
+                '"/a/m.py":8:0',
+                'callsite("m.py":3:0 at callsite("n.py":4:0 at "o":2:0))',
+            )
+        ),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 @pytest.mark.pinned
 def test_signatures_name_the_cause_and_nothing_that_varies(output, model, expected):

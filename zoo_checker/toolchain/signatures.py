@@ -13,7 +13,8 @@ _MAX_LINE = 2000
 _FEW_OPERATORS = 6
 # Operators that seldom are the culprit, and differ between cases that share one.
 _PLUMBING = ("Cast", "CastLike", "Constant", "Identity", "Shape", "Size")
-_MLIR_ERROR = re.compile(r"(?:^|: )error: (.+)")
+# MLIR's Python bindings put the location after the word, and its tools before.
+_MLIR_ERROR = re.compile(r'(?:^|: )error: (?:(?:callsite\(.*?\)|"[^"]*"(?::\d+)+|unknown): )?(.+)')
 _RUNTIME_STATUS = re.compile(r"(?:^|: )([A-Z][A-Z_]{5,}; .+)")
 _PYTHON_ERROR = re.compile(r"^(?:\w+\.)*(\w*(?:Error|Exception)\b.*)")
 _LAST_WORDS = re.compile(r"Assertion [`'].*|LLVM ERROR: .*|UNREACHABLE executed|what\(\): .*")
