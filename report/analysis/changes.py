@@ -49,11 +49,12 @@ class Kind(StrEnum):
 
 def outline(result: Result) -> Result:
     """Enough for a row in a list of every case. It names no case, so that alike ones share it."""
-    return _shared(_outlined(result))
+    return _shared(*_outlined(result))
 
 
-@lru_cache(maxsize=1024)
-def _shared(values: tuple[Any, ...]) -> Result:
+# Typed, or a timeout would be written as 60 or as 60.0 by which of them came first.
+@lru_cache(maxsize=1024, typed=True)
+def _shared(*values: Any) -> Result:
     return Result(case="", **dict(zip(_OUTLINE, values, strict=True)))
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
+from report.analysis.changes import outline
 from report.exports.diff_json import encode_diff
 from report.history import index, standings, store
 from report.history.comparison import against_predecessors
@@ -154,6 +155,10 @@ def test_one_case_reads_one_run_and_writes_few_pages(tmp_path, answers, monkeypa
     render_site(history, tmp_path / "site")
     assert read == {"cpu-6"}
     assert {p.name for p in pages if p.stat().st_ino != before[p]} == {"s~a.html", "cpu-5.html"}
+
+
+def test_what_was_in_memory_before_leaves_no_trace_in_a_page():
+    assert [repr(outline(replace(PASS, timeout=t)).timeout) for t in (61, 61.0)] == ["61", "61.0"]
 
 
 def test_an_item_can_name_nothing_but_records(tmp_path):
