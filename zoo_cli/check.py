@@ -1,7 +1,9 @@
 """`check`: the command that runs when no other is named."""
 
 import sys
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,6 +12,7 @@ from zoo_app import VERSION
 from zoo_app.options import CheckOptions, ControlOptions
 from zoo_checker.config.options import RunOptions, SelectionOptions, SourceOptions, ToolchainOptions
 from zoo_checker.config.settings import Settings
+from zoo_checker.errors import SetupError
 from zoo_cli.flags import flags_of, options_from
 from zoo_cli.help import FirstCommand
 from zoo_cli.options import with_logging, without_short_equals
@@ -71,11 +74,16 @@ def _resume_last_command(context: click.Context, options: CheckOptions, added: l
 
 
 def _pool_with_a_head_start(options: CheckOptions) -> "WarmPool":
-    """Starts the importer, which takes as long to load as our own libraries do."""
+    """Starts the importer, and for a file of its cases PyTorch, which load while we do."""
+    from zoo_checker.frontends.python.warm_torch import mentions_torch, warm_torch
     from zoo_checker.processes.warm import WarmPool
-    from zoo_checker.toolchain.locate import INSTALLED_IMPORTER
+    from zoo_checker.toolchain.locate import INSTALLED_IMPORTER, locate_tools
 
     pool = WarmPool()
     if not (options.iree or options.scheduler or "torch_mlir" in options.settings):
+        files = (Path(source) for source in options.sources if source.endswith(".py"))
+        with suppress(OSError, SetupError):
+            if any(map(mentions_torch, files)):
+                pool.start_early(warm_torch(locate_tools(None)))
         pool.start_early(INSTALLED_IMPORTER)
     return pool

@@ -24,6 +24,7 @@ from zoo_checker.frontends.model import (
     how_to_install,
 )
 from zoo_checker.frontends.onnx.frontend import open_onnx
+from zoo_checker.frontends.python.warm_torch import mentions_torch, warm_torch
 from zoo_checker.processes.child import Exit, Limits, run
 from zoo_checker.processes.warm import Program
 from zoo_checker.results import Reason, Reference
@@ -35,7 +36,6 @@ from zoo_checker.verification.tensors import DataSet, Interface, Shapes, Slot, T
 
 _RUNNER = Path(__file__).with_name("run_cases.py")
 _IMPORTER = Path(__file__).with_name("import_torch.py")
-_LOADER = Path(__file__).with_name("load_torch.py")
 _CHANGES_STATE = 3
 _LISTING_LIMITS = Limits(seconds=300)
 _OF_THE_EXTRA = ("'torch'", "'onnxscript'", "'iree.turbine'")
@@ -94,7 +94,7 @@ def open_built(
     if (folder / "model.onnx").exists():
         model: Model = open_onnx(replace(opening, path=folder / "model.onnx"))
     else:
-        warm = bench.interpreters["python3"] = _warm_torch(bench)
+        warm = bench.interpreters["python3"] = warm_torch(bench.tools)
         variables = (f"{name}={value}" for name, value in warm.variables)
         bench.programs["python3"] = ("env", *variables, sys.executable)
         interface = _interface_of(data_sets[0])
@@ -120,14 +120,8 @@ def open_built(
     )
 
 
-def _warm_torch(bench: Workbench) -> Program:
-    variables = (("IREE_PACKAGE", str(bench.tools.package)),) if bench.tools.package else ()
-    return Program(Path(sys.executable), str(_LOADER), forks=True, variables=variables)
-
-
 def _warmth(opening: OpenRequest) -> Program | bool:
-    """Loading PyTorch takes seconds, which a file of ONNX cases is spared."""
-    return b"torch" in opening.path.read_bytes() and _warm_torch(opening.bench)
+    return mentions_torch(opening.path) and warm_torch(opening.bench.tools)
 
 
 def _build(opening: OpenRequest, folder: Path) -> None:
