@@ -3,7 +3,9 @@
 It must not compute: a copy of a process that has used OpenMP's threads hangs.
 """
 
+import gc
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 
 _SLOW_TO_LOAD = (
@@ -26,3 +28,12 @@ for _name in _SLOW_TO_LOAD:
     # A case that needs it will meet the same fault, and report it.
     with suppress(Exception):
         import_module(_name)
+
+# Every export to ONNX parses the source of some 500 functions anew, which is half of a small one.
+with suppress(Exception):
+    _traced = import_module("onnxscript").TracedOnnxFunction
+    _traced.function_ir = property(cache(_traced.function_ir.fget))
+    import_module("onnxscript._framework_apis.torch_2_5").get_torchlib_ops()
+
+# An export makes many objects and little garbage.
+gc.set_threshold(50_000)
