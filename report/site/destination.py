@@ -5,7 +5,7 @@ from pathlib import Path
 from report.errors import ReportError
 from report.site.publish import FRONT_PAGE, MANIFEST, is_foreign, refuse_foreign_front_page
 
-_SECTIONS = ("runs", "compare", "cases", "causes", "operators", "trends")
+SECTIONS = ("runs", "compare", "cases", "causes", "operators", "trends")
 # Users were free to take these names before the site had such a page.
 _YIELDING_SECTIONS = ("performance",)
 _FOLDERS = ("assets", "badges", "cases", "data", "logs", "operators", "runs")
@@ -14,7 +14,7 @@ FEED = "feed.xml"
 
 def check_destination(folder: Path, alias: str | None) -> None:
     """Raises now what rendering would raise later."""
-    if alias in (*(f"{section}.html" for section in _SECTIONS), *_FOLDERS, FEED, MANIFEST):
+    if alias in (*(f"{section}.html" for section in SECTIONS), *_FOLDERS, FEED, MANIFEST):
         raise ReportError(f"-H {alias}: the site uses that name itself")
     if alias != FRONT_PAGE:
         refuse_foreign_front_page(folder)
@@ -22,7 +22,7 @@ def check_destination(folder: Path, alias: str | None) -> None:
 
 def section_pages(folder: Path, alias: str | None) -> dict[str, str]:
     """Returns the file of each section of the site's menu."""
-    pages = {section: f"{section}.html" for section in (*_SECTIONS, *_YIELDING_SECTIONS)}
+    pages = {section: f"{section}.html" for section in (*SECTIONS, *_YIELDING_SECTIONS)}
     for section in _YIELDING_SECTIONS:
         while pages[section] == alias or is_foreign(folder, pages[section]):
             pages[section] = f"zoo-{pages[section]}"
