@@ -80,7 +80,7 @@ def diff(
     entered, dropped = _empty_lists(), _empty_lists()
     for case in sorted(before.keys() | after.keys() | unjudged.keys()):
         old, new = before.get(case), after.get(case)
-        if new and (new.regression or new.set_aside) and (regressed := new.regressed):
+        if new and (regressed := new.regressed):
             still_open[case] = regressed
         if old and new and case not in unjudged and _say_the_same(old, new):
             continue
