@@ -39,7 +39,8 @@ def memory_peaks() -> Iterator[Counter[str]]:
                 with suppress(psutil.Error):
                     size, folders = process.memory_info().rss, Path(process.cwd()).parts
                     total += size
-                    peaks.update({name: max(size - peaks[name], 0) for name in set(folders)})
+                    for name in folders:
+                        peaks[name] = max(peaks[name], size)
             peaks[_ALL] = max(peaks[_ALL], total)
 
     Thread(target=sample, daemon=True).start()
