@@ -33,7 +33,7 @@ from zoo_checker.execution.run_folder import RESCUED_HISTORY, RunFolder, sweep
 from zoo_checker.execution.session import Session
 from zoo_checker.processes.deadline import calling_when
 from zoo_checker.processes.warm import WarmPool
-from zoo_checker.results import CaseId, Lazy, Result, Run
+from zoo_checker.results import CaseId, Result, Run
 from zoo_checker.sources.case import Case
 
 if TYPE_CHECKING:
@@ -232,7 +232,7 @@ class Check:
                 config = update_expectations(config, run.results, plan.listed, recorder.observer)
         elif self.options.update_expectations:
             logger.warning("%s is not updated until the run is complete", config.path)
-        return replace(run, results=Lazy(config.annotated, run.results))
+        return replace(run, results=list(map(config.annotated, run.results)))
 
     def _write_reproducers(self, plans: Sequence[Plan], runs: Sequence[Judged]) -> None:
         from zoo_app.alarm_reproducers import write_reproducers

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from report.analysis.gate import Decision, FailOn, gate
 from report.errors import ReportError
 from report.exports.judged import Judged
@@ -19,7 +17,7 @@ from report.history.formats import ReadText
 from report.history.store import History
 from zoo_app.observer import NOBODY, Observer
 from zoo_app.outputs import Outputs
-from zoo_checker.results import Lazy, Run, Shelf
+from zoo_checker.results import Run
 
 logger = logging.getLogger(__name__)
 
@@ -99,9 +97,9 @@ class Recorder:
     def finish(self, interruption: KeyboardInterrupt | None = None) -> CheckReport:
         """Writes the files that cover all runs, and the site."""
         self._write(self.outputs.files_of_all(self._judged))
-        runs = [_detached(judged.run) for judged in self._judged]
+        runs = [judged.run for judged in self._judged]
         decisions = [judged.decision for judged in self._judged]
-        # Rendering reads the runs again, and can use the memory that they have now.
+        # Rendering has its own standings, and can use the memory of these.
         self._judged.clear()
         self.history.forget_standing()
         site = None
@@ -132,12 +130,6 @@ class Recorder:
         for path, content in files:
             with self.noting_trouble():
                 write_output(path, content)
-
-
-def _detached(run: Run) -> Run:
-    """Copies the results, so that the run does not keep its plan and journal in memory."""
-    results = Shelf((result.case, result) for result in run.results)
-    return replace(run, results=Lazy(results.__getitem__, list(results)))
 
 
 def _load_the_renderer() -> None:

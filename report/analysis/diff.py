@@ -111,6 +111,7 @@ def unjudged_in(run: Run) -> dict[CaseId, Result]:
     return {r.case: r for r in run.results if r.flaky or r.status is Status.ERROR}
 
 
+# A released name.
 def joined(one: Diff, other: Diff) -> Diff:
     """Of two parts of one suite."""
     return Diff(

@@ -33,8 +33,9 @@ class Forms:
         return {min(sorted(self._rejections[name]), key=len) for name in missing}
 
     def words(self, result: Result) -> str | None:
-        if not (name := result.rejected):
-            return None
+        return self.words_for(result.rejected) if result.rejected else None
+
+    def words_for(self, name: str) -> str:
         if name in self._examples:
             fails, _, case = self._examples[name]
             return (

@@ -30,10 +30,6 @@ class Shift:
     total: tuple[float, ...] = (0,) * len(FIGURES)
     cases: tuple[int, ...] = (0,) * len(FIGURES)
 
-    def __add__(self, other: "Shift") -> "Shift":
-        total, cases = np.add(self.total, other.total), np.add(self.cases, other.cases)
-        return Shift(tuple(total.tolist()), tuple(cases.tolist()))
-
 
 def ratios_to_the_first(shifts: Sequence[Shift]) -> Table:
     """By run and figure. NaN where no case has the figure."""

@@ -11,23 +11,19 @@ from report.analysis.entries import Regression as Regression
 from report.analysis.entries import after_skip, after_verdict
 from report.analysis.figures import Sampler
 from report.analysis.setups import setup_change
-from zoo_checker.results import CaseId, Result, Run, RunHeader, Shelf, Status
+from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
 
 Standing = Mapping[CaseId, Entry]
 _NONE: Standing = {}
 
 
-class StandingInMemory(dict[CaseId, Entry]):
+class _Standing(dict[CaseId, Entry]):
     # The last entries of cases that have left their source. One that returns goes on from there.
     departed: Standing = _NONE
 
 
-class StandingOnDisk(Shelf[Entry]):
-    departed: Standing = _NONE
-
-
 def departed_from(standing: Standing) -> Standing:
-    return standing.departed if isinstance(standing, StandingInMemory | StandingOnDisk) else {}
+    return standing.departed if isinstance(standing, _Standing) else {}
 
 
 def last_entry(standing: Standing, case: CaseId) -> Entry | None:
@@ -42,9 +38,9 @@ def standing_after(runs: Iterable[Run], start: Standing | None = None) -> Standi
     return standing
 
 
-def advance(standing: Standing, run: Run, *, on_disk: bool = False) -> Standing:
+def advance(standing: Standing, run: Run) -> Standing:
     """Returns the standing after `run`, and leaves `standing` as it was."""
-    after = (StandingOnDisk if on_disk else StandingInMemory)(entries_after(standing, run))
+    after = _Standing(entries_after(standing, run))
     after.departed = departed = departed_from(standing)
     left = standing.keys() - after.keys()
     if left or not departed.keys().isdisjoint(after.keys()):

@@ -23,7 +23,7 @@ from report.wording import (
     second_opinion_words,
     severity,
 )
-from zoo_checker.results import UNFINISHED, CaseId, Cause, Lazy, Result, Status, ZooFile
+from zoo_checker.results import UNFINISHED, CaseId, Cause, Result, Status, ZooFile
 
 _MOST_IN_FULL = 50
 _GROUPS, _OTHERS_OF_A_GROUP = 10, 3
@@ -57,7 +57,7 @@ def run_lines(
     alarming = {*diff.alarms, *(result.case for result in diff.broken)}
 
     def those(is_wanted: Callable[[Result], object]) -> Sequence[Result]:
-        return Lazy(results.__getitem__, [n for n, r in enumerate(results) if is_wanted(r)])
+        return list(filter(is_wanted, results))
 
     for result in those(lambda r: r.status is Status.PASSED and (is_small or r.case in named)):
         yield f"{result.case}: {outcome(result)}"
@@ -131,10 +131,10 @@ def _skip_lines(skipped: Sequence[Result]) -> Iterator[str]:
 
 
 def _by_signature(failures: Sequence[Result]) -> list[Sequence[Result]]:
-    positions: dict[str | None, list[int]] = defaultdict(list)
-    for position, result in enumerate(failures):
-        positions[result.signature].append(position)
-    return [Lazy(failures.__getitem__, alike) for alike in positions.values()]
+    alike: dict[str | None, list[Result]] = defaultdict(list)
+    for result in failures:
+        alike[result.signature].append(result)
+    return list(alike.values())
 
 
 def _cause_lines(failures: Sequence[Result]) -> Iterator[str]:

@@ -4,37 +4,45 @@ A run that is added, pruned, replaced or put in between changes the name of ever
 state that is found is always right.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
 from itertools import accumulate
 from typing import Any
 
-from report.history.index import Index, fingerprint
+from report.history.index import Index, Item, fingerprint
 
 
-def chain_of(digests: Sequence[str]) -> list[str]:
+def chain_of(digests: Iterable[str]) -> list[str]:
     """Returns for each run a name for it and all runs before it."""
-    return list(accumulate(digests, fingerprint, initial=""))[1:]
+    return list(accumulate(digests, lambda link, next_one: _hashed(link + next_one)))
+
+
+def _hashed(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:24]
 
 
 class Checkpoints:
-    def __init__(self, index: Index, kind: str, series: str, digests: Sequence[str]) -> None:
-        """`digests` are those of the series' run files, in order."""
-        self._index = index
-        self._prefix = f"{kind}-{fingerprint(series)[:8]}-"
-        self._names = [f"{self._prefix}{link}" for link in chain_of(digests)]
+    def __init__(self, index: Index, kind: str, series: str, chain: Sequence[str]) -> None:
+        self.index = index
+        self.chain = chain
+        self.prefix = f"{kind}-{fingerprint(series)[:8]}"
 
-    def latest(self, most_runs: int) -> tuple[int, Any]:
+    def latest(self) -> tuple[int, Any]:
         """Returns how many runs the best state covers, and that state. 0 and None without one."""
-        present = set(self._index.names(self._prefix))
-        for count in range(most_runs, 0, -1):
-            name = self._names[count - 1]
-            if name in present and (state := self._index.get(name)) is not None:
+        present = set(self.index.names(f"{self.prefix}-"))
+        for count in range(len(self.chain), 0, -1):
+            name = self._name(count)
+            if name in present and (state := self.index.get(name)) is not None:
                 return count, state
         return 0, None
 
-    def save(self, count: int, state: object) -> None:
-        self._index.put(self._names[count - 1], state)
+    def save(self, state: object, beside: Iterable[Item] = ()) -> None:
+        """Saves the state after the whole chain, and with it the items that it refers to."""
+        self.index.put_all([*beside, (self._name(len(self.chain)), "", state)])
 
-    def keep_only(self, counts: Sequence[int]) -> None:
-        wanted = {self._names[count - 1] for count in counts if count > 0}
-        self._index.discard(set(self._index.names(self._prefix)) - wanted)
+    def keep_only(self, counts: Iterable[int]) -> None:
+        wanted = {self._name(count) for count in counts if count > 0}
+        self.index.discard(set(self.index.names(f"{self.prefix}-")) - wanted)
+
+    def _name(self, count: int) -> str:
+        return f"{self.prefix}-{self.chain[count - 1]}"

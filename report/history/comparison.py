@@ -14,7 +14,6 @@ from report.analysis.ordering import misplaced_run
 from report.analysis.standing import Entry, Standing, advance, last_entry
 from report.errors import ReportError
 from report.history.formats import read_run
-from report.history.parts import is_large
 from report.history.store import History, StoredRun
 from zoo_checker.results import CaseId, Result, Run, RunHeader
 
@@ -43,7 +42,7 @@ def against_newest(history: History, run: Run) -> Comparison:
 
 
 def on_its_own(run: Run) -> Comparison:
-    after = advance({}, run, on_disk=is_large(run))
+    after = advance({}, run)
     return Comparison(None, run, diff({}, after, run), after)
 
 
@@ -180,7 +179,7 @@ def _earlier(history: History, run: Run) -> list[StoredRun]:
 
 
 def _standing_as_of(history: History, run: Run) -> Standing:
-    return advance(history.standing(_earlier(history, run)), run, on_disk=is_large(run))
+    return advance(history.standing(_earlier(history, run)), run)
 
 
 def _against(
@@ -189,7 +188,7 @@ def _against(
     before = history.standing(earlier)
     readable = [stored.header for stored in earlier if stored.path not in history.problems]
     baseline = readable[-1] if readable else None
-    after = advance(before, run, on_disk=is_large(run))
+    after = advance(before, run)
     doubts = doubts_between(before, after) if with_doubts else Doubts()
     changes = diff(before, after, run)
     return Comparison(baseline, run, changes, after, _warning(history, run), doubts)

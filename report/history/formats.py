@@ -1,17 +1,14 @@
 """Run files to records and back. The one place that knows format versions."""
 
 import re
-import weakref
-from array import array
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from report.errors import ReportError
-from zoo_checker.results import FORMAT, CaseId, Lazy, Result, Run, RunHeader, TextId
+from zoo_checker.results import FORMAT, CaseId, Run, RunHeader, TextId
 
 ReadText = Callable[[TextId], str]
 Record = TypeVar("Record", bound=RunHeader)
@@ -27,10 +24,6 @@ class RunWithTexts(Run, frozen=True, kw_only=True):
     """As --json writes it."""
 
     texts: dict[TextId, str] = {}  # noqa: RUF012 - msgspec copies the default
-
-
-class _Named(msgspec.Struct, gc=False):
-    case: CaseId
 
 
 def encode_run(run: Run, read_text: ReadText | None = None) -> Iterator[bytes]:
@@ -70,34 +63,11 @@ def read_run(path: Path, kind: type[Record]) -> Record:
     return record
 
 
+# A released name.
 def read_lazily(path: Path, is_wanted: Callable[[CaseId], bool] | None = None) -> Run:
-    """Its results stay in the file, if that has a line for each as `encode_run` writes it.
-
-    Then `is_wanted` spares reading the others. Without it, all are checked for damage at once.
-    """
-    with suppress(OSError, *_DAMAGE), ExitStack() as closing:
-        file = closing.enter_context(path.open("rb"))
-        opening, offsets = file.readline(), array("q")
-        run = msgspec.json.decode(opening + b"]}", type=Run)
-        decode_result = msgspec.json.Decoder(Result).decode
-        decode = msgspec.json.Decoder(_Named).decode if is_wanted else decode_result
-        offset, line = len(opening), b",\n"
-        while line.endswith(b",\n"):
-            line = file.readline()
-            case = decode(line.rstrip(b",\n")).case
-            if not is_wanted or is_wanted(case):
-                offsets.append(offset)
-            offset += len(line)
-
-        def result_at(offset: int) -> Result:
-            file.seek(offset)
-            return decode_result(file.readline().rstrip(b",\n"))
-
-        if run.format == FORMAT and not run.results and file.read() == b"]}\n":
-            weakref.finalize(result_at, closing.pop_all().close)
-            return msgspec.structs.replace(run, results=Lazy(result_at, offsets))
-    # It has another layout, or this will say what is wrong with it.
-    return read_run(path, Run)
+    run = read_run(path, Run)
+    wanted = [result for result in run.results if not is_wanted or is_wanted(result.case)]
+    return msgspec.structs.replace(run, results=wanted)
 
 
 def read_with_texts(path: Path) -> RunWithTexts:

@@ -9,13 +9,15 @@ import hashlib
 import io
 import logging
 import pickle
+import sqlite3
 import sys
-import time
+import weakref
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from importlib.metadata import version
+from importlib import metadata
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +38,10 @@ _DECODERS = {kind: msgspec.json.Decoder(kind).decode for kind in (Result, RunHea
 # The folder may come from a cache that others can write to, so only these can be unpickled.
 _MODULES_OF_RECORDS = (
     "report.analysis.",
+    "report.site.run_lists",
+    "report.site.script_data",
+    "report.site.trends",
+    "report.views.briefs",
     "report.views.folding",
     "report.views.run_figures",
     "report.views.series",
@@ -51,50 +57,80 @@ _OTHER_NAMES = {
     (__name__, "_decoded"),
     *((kind.__module__, kind.__name__) for kind in _DECODERS),
 }
-# Nothing takes as long to write, so a partial file of this age is a killed writer's.
-_ABANDONED_SECONDS = 3600
+_FILE = "index.sqlite"
+# Seals show what a power cut has torn, so nothing needs to wait for the disk.
+_SET_UP = """
+PRAGMA synchronous = OFF;
+PRAGMA secure_delete = OFF;
+CREATE TABLE IF NOT EXISTS items (name TEXT PRIMARY KEY, seal TEXT, content BLOB);
+"""
+# In seconds, for another process that is writing.
+_PATIENCE = 30
+# After any other error, the file is taken for damaged.
+_PASSING_ERRORS = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR")
+
+# A name, a version and a value.
+Item = tuple[str, str, object]
 
 
 class Index:
+    """Items by name, in one SQLite file."""
+
     def __init__(self, history_folder: Path) -> None:
         self.folder = history_folder / FOLDER
+        self._connection: sqlite3.Connection | None = None
 
-    def get(self, name: str) -> Any:
-        """Returns the item, or None."""
-        with suppress(OSError):
-            content = memoryview((self.folder / name).read_bytes())
-            seal = _seal(name, content[_SEAL_BYTES:])
-            if content[:_SEAL_BYTES] == seal:
-                with without_collecting(), suppress(pickle.UnpicklingError):
-                    return _Unpickler(io.BytesIO(content[_SEAL_BYTES:])).load()
+    def get(self, name: str, version: str = "") -> Any:
+        """Returns the item if it was put in with this version, or else None."""
+        with self._shrugging_off_errors():
+            query = "SELECT seal, CAST(content AS BLOB) FROM items WHERE name = ?"
+            for seal, content in self._database().execute(query, (name,)).fetchall():
+                if content and seal == _seal(name, version, content):
+                    with without_collecting(), suppress(pickle.UnpicklingError):
+                        return _Unpickler(io.BytesIO(content)).load()
         return None
 
     def put(self, name: str, item: object) -> None:
-        content = io.BytesIO()
-        pickler = pickle.Pickler(content, pickle.HIGHEST_PROTOCOL)
-        pickler.dispatch_table = dict.fromkeys(_DECODERS, _encoded)
-        with without_collecting():
-            pickler.dump(item)
-        try:
+        self.put_all([(name, "", item)])
+
+    def put_all(self, items: Iterable[Item]) -> None:
+        """Writes all of them or none."""
+        with self._shrugging_off_errors(), without_collecting(), self._database() as database:
+            database.executemany("REPLACE INTO items VALUES (?, ?, ?)", starmap(_row, items))
+
+    def names(self, prefix: str) -> list[str]:
+        with self._shrugging_off_errors():
+            query = "SELECT name FROM items WHERE name BETWEEN ? AND ?"
+            rows = self._database().execute(query, (prefix, f"{prefix}\U0010ffff"))
+            return [name for (name,) in rows]
+        return []
+
+    def discard(self, names: Iterable[str]) -> None:
+        with self._shrugging_off_errors(), self._database() as database:
+            database.executemany("DELETE FROM items WHERE name = ?", ((name,) for name in names))
+
+    def _database(self) -> sqlite3.Connection:
+        if self._connection is None:
             # For a history folder that is itself kept in git.
             if not (self.folder / ".gitignore").exists():
                 write_atomically(self.folder / ".gitignore", b"*\n")
-            written = content.getvalue()
-            write_atomically(self.folder / name, [_seal(name, memoryview(written)), written])
-        except ReportError as error:
+            database = sqlite3.connect(self.folder / _FILE, _PATIENCE, check_same_thread=False)
+            weakref.finalize(self, database.close)
+            database.executescript(_SET_UP)
+            self._connection = database
+        return self._connection
+
+    @contextmanager
+    def _shrugging_off_errors(self) -> Iterator[None]:
+        try:
+            yield
+        # A damaged file can put any bytes into SQLite's messages.
+        except (sqlite3.Error, UnicodeDecodeError, ReportError) as error:
             logger.debug("Going on without the index: %s", error)
-
-    def names(self, prefix: str) -> list[str]:
-        return [path.name for path in self.folder.glob(f"{prefix}*")]
-
-    def discard(self, names: Collection[str]) -> None:
-        """Removes these items, and what killed writers have left."""
-        with suppress(OSError):
-            for name in names:
-                (self.folder / name).unlink(missing_ok=True)
-            for partial in self.folder.glob(".*.partial"):
-                if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
-                    partial.unlink()
+            if not getattr(error, "sqlite_errorname", "").startswith(_PASSING_ERRORS):
+                self._connection = None
+                with suppress(OSError):
+                    (self.folder / _FILE).unlink()
 
 
 @contextmanager
@@ -114,11 +150,17 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
-_SEAL_BYTES = len(fingerprint())
+def _row(name: str, version: str, item: object) -> tuple[str, str, memoryview]:
+    file = io.BytesIO()
+    pickler = pickle.Pickler(file, pickle.HIGHEST_PROTOCOL)
+    pickler.dispatch_table = dict.fromkeys(_DECODERS, _encoded)
+    pickler.dump(item)
+    content = file.getbuffer()
+    return name, _seal(name, version, content), content
 
 
-def _seal(name: str, content: memoryview) -> bytes:
-    return fingerprint(code_version(), name, len(content), zlib.crc32(content)).encode()
+def _seal(name: str, version: str, content: bytes | memoryview) -> str:
+    return fingerprint(code_version(), name, version, len(content), zlib.crc32(content))
 
 
 @cache
@@ -126,7 +168,7 @@ def code_version() -> str:
     """Changes with anything but history that could change an item or a page."""
     files = (file for part in _OUR_CODE for file in sorted((_ROOT / part).rglob("*.*")))
     code = [zlib.crc32(file.read_bytes()) for file in files if file.suffix != ".pyc"]
-    return fingerprint(code, sys.version_info[:2], [version(name) for name in _LIBRARIES])
+    return fingerprint(code, sys.version_info[:2], [metadata.version(name) for name in _LIBRARIES])
 
 
 def _encoded(record: Any) -> tuple[Any, ...]:

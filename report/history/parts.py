@@ -1,6 +1,6 @@
-"""Each case has a history of its own, so a large suite's can be gone through in parts."""
+"""Released names, for reading a share of a run's cases."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil
 from zlib import crc32
@@ -9,12 +9,8 @@ from msgspec.structs import replace
 
 from zoo_checker.results import CaseId, Run
 
-# Of a run's file. Each part reads every run again, and has no index, so the usual suites
-# stay in one piece.
-WHOLE_UP_TO_BYTES = 6_000_000
-_RECENT_RUNS = 7
+WHOLE_UP_TO_BYTES = 2_500_000
 _PART_BYTES = 1_000_000
-_MOST_CASES_IN_MEMORY = 8000
 
 
 @dataclass(frozen=True)
@@ -41,13 +37,3 @@ def parts_for(file_sizes: Iterable[int]) -> list[Part]:
     largest = max(file_sizes, default=0)
     count = 1 if largest <= WHOLE_UP_TO_BYTES else ceil(largest / _PART_BYTES)
     return [Part(index, count) for index in range(count)]
-
-
-def parts_of_series(file_sizes: Sequence[int]) -> list[Part]:
-    """Goes by the newest runs, so that one large run does not slow a series down for good."""
-    return parts_for(file_sizes[-_RECENT_RUNS:])
-
-
-def is_large(run: Run) -> bool:
-    """Whether what is kept for each of its cases had better wait on disk."""
-    return len(run.results) > _MOST_CASES_IN_MEMORY

@@ -14,9 +14,9 @@ from report.analysis.standing import (
 )
 from report.errors import ReportError
 from report.files import write_atomically
-from report.history.formats import ReadText, encode_run, read_lazily, read_run
+from report.history.formats import ReadText, encode_run, read_run
 from report.history.index import Index
-from report.history.parts import WHOLE, WHOLE_UP_TO_BYTES, Part
+from report.history.parts import WHOLE, Part
 from report.history.run_files import KnownFiles, stamp_of
 from report.history.standings import standing_of
 from zoo_checker.locking import SHARED, folder_locked
@@ -42,13 +42,10 @@ class StoredRun:
     @staticmethod
     def at(path: Path) -> "StoredRun":
         size = path.stat().st_size if path.exists() else 0
-        is_large = size > WHOLE_UP_TO_BYTES
-        header = read_lazily(path).header if is_large else read_run(path, RunHeader)
-        return StoredRun(path, header, size)
+        return StoredRun(path, read_run(path, RunHeader), size)
 
     def read(self, part: Part = WHOLE) -> Run:
-        is_large = self.size > WHOLE_UP_TO_BYTES
-        return part.of(read_lazily(self.path, part.has) if is_large else read_run(self.path, Run))
+        return part.of(read_run(self.path, Run))
 
 
 def is_sound_log(path: Path) -> bool:

@@ -12,21 +12,26 @@ from report.views.series import RunView, Series
 _ENTRIES = 50
 
 
-def feed_entries(all_series: Sequence[Series], after_gaps: Container[str]) -> list[RunView]:
-    """Returns the runs with news, the newest first."""
+def has_news(run: RunView) -> bool:
+    kinds = (Kind.REGRESSED, Kind.FIXED)
+    return bool(run.diff.broken) or any(c.kind in kinds or c.worse for c in run.diff.changes)
+
+
+def feed_entries(
+    all_series: Sequence[Series], with_news: Sequence[Sequence[bool]], after_gaps: Container[str]
+) -> list[RunView]:
+    """Returns the runs with news, the newest first. `with_news` is by series and run."""
     runs = [
-        run for series in all_series for run in islice(_with_news(series, after_gaps), _ENTRIES)
+        series.runs[position]
+        for series, flags in zip(all_series, with_news, strict=True)
+        for position in islice(filter(flags.__getitem__, _since_gap(series, after_gaps)), _ENTRIES)
     ]
     return sorted(runs, key=lambda run: (run.header.started, run.header.id), reverse=True)
 
 
-def _with_news(series: Series, after_gaps: Container[str]) -> Iterator[RunView]:
-    for run in takewhile(lambda run: run.header.id not in after_gaps, reversed(series.runs)):
-        changes = run.diff.changes
-        if run.diff.broken or any(
-            c.kind in (Kind.REGRESSED, Kind.FIXED) or c.worse for c in changes
-        ):
-            yield run
+def _since_gap(series: Series, after_gaps: Container[str]) -> Iterator[int]:
+    newest_first = reversed(range(len(series.headers)))
+    return takewhile(lambda position: series.headers[position].id not in after_gaps, newest_first)
 
 
 def urn(name: str) -> str:

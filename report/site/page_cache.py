@@ -12,7 +12,7 @@ from report.history.run_files import Stamp, stamp_of
 from report.views.operators import Operator
 from report.views.series import Series
 from report.wording import target_name
-from zoo_checker.results import CaseId, Result, TextId
+from zoo_checker.results import CaseId, TextId
 
 
 class PageCache:
@@ -36,10 +36,6 @@ class PageCache:
                 self._index.put(self._name, files)
 
 
-def logs_of(results: Iterable[Result | None]) -> list[TextId]:
-    return [one.log for r in results if r for one in (r, *r.attempts) if one.log]
-
-
 def case_key(
     case: CaseId,
     all_series: Sequence[Series],
@@ -47,27 +43,30 @@ def case_key(
     operators: Container[str],
 ) -> object:
     parts = []
-    for series in (series for series in all_series if case in series.tracks):
-        track = series.tracks[case]
-        results = [stretch.result for stretch in track.stretches if stretch.result]
+    for series in (series for series in all_series if case in series.briefs):
+        brief = series.briefs[case]
         parts.append(
             (
                 _last_change(case, series),
                 target_name(series.latest.header),
-                track.source_arguments,
+                brief.source_arguments,
                 series.steps_by_case.get(case),
-                [series.forms.words(result) for result in results if result.rejected],
-                [texts[name] for result in results for name in result.texts],
-                [name in operators for name in track.operators],
+                list(map(series.forms.words_for, brief.rejected)),
+                [texts[name] for name in brief.texts],
+                [name in operators for name in brief.operators],
             )
         )
     return parts
 
 
-def run_key(series: Series, position: int, logs: Container[TextId]) -> object:
-    changes = series.runs[position].diff.changes
-    shown = [*(change.log for change in changes), *logs_of(change.after for change in changes)]
-    return series.chain[position : position + 2], [log in logs for log in shown]
+def run_key(
+    series: Series, position: int, shown_logs: Iterable[TextId], logs: Container[TextId]
+) -> object:
+    return series.chain[position : position + 2], [log in logs for log in shown_logs]
+
+
+def run_list_key(series: Series, positions: range) -> object:
+    return series.chain[positions[-1]], target_name(series.latest.header)
 
 
 def operator_key(operator: Operator, all_series: Sequence[Series]) -> object:
@@ -76,7 +75,7 @@ def operator_key(operator: Operator, all_series: Sequence[Series]) -> object:
         (
             series.name,
             target_name(series.latest.header),
-            [_last_change(case, series) for case in cases if case in series.tracks],
+            [_last_change(case, series) for case in cases if case in series.briefs],
             [series.is_from_older_build(e) for e in map(series.standing.get, cases) if e],
         )
         for series in all_series
@@ -85,4 +84,4 @@ def operator_key(operator: Operator, all_series: Sequence[Series]) -> object:
 
 def _last_change(case: CaseId, series: Series) -> str:
     """Names history up to the last run that had a result for the case, or dropped it."""
-    return series.chain[series.tracks[case].stretches[-1].last]
+    return series.chain[series.briefs[case].last]

@@ -16,8 +16,9 @@ from report.site import script_data, urls
 from report.site.badges import badge_for
 from report.site.destination import FEED, check_destination, section_pages
 from report.site.feed import feed_entries, urn
-from report.site.page_cache import PageCache, case_key, logs_of, operator_key, run_key
+from report.site.page_cache import PageCache, case_key, operator_key, run_key, run_list_key
 from report.site.publish import FRONT_PAGE, Publisher, publishing
+from report.site.run_lists import run_lists
 from report.site.templating import compile_templates, environment
 from report.site.trends import trend_figures
 from report.views.case_page import case_sections
@@ -31,6 +32,8 @@ from zoo_checker.locking import SHARED
 from zoo_checker.results import TextId
 
 _LATEST_DATA = "data/latest.js"
+# For each series, on one page.
+_RUNS_LISTED = 100
 
 
 def warm_up() -> None:
@@ -82,6 +85,7 @@ class _Site:
         self._sections = section_pages(folder, alias)
         self._history = history
         self._series = all_series
+        self._lists = [run_lists(series, history.index) for series in all_series]
         self._publisher = publisher
         self._cases = sorted({case for series in all_series for case in series.tracks})
         self._operators = operators_in(all_series)
@@ -119,7 +123,8 @@ class _Site:
             self._publisher.write(self._alias, content, may_replace=True)
         forecasts = {series.name: forecast_of(series) for series in self._series}
         self._page("causes.html", "causes.html", causes=causes, forecasts=forecasts)
-        for name in ("runs.html", "compare.html", "cases.html", "trends.html"):
+        self._page("runs.html", "runs.html", newest=_RUNS_LISTED, earlier=_earlier_runs)
+        for name in ("compare.html", "cases.html", "trends.html"):
             self._page(name, name)
         self._page(self._sections["performance"], "performance.html", performance_of=performance_of)
         self._write_runs()
@@ -144,11 +149,12 @@ class _Site:
         self._publisher.write(name, _rendered(jinja, template, **values))
 
     def _write_data(self) -> dict[str, str]:
+        pairs = list(zip(self._series, self._lists, strict=True))
         data = {
-            "runs": script_data.run_index(self._series),
-            "trends": map(trend_figures, self._series),
+            "runs": [script_data.series_row(series, lists.rows) for series, lists in pairs],
+            "trends": [trend_figures(series, lists.points) for series, lists in pairs],
             "table": script_data.case_table(self._series, self._cases),
-            "standings": script_data.standings(self._series, self._cases),
+            "standings": script_data.replay_data(lists.replay for lists in self._lists),
         }
         write = self._publisher.write_named_by_content
         names = {
@@ -160,13 +166,9 @@ class _Site:
 
     def _write_logs(self) -> set[str]:
         """The last log of each stretch of like results, so that logs grow with changes only."""
-        tracks = (track for series in self._series for track in series.tracks.values())
-        logs, written = set(), set()
-        texts: set[TextId] = set()
-        for track in tracks:
-            results = [stretch.result for stretch in track.stretches if stretch.result]
-            logs.update(logs_of(results))
-            texts.update(name for result in results if self._is_indexed for name in result.texts)
+        briefs = [brief for series in self._series for brief in series.briefs.values()]
+        logs, written = {log for brief in briefs for log in brief.logs}, set()
+        texts = {name for brief in briefs for name in brief.texts} if self._is_indexed else ()
         self._texts = {name: stamp_of(self._history.text_path(name)) for name in texts}
         for log in logs:
             if not self._is_due(urls.log_url(log), partial(self._texts.get, log)):
@@ -178,13 +180,20 @@ class _Site:
         return written
 
     def _write_runs(self) -> None:
-        for series in self._series:
-            for position, run in enumerate(series.runs):
-                name = urls.run_url(run.header)
-                if self._is_due(name, partial(run_key, series, position, self._logs)):
-                    before = series.runs[position - 1] if position else None
-                    following = next(iter(series.runs[position + 1 : position + 2]), None)
+        for series, lists in zip(self._series, self._lists, strict=True):
+            for position, header in enumerate(series.headers):
+                key = partial(run_key, series, position, lists.logs[position], self._logs)
+                if self._is_due(name := urls.run_url(header), key):
+                    run, before = (
+                        series.runs[position],
+                        series.runs[position - 1] if position else None,
+                    )
+                    following = next(iter(series.headers[position + 1 : position + 2]), None)
                     self._page(name, "run.html", run=run, before=before, following=following)
+            for positions in _earlier_runs(series):
+                name = urls.run_list_url(series.name, positions)
+                if self._is_due(name, partial(run_list_key, series, positions)):
+                    self._page(name, "earlier_runs.html", series=series, positions=positions)
 
     def _write_operators(self) -> None:
         operators = self._operators
@@ -201,15 +210,22 @@ class _Site:
             self._publisher.write(urls.badge_url(name, "json"), badge.endpoint())
 
     def _write_feed(self) -> None:
-        starts = (run.header.started for series in self._series for run in series.runs)
+        starts = (header.started for series in self._series for header in series.headers)
+        with_news = [lists.has_news for lists in self._lists]
         self._page(
             FEED,
             "feed.xml",
-            entries=feed_entries(self._series, runs_after_gaps(self._history)),
+            entries=feed_entries(self._series, with_news, runs_after_gaps(self._history)),
             updated=max(starts, default=datetime.fromtimestamp(0, UTC)),
             oldest=first_run_id(self._history),
             urn=urn,
         )
+
+
+def _earlier_runs(series: Series) -> list[range]:
+    """Divides the runs that the Runs page leaves out among full pages, which never change."""
+    starts = range(0, len(series.runs) - _RUNS_LISTED, _RUNS_LISTED)
+    return [range(start, start + _RUNS_LISTED) for start in starts]
 
 
 def _rendered(jinja: Environment, template: str, **values: object) -> Iterator[bytes]:

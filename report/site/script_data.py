@@ -1,90 +1,63 @@
 """Data for the pages that work in the browser. As scripts, since `file://` forbids fetching."""
 
 import json
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC
-from functools import partial
-from itertools import islice
 from typing import Any
 
 import msgspec
 
 from report.analysis.changes import Kind, gist, outline
 from report.analysis.setups import setup_words
+from report.history.index import fingerprint
 from report.quantities import step_title, step_words
 from report.site.urls import case_url, repository_url, run_url, slug
 from report.views.series import Move, RunView, Series
 from report.wording import FORMULA_START, MEANINGS, build_name, outcome, severity
 from zoo_checker.results import CaseId, Result
 
-_PIECES_AT_ONCE = 1000
-
 
 def as_script(name: str, data: object) -> Iterator[bytes]:
     # JSON.parse of a string is much faster than the same data as a literal.
-    yield b'(window.zooData ??= {}).%b = JSON.parse("' % name.encode()
-    pieces = _json_pieces(data)
-    while batch := list(islice(pieces, _PIECES_AT_ONCE)):
-        yield json.dumps(b"".join(batch).decode())[1:-1].encode()
-    yield b'");\n'
+    text = json.dumps(msgspec.json.encode(data, enc_hook=list).decode())
+    yield f"(window.zooData ??= {{}}).{name} = JSON.parse({text});\n".encode()
 
 
-def _json_pieces(data: object) -> Iterator[bytes]:
-    """An iterator is an array whose rows are made only now, since there may be one a case."""
-    if isinstance(data, dict):
-        yield b"{"
-        for position, (key, value) in enumerate(data.items()):
-            yield b"%b%b:" % (b"," if position else b"", msgspec.json.encode(key))
-            yield from _json_pieces(value)
-        yield b"}"
-    elif isinstance(data, Iterator):
-        yield b"["
-        for position, row in enumerate(data):
-            if isinstance(row, list):
-                yield (b"," if position else b"") + msgspec.json.encode(row)
-            else:
-                yield b"," if position else b""
-                yield from _json_pieces(row)
-        yield b"]"
-    else:
-        yield msgspec.json.encode(data)
+def series_row(series: Series, run_rows: list[dict[str, Any]]) -> dict[str, Any]:
+    return {
+        "name": series.name,
+        "slug": slug(series.name),
+        "compileOnly": series.latest.header.compile_only,
+        "repository": repository_url(series.latest.header.toolchain),
+        "runs": run_rows,
+    }
 
 
-def run_index(all_series: Sequence[Series]) -> list[dict[str, Any]]:
-    """Enough of each run to label it and link to it."""
-    builds: dict[object, int] = {}
-    return [
-        {
-            "name": series.name,
-            "slug": slug(series.name),
-            "compileOnly": series.latest.header.compile_only,
-            "repository": repository_url(series.latest.header.toolchain),
-            "runs": [
-                {
-                    "id": run.header.id,
-                    "url": run_url(run.header),
-                    "build": build_name(run.header.toolchain),
-                    "version": run.header.toolchain.version,
-                    "commit": run.header.toolchain.commit,
-                    "date": f"{run.header.order[0]:%Y-%m-%d}",
-                    "complete": run.header.complete,
-                    "ran": f"{run.header.started.astimezone(UTC):%Y-%m-%d %H:%M}",
-                    "identity": builds.setdefault(run.header.toolchain.identity, len(builds)),
-                    "cases": run.counts.total(),
-                    "leftOut": run.left_out,
-                }
-                for run in series.runs
-            ],
-        }
-        for series in all_series
-    ]
+def run_row(run: RunView) -> dict[str, Any]:
+    """Enough to label it and link to it."""
+    return {
+        "id": run.header.id,
+        "url": run_url(run.header),
+        "build": build_name(run.header.toolchain),
+        "version": run.header.toolchain.version,
+        "commit": run.header.toolchain.commit,
+        "date": f"{run.header.order[0]:%Y-%m-%d}",
+        "complete": run.header.complete,
+        "ran": f"{run.header.started.astimezone(UTC):%Y-%m-%d %H:%M}",
+        "identity": _build_key(run),
+        "cases": run.counts.total(),
+        "leftOut": run.left_out,
+    }
+
+
+def _build_key(run: RunView) -> str:
+    return fingerprint(run.header.toolchain.identity)[:10]
 
 
 def case_table(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str, Any]:
     results = _ResultTable()
     return {
-        "rows": filter(None, (_case_row(case, all_series, results) for case in cases)),
+        "rows": [row for case in cases if (row := _case_row(case, all_series, results))],
         "results": results.rows,
         "formulaStart": FORMULA_START,
     }
@@ -94,68 +67,80 @@ def _case_row(case: CaseId, all_series: Sequence[Series], results: "_ResultTable
     cells: list[list[Any] | None] = []
     operators: tuple[str, ...] = ()
     for series in all_series:
-        track, entry = series.tracks.get(case), series.standing.get(case)
+        brief, entry = series.briefs.get(case), series.standing.get(case)
         # A case that was never judged has no standing, yet its error must be findable.
-        shown = entry.result if entry else track.latest if track else None
-        if track and shown:
+        shown = entry.result if entry else brief.latest if brief else None
+        if brief and shown:
             unjudged = series.unjudged.get(case)
             regressed = entry and entry.regressed
             still_open = (regressed.result.signature or 1) if regressed else 0
-            cells.append([results.number(shown), track.strip, still_open, unjudged or 0])
-            operators = track.operators or operators
+            cells.append([results.number(shown), brief.strip, still_open, unjudged or 0])
+            operators = brief.operators or operators
         else:
             cells.append(None)
     return [case, case_url(case), operators, cells] if any(cells) else None
 
 
-def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str, Any]:
-    """For each run, only how it moved the standing; the page replays these up to any run.
+class Replay:
+    """For each run of a series, only how it moved the standing. Compare replays them up to any run.
 
-    `cases` are sorted.
+    Cases, results and setups are numbered as they come, so a later run changes no earlier one.
     """
-    results, number_of = _ResultTable(), partial(bisect_left, cases)
-    headers = (run.header for series in all_series for run in series.runs)
-    builds: dict[object, int] = {}
-    setups = list(dict.fromkeys(tuple(setup_words(header)) for header in headers))
 
-    def moved(case: CaseId, move: Move | None) -> list[object]:
-        if move is None:
-            return [number_of(case)]
-        row = [number_of(case), *map(results.number, (move.result, move.verdict)), move.digest]
-        others = [[results.number(verdict), *rest] for verdict, *rest in move.alternatives]
-        return [*row, move.model_digest, *([others] if others else [])]
+    def __init__(self) -> None:
+        self._runs: list[bytes] = []
+        self._cases: dict[CaseId, int] = {}
+        self._setups: dict[tuple[str, ...], int] = {}
+        self._results = _ResultTable()
 
-    def replay(run: RunView) -> dict[str, object]:
-        return {
-            "moves": (moved(case, run.moves[case]) for case in sorted(run.moves)),
-            "unjudged": (
-                [number_of(change.case), results.number(change.after)]
-                for change in run.diff.changes
-                if change.kind in (Kind.UNCHECKED, Kind.FLAKY)
-            ),
+    def add(self, run: RunView) -> None:
+        unjudged = (c for c in run.diff.changes if c.kind in (Kind.UNCHECKED, Kind.FLAKY))
+        in_build = run.unjudged
+        row = {
+            "moves": [self._moved(case, run.moves[case]) for case in sorted(run.moves)],
+            "unjudged": [self._pair(change.case, change.after) for change in unjudged],
             "unjudgedInBuild": None
-            if run.unjudged is None
-            else [[number_of(c), results.number(r)] for c, r in sorted(run.unjudged.items())],
+            if in_build is None
+            else [self._pair(case, in_build[case]) for case in sorted(in_build)],
             "steps": [
-                [number_of(step.case), step_title(step), *step_words(step), step.worse]
+                [self._number(step.case), step_title(step), *step_words(step), step.worse]
                 for step in run.diff.steps
             ],
             "id": run.header.id,
-            "build": builds.setdefault(run.header.toolchain.identity, len(builds)),
-            "setup": setups.index(tuple(setup_words(run.header))),
+            "build": _build_key(run),
+            "setup": self._setups.setdefault(tuple(setup_words(run.header)), len(self._setups)),
+        }
+        self._runs.append(msgspec.json.encode(row))
+
+    def data(self) -> dict[str, object]:
+        return {
+            "cases": [[case, case_url(case)] for case in self._cases],
+            "setups": list(self._setups),
+            "results": self._results.rows,
+            "runs": list(map(msgspec.Raw, self._runs)),
         }
 
-    return {
-        "cases": ([case, case_url(case)] for case in cases),
-        "setups": setups,
-        "meanings": MEANINGS,
-        "series": (map(replay, series.runs) for series in all_series),
-        "results": results.rows,
-    }
+    def _number(self, case: CaseId) -> int:
+        return self._cases.setdefault(case, len(self._cases))
+
+    def _pair(self, case: CaseId, result: Result | None) -> list[object]:
+        return [self._number(case), self._results.number(result)]
+
+    def _moved(self, case: CaseId, move: Move | None) -> list[object]:
+        if move is None:
+            return [self._number(case)]
+        number = self._results.number
+        row = [*self._pair(case, move.result), number(move.verdict), move.digest, move.model_digest]
+        others = [[number(verdict), *rest] for verdict, *rest in move.alternatives]
+        return [*row, others] if others else row
+
+
+def replay_data(replays: Iterable[Replay]) -> dict[str, Any]:
+    return {"meanings": MEANINGS, "series": [replay.data() for replay in replays]}
 
 
 class _ResultTable:
-    """Numbers results, so that alike ones are written once: after all that refers to them."""
+    """Numbers results, so that alike ones are written once."""
 
     def __init__(self) -> None:
         self._numbers: dict[tuple[object, ...], int] = {}
@@ -184,3 +169,16 @@ class _ResultTable:
             }
             self.rows.append({key: value for key, value in row.items() if value is not None})
         return number
+
+
+# Released names. The site itself keeps its rows from one rendering to the next.
+def run_index(all_series: Sequence[Series]) -> list[dict[str, Any]]:
+    return [series_row(series, list(map(run_row, series.runs))) for series in all_series]
+
+
+def standings(all_series: Sequence[Series], cases: Sequence[CaseId]) -> dict[str, Any]:
+    replays = [Replay() for _ in all_series]
+    for replay, series in zip(replays, all_series, strict=True):
+        for run in series.runs:
+            replay.add(run)
+    return replay_data(replays)

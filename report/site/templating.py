@@ -67,6 +67,7 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         urls.compare_url,
         urls.log_url,
         urls.operator_url,
+        urls.run_list_url,
         urls.run_url,
     )
     helpers: tuple[Callable[..., object], ...] = (

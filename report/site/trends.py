@@ -6,8 +6,10 @@ A chart is plain data for plotly.js, since loading plotly's classes would cost e
 import html
 from collections import Counter
 from collections.abc import Sequence
-from math import isnan
 from typing import Any
+
+import numpy as np
+from msgspec import Struct
 
 from report.analysis.counts import Counts
 from report.views.performance import MeanRow, mean_rows
@@ -30,48 +32,63 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
 _MAX_MARKED_RUNS = 60
 
 
-def trend_figures(series: Series) -> dict[str, Figure]:
+class Point(Struct, frozen=True, gc=False):
+    """What the charts show of one run's standing."""
+
+    counts: dict[str, int]
+    # By source.
+    rates: dict[str, float]
+    # Failures by stage.
+    stages: dict[str, int]
+    suite_change: str | None
+
+
+def point_of(run: RunView) -> Point:
+    return Point(vars(run.standing), _rates(run), _failures_by_stage(run), run.suite_change)
+
+
+def trend_figures(series: Series, points: Sequence[Point] = ()) -> dict[str, Figure]:
     """x is a run's position in the series: several runs may share one compiler date."""
-    compile_only = series.latest.header.compile_only
-    counts = [vars(run.standing) for run in series.runs]
-    rates = [_rates(run, compile_only) for run in series.runs]
-    stages = [_failures_by_stage(run) for run in series.runs]
+    points = points or list(map(point_of, series.runs))
+    rates, stages = [point.rates for point in points], [point.stages for point in points]
+    changes = {n: point.suite_change for n, point in enumerate(points) if point.suite_change}
     status_lines = [
         _line(COMPILED_NOT_RUN if name == "compiled" else name, values, *style)
         for name, style in _STATUS_STYLES.items()
-        if any(values := [row[name] for row in counts])
+        if any(values := [point.counts[name] for point in points])
     ]
     rate_lines = [
         _nth_line(n, source, [row.get(source) for row in rates])
         for n, source in enumerate(sorted(set().union(*rates)))
     ]
     stage_lines = [
-        _nth_line(n, stage.value, [row.get(stage.value, 0) for row in stages])
+        _nth_line(n, stage.value, values)
         for n, stage in enumerate(list(Stage)[1:])
-        if any(stage.value in row for row in stages)
+        if any(values := [row.get(stage, 0) for row in stages])
     ]
     means = mean_rows(series)
     return {
-        "status": _figure(series, status_lines, {"rangemode": "tozero"}),
-        "rate": _figure(series, rate_lines, {"range": [-4, 104], "ticksuffix": "%"}),
-        "stage": _figure(series, stage_lines, {"rangemode": "tozero"}),
-        "times": _means(series, [row for row in means if row.figure.is_noisy]),
-        "exact": _means(series, [row for row in means if not row.figure.is_noisy]),
+        "status": _figure(changes, status_lines, {"rangemode": "tozero"}),
+        "rate": _figure(changes, rate_lines, {"range": [-4, 104], "ticksuffix": "%"}),
+        "stage": _figure(changes, stage_lines, {"rangemode": "tozero"}),
+        "times": _means(changes, [row for row in means if row.figure.is_noisy]),
+        "exact": _means(changes, [row for row in means if not row.figure.is_noisy]),
     }
 
 
-def _means(series: Series, rows: list[MeanRow]) -> Figure:
+def _means(changes: dict[int, str], rows: list[MeanRow]) -> Figure:
+    # In JSON, NaN becomes null, and so a gap.
     lines = [
-        _nth_line(n, row.figure.title, [None if isnan(r) else round(r, 4) for r in row.ratios])
+        _nth_line(n, row.figure.title, np.round(row.ratios, 4).tolist())
         for n, row in enumerate(rows)
     ]
     # So that a flat line does not blow up its last digit.
     least_span = {"include": [0.95, 1.05]}
-    return _figure(series, lines, {"ticksuffix": "×", "autorangeoptions": least_span})
+    return _figure(changes, lines, {"ticksuffix": "×", "autorangeoptions": least_span})
 
 
-def _rates(run: RunView, compile_only: bool) -> dict[str, float]:
-    by_source = run.standing_by_source.items()
+def _rates(run: RunView) -> dict[str, float]:
+    by_source, compile_only = run.standing_by_source.items(), run.header.compile_only
     shares = ((name, *Counts(**n).share(compile_only=compile_only)) for name, n in by_source)
     return {source: round(100 * good / judged, 1) for source, good, judged in shares if judged}
 
@@ -102,8 +119,7 @@ def _line(name: str, values: Values, colour: str, symbol: str) -> Line:
     }
 
 
-def _figure(series: Series, lines: list[Line], y_axis: dict[str, Any]) -> Figure:
-    changes = {n: words for n, run in enumerate(series.runs) if (words := run.suite_change)}
+def _figure(changes: dict[int, str], lines: list[Line], y_axis: dict[str, Any]) -> Figure:
     marks = {
         "type": "scatter",
         "name": "suite changed",

@@ -39,6 +39,10 @@ def run_url(run: RunHeader) -> str:
     return f"runs/{slug(run.id)}.html"
 
 
+def run_list_url(series: str, positions: range) -> str:
+    return f"runs/{slug(series)}~runs~{positions.start + 1}.html"
+
+
 def operator_url(operator: str) -> str:
     return f"operators/{slug(operator)}.html"
 

@@ -95,7 +95,7 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
     result, position = next(
         (item for item in newest_first if entry and item[0] == entry.result), newest_first[0]
     )
-    run = series.runs[position].header
+    run = series.headers[position]
     log = history.text(result.log) if result.log else None
     state = entry.regressed if entry and not entry.regression else None
     failure, its_run = (state.result, state.verdict_run or run) if state else (result, run)
@@ -129,7 +129,7 @@ def _timeline(series: Series, track: Track) -> list[Period]:
     periods: list[Period] = []
     earlier: list[tuple[Result, RunHeader]] = []
     for stretch in track.stretches:
-        first, last = series.runs[stretch.first].header, series.runs[stretch.last].header
+        first, last = series.headers[stretch.first], series.headers[stretch.last]
         remark, result = None, stretch.result
         if result and result.is_verdict:
             remark = _remark(earlier, result, first) if earlier else None

@@ -27,25 +27,22 @@ class RootCause:
 def root_causes(series: Series) -> tuple[list[RootCause], list[RootCause]]:
     """Those that block cases now, most first; and those that are gone, latest first."""
     causes: dict[str | None, RootCause] = {}
-    for case in sorted(series.tracks):
-        stretches = series.tracks[case].stretches
+    for case, brief in sorted(series.briefs.items()):
         # What an earlier run called the same crash, before its operator was named.
-        signatures = {s.result.signature for s in stretches if s.result and s.result.signal}
-        sharper = {broad_signature(s): s for s in sorted(filter(None, signatures), key=len)}
+        sharper = {broad_signature(s): s for s in sorted(brief.crashes, key=len)}
         entry = series.standing.get(case)
         # A pass under other conditions leaves a regression's cause standing.
         failing = entry and (entry if entry.result.status is Status.FAILED else entry.regressed)
         if failing:
             sharper.pop(failing.result.signature, None)
-        for stretch in stretches:
-            result = stretch.result
-            if result and result.is_failure:
-                first, last = (series.runs[n].header for n in (stretch.first, stretch.last))
-                signature = sharper.get(result.signature, result.signature)
-                example = replace(result, signature=signature)
-                cause = causes.setdefault(signature, RootCause(example, first, last))
-                cause.first_seen = min(cause.first_seen, first, key=lambda run: run.order)
-                cause.last_seen = max(cause.last_seen, last, key=lambda run: run.order)
+        for failures in brief.failures:
+            first, last = series.headers[failures.first], series.headers[failures.last]
+            signature = sharper.get(failures.example.signature, failures.example.signature)
+            if not (cause := causes.get(signature)):
+                example = replace(failures.example, signature=signature)
+                cause = causes[signature] = RootCause(example, first, last)
+            cause.first_seen = min(cause.first_seen, first, key=lambda run: run.order)
+            cause.last_seen = max(cause.last_seen, last, key=lambda run: run.order)
         if entry and failing:
             cause = causes[failing.result.signature]
             cause.example = failing.result
@@ -66,7 +63,7 @@ def forecast_of(series: Series) -> Forecast | None:
     for case, entry in series.standing.items():
         result = entry.result
         if result.is_failure and result.signature and not result.reference_suspect:
-            blockers = series.tracks[case].blockers
+            blockers = series.briefs[case].blockers
             searched += bool(blockers and blockers.distinct)
             needs[case] = (blockers.signatures if blockers else None) or frozenset(
                 [result.signature, *series.forms.waiting_behind(result)]

@@ -1,79 +1,64 @@
-"""Folds a series' runs, one at a time and a part of the suite at a time, into a `Series`."""
+"""Folds a series' runs, one at a time, into a `Series`."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import TypeVar
 
 from msgspec import structs
 
 from report.analysis.builds import BuildNews
 from report.analysis.changes import Kind, gist, outline
 from report.analysis.counts import Counts
-from report.analysis.diff import Diff, diff, joined
-from report.analysis.levels import Levels
-from report.analysis.standing import Entry, Standing
-from report.history.checkpoints import chain_of
-from report.history.parts import WHOLE, parts_of_series
+from report.analysis.diff import Diff, diff
+from report.analysis.levels import Levels, Shift
+from report.analysis.standing import Entry, Origin, Standing
+from report.history.checkpoints import Checkpoints
+from report.history.index import without_collecting
 from report.history.standings import are_sound, checkpoints_of, save_standing
 from report.history.store import History, StoredRun
 from report.repeating import source_arguments
+from report.views.briefs import Brief
+from report.views.details import Details, Lost, Tracks
 from report.views.run_figures import funnel, stage_times
 from report.views.series import Move, RunView, Series, Tally
-from report.views.tracks import Track
-from zoo_checker.results import CaseId, Run, Shelf
+from zoo_checker.results import CaseId, Lazy, Run, RunHeader
 
-_MOST_UNSAVED_RUNS = 4
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 def fold_series(name: str, history: History, stored_runs: list[StoredRun]) -> Series:
-    first, *others = parts_of_series([stored.size for stored in stored_runs])
-    if not others:
-        return _fold_whole(name, history, stored_runs)
-    series = Series(name, standing=Shelf(), tracks=Shelf())
-    for part in (first, *others):
-        fold = _Fold()
-        for position, run in enumerate(history.load(stored_runs, WHOLE if part is first else part)):
-            if part is first:
-                _add_view(series, run).moves = Shelf()
-                run = first.of(run)
-            fold.add(run, position, series.runs[position])
-        fold.finish(series)
-    return series
-
-
-def _fold_whole(name: str, history: History, stored_runs: list[StoredRun]) -> Series:
     """Goes on from the state that the index has, and leaves the next one there."""
-    saved, total = checkpoints_of(history, "site", stored_runs), len(stored_runs)
-    done, found = saved.latest(total) if saved else (0, None)
-    series: Series
-    series, fold = found or (Series(name), _Fold())
-    for count in range(done + 1, total + 1):
-        for run in history.load([stored_runs[count - 1]]):
-            fold.add(run, len(series.runs), _add_view(series, run))
-        # So that the first `diff` or check after a long fold need not repeat it.
-        if count >= total - 1 and total - done > _MOST_UNSAVED_RUNS + 1:
-            save_standing(history, stored_runs[:count], fold.build.standing)
-    if saved and are_sound(history, stored_runs):
-        if _is_worth_saving(stored_runs, done):
-            saved.save(total, (series, fold))
-            saved.keep_only([total])
-        series.chain = chain_of([stored.digest for stored in stored_runs])
-    fold.finish(series)
+    saved = checkpoints_of(history, "site", stored_runs)
+    from_nothing = cache(partial(_folded, history, stored_runs, saved, 0, None, in_memory=True))
+    try:
+        done, found = saved.latest() if saved else (0, None)
+        fold, details, headers = _folded(history, stored_runs, saved, done, found)
+    except Lost:
+        fold, details, headers = from_nothing()
+
+    def surely(read: Callable[[Details, Key], Value], key: Key) -> Value:
+        nonlocal details
+        with suppress(Lost):
+            return read(details, key)
+        details = from_nothing()[1]
+        return read(details, key)
+
+    series = Series(
+        name,
+        runs=Lazy(partial(surely, Details.run), range(len(headers))),
+        standing=dict(fold.build.standing),
+        tracks=Tracks(fold.briefs, partial(surely, Details.track)),
+        rotated=fold.rotated,
+        baseline=fold.build.baseline,
+        news=fold.build.diff() if headers else Diff(),
+        chain=saved.chain if saved and details.may_write else [],
+    )
+    series.headers, series.shifts, series.briefs = headers, fold.shifts, fold.briefs
     return series
-
-
-def _is_worth_saving(stored_runs: list[StoredRun], saved: int) -> bool:
-    """A few small runs are folded again in less time than the state takes to write."""
-    unsaved = [stored.size for stored in stored_runs[saved:]]
-    largest = max(stored.size for stored in stored_runs)
-    return len(unsaved) > _MOST_UNSAVED_RUNS or _MOST_UNSAVED_RUNS * sum(unsaved) > largest
-
-
-def _add_view(series: Series, run: Run) -> RunView:
-    series.runs.append(_view_of(run, series))
-    for source in run.sources:
-        if run.selection.rotate or (source.prefix, source.origin) in series.rotated:
-            series.rotated[source.prefix, source.origin] = source.listing
-    return series.runs[-1]
 
 
 @dataclass
@@ -81,50 +66,85 @@ class _Fold:
     """What is carried from one run to the next."""
 
     build: BuildNews = field(default_factory=BuildNews)
-    tracks: defaultdict[CaseId, Track] = field(default_factory=lambda: defaultdict(Track))
+    briefs: dict[CaseId, Brief] = field(default_factory=dict)
     arguments: dict[CaseId, tuple[str, ...]] = field(default_factory=dict)
+    rotated: dict[Origin, tuple[CaseId, ...]] = field(default_factory=dict)
     tally: Tally = field(default_factory=Counter)
     levels: Levels = field(default_factory=Levels)
+    # One for each run.
+    shifts: list[Shift] = field(default_factory=list)
 
-    def add(self, run: Run, position: int, view: RunView) -> None:
-        before, tracks = self.build.standing, self.tracks
+    def add(self, run: Run, details: Details) -> None:
+        position, before = len(self.shifts), self.build.standing
+        view = _view_of(run, self.build.latest)
         self.build.add(run)
         after = self.build.standing
         _record_diff(view, diff(before, after, run), before)
-        view.shift += self.levels.add(run, before, after)
-        view.left_out += len(after) - sum(result.case in after for result in run.results)
+        view.shift = self.levels.add(run, before, after)
+        view.left_out = len(after) - sum(result.case in after for result in run.results)
         if view.is_rerun:
-            outlines = {case: outline(result) for case, result in self.build.unjudged.items()}
-            view.unjudged = (view.unjudged or {}) | outlines
+            view.unjudged = {case: outline(result) for case, result in self.build.unjudged.items()}
         left = before.keys() - after.keys()
         for case in left:
-            tracks[case].remove(position)
+            details.track_to_change(case).remove(position)
         # Only these few can have moved in the standing.
         changed = [
             result.case
             for result in run.results
-            if tracks[result.case].add(position, result)
+            if details.track_to_change(result.case).add(position, result)
             or ((entry := after.get(result.case)) and entry.set_aside)
         ]
         for case in left.union(changed):
             _record_move(view, self.tally, case, before.get(case), after.get(case))
         view.tally += self.tally
+        details.add_run(position, view)
+        self.shifts.append(view.shift)
         self.arguments.update(source_arguments(run))
+        for source in run.sources:
+            if run.selection.rotate or (source.prefix, source.origin) in self.rotated:
+                self.rotated[source.prefix, source.origin] = source.listing
 
-    def finish(self, series: Series) -> None:
-        if self.build.latest:
-            series.baseline = self.build.baseline
-            series.news = joined(series.news, self.build.diff())
-        for case, track in self.tracks.items():
-            track.source_arguments = self.arguments.get(case, ())
-        series.standing.update(self.build.standing)
-        series.tracks.update(self.tracks)
+    def finish(self, details: Details) -> None:
+        details.finish()
+        for case, brief in self.briefs.items():
+            brief.source_arguments = self.arguments.get(case, ())
 
 
-def _view_of(run: Run, series: Series) -> RunView:
+def _folded(
+    history: History,
+    stored_runs: list[StoredRun],
+    saved: Checkpoints | None,
+    done: int,
+    found: _Fold | None,
+    *,
+    in_memory: bool = False,
+) -> tuple[_Fold, Details, list[RunHeader]]:
+    """Adds the runs after the first `done`, whose state is `found`."""
+    fold, total = found or _Fold(), len(stored_runs)
+    details = Details(saved, fold.briefs, in_memory=in_memory)
+    if not found:
+        details.forget_all()
+    headers = [stored.header for stored in stored_runs[:done]]
+    with without_collecting():
+        for count, stored in enumerate(stored_runs[done:], start=done + 1):
+            for run in history.load([stored]):
+                fold.add(run, details)
+                headers.append(stored.header)
+            details.may_write &= are_sound(history, [stored])
+            # So that the first `diff` or check after a long fold need not repeat it.
+            if count >= total - 1 and total - done > 2:
+                save_standing(history, stored_runs[:count], fold.build.standing)
+        fold.finish(details)
+    if saved and details.may_write and done < total:
+        saved.save(fold, details.changed())
+        saved.keep_only([total])
+    return fold, details, headers
+
+
+def _view_of(run: Run, previous: RunHeader | None) -> RunView:
     return RunView(
         header=run.header,
-        previous=series.latest.header if series.runs else None,
+        previous=previous,
         # No page shows them, and a list file may name every case.
         selection=structs.replace(run.selection, named_exactly=()),
         counts=Counter(result.status for result in run.results),
@@ -175,6 +195,6 @@ def _record_diff(view: RunView, whole: Diff, before: Standing) -> None:
         for result in whole.broken
         if not ((old := before.get(result.case)) and old.result.breaks_expectation)
     ]
-    view.diff = joined(view.diff, replace(whole, open=still_open, broken=broken))
-    view.open_earlier += len(whole.open.keys() - {c.case for c in whole.of_kind(Kind.REGRESSED)})
-    view.broken += len(whole.broken)
+    view.diff = replace(whole, open=still_open, broken=broken)
+    view.open_earlier = len(whole.open.keys() - {c.case for c in whole.of_kind(Kind.REGRESSED)})
+    view.broken = len(whole.broken)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from report.analysis.changes import are_alike
 from report.analysis.setups import setup_change
 from report.views.series import Series
 from report.wording import COMPILED_NOT_RUN
@@ -47,8 +46,8 @@ class Operator:
 def operators_in(all_series: Sequence[Series]) -> list[Operator]:
     operators: dict[str, Operator] = {}
     for case in sorted({case for series in all_series for case in series.standing}):
-        tracks = (series.tracks[case] for series in all_series[::-1] if case in series.standing)
-        names = next((track.operators for track in tracks if track.operators), ())
+        briefs = (series.briefs[case] for series in all_series[::-1] if case in series.standing)
+        names = next((brief.operators for brief in briefs if brief.operators), ())
         tested = set(names) - {"Constant"} or set(names)
         for name in names:
             operator = operators.setdefault(name, Operator(name))
@@ -79,7 +78,7 @@ def support(cases: Sequence[CaseId], series: Series) -> Support:
     return Support(
         passed=len(starts),
         judged=len(judged),
-        since=None if since is None else series.runs[since].header,
+        since=None if since is None else series.headers[since],
         perhaps_earlier=all(alike is None for alike in ended),
         since_altered=False in ended,
         regressed=regressed,
@@ -95,12 +94,9 @@ class _Start(NamedTuple):
 
 def _start(series: Series, passed: Result) -> _Start:
     """Finds the run since which a case has passed as it does now."""
-    track = series.tracks[passed.case]
-    first = track.stretches[-1].last
-    for verdict, stretch in reversed(track.verdicts):
-        if verdict.is_failure:
-            runs = (series.runs[position].header for position in (stretch.last, first))
-            return _Start(first, are_alike(verdict, passed) and not setup_change(*runs))
-        if are_alike(verdict, passed):
-            first = stretch.first
-    return _Start(first, None)
+    passing = series.briefs[passed.case].passing
+    assert passing
+    if passing.last_failure is None:
+        return _Start(passing.since, None)
+    runs = series.headers[passing.last_failure], series.headers[passing.since]
+    return _Start(passing.since, passing.failure_was_alike and not setup_change(*runs))

@@ -110,7 +110,7 @@ def _tone(series: Series, news: News) -> str:
 
 
 def _misplaced(series: Series) -> str | None:
-    return misplaced_run([run.header for run in series.runs], datetime.now(UTC))
+    return misplaced_run(series.headers, datetime.now(UTC))
 
 
 def _notices(series: Series) -> list[str]:

@@ -1,8 +1,12 @@
 """The Performance page of a series: the suite's geometric means, and the cases that moved most."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from math import isnan
+
+import numpy as np
 
 from report.analysis.figures import FIGURES, Concern, Figure
 from report.analysis.levels import ratios_to_the_first
@@ -41,19 +45,19 @@ class Performance:
 
 
 def mean_rows(series: Series) -> list[MeanRow]:
-    ratios = ratios_to_the_first([run.shift for run in series.runs])
+    ratios = ratios_to_the_first(series.shifts)
     return [
         MeanRow(figure, series.latest.shift.cases[column], ratios[:, column].tolist())
         for column, figure in enumerate(FIGURES)
-        if figure.concern is Concern.PERFORMANCE and any(r.shift.cases[column] for r in series.runs)
+        if figure.concern is Concern.PERFORMANCE and not np.isnan(ratios[:, column]).all()
     ]
 
 
 def performance_of(series: Series) -> Performance:
     start = series.latest.header.order[0] - RECENT
-    recent = [run for run in series.runs if run.header.order[0] > start]
-    older = len(series.runs) - len(recent)
-    headers = [run.header for run in series.runs]
+    headers = series.headers
+    older = bisect_right(headers, start, key=lambda header: header.order[0])
+    recent = series.runs[older:]
     movers = _movers(recent)
     return Performance(
         means=mean_rows(series),
@@ -64,7 +68,7 @@ def performance_of(series: Series) -> Performance:
     )
 
 
-def _movers(runs: list[RunView]) -> list[tuple[Step, RunHeader]]:
+def _movers(runs: Sequence[RunView]) -> list[tuple[Step, RunHeader]]:
     found: dict[object, tuple[Step, RunHeader]] = {}
     for run in runs:
         for step in (s for s in run.diff.steps if s.figure.concern is Concern.PERFORMANCE):

@@ -1,7 +1,7 @@
 """All that the site shows of a series."""
 
 from collections import Counter, defaultdict
-from collections.abc import MutableMapping
+from collections.abc import Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from report.analysis.setups import setup_change
 from report.analysis.standing import Entry, Origin
 from report.analysis.steps import Step
 from report.news import News, news_of
+from report.views.briefs import Brief, brief_of
 from report.views.run_figures import StageTime
 from report.views.tracks import Track
 from zoo_checker.results import UNFINISHED, CaseId, Result, RunHeader, Selection, Stage, Status
@@ -134,10 +135,15 @@ class RunView:
 
 @dataclass
 class Series:
+    """`runs` and `tracks` may be read from the index one by one, so do not go through them all.
+
+    For that there are `headers`, `shifts` and `briefs`, which a fold sets beforehand.
+    """
+
     name: str
-    runs: list[RunView] = field(default_factory=list)
+    runs: Sequence[RunView] = field(default_factory=list)
     standing: MutableMapping[CaseId, Entry] = field(default_factory=dict)
-    tracks: MutableMapping[CaseId, Track] = field(default_factory=dict)
+    tracks: Mapping[CaseId, Track] = field(default_factory=dict)
     # The latest listing of each source that a run has taken in turns.
     rotated: dict[Origin, tuple[CaseId, ...]] = field(default_factory=dict, kw_only=True)
     # The last run of the previous compiler build, so that a rerun does not bury the night's news.
@@ -145,9 +151,21 @@ class Series:
     baseline: RunHeader | None = None
     news: Diff = field(default_factory=Diff)
     # For each run, a name for the content of history up to it. Empty without an index.
-    chain: list[str] = field(default_factory=list, kw_only=True)
+    chain: Sequence[str] = field(default_factory=list, kw_only=True)
 
-    @property
+    @cached_property
+    def headers(self) -> list[RunHeader]:
+        return [run.header for run in self.runs]
+
+    @cached_property
+    def shifts(self) -> list[Shift]:
+        return [run.shift for run in self.runs]
+
+    @cached_property
+    def briefs(self) -> dict[CaseId, Brief]:
+        return {case: brief_of(track) for case, track in self.tracks.items()}
+
+    @cached_property
     def latest(self) -> RunView:
         return self.runs[-1]
 
@@ -156,7 +174,14 @@ class Series:
         return max(self.runs_of_build(run)[::-1], key=_verdicts_in).header
 
     def runs_of_build(self, run: RunHeader) -> list[RunView]:
-        return [v for v in self.runs if v.header.toolchain.identity == run.toolchain.identity]
+        return [self.runs[n] for n in self._positions_by_build.get(run.toolchain.identity, ())]
+
+    @cached_property
+    def _positions_by_build(self) -> dict[object, list[int]]:
+        found: dict[object, list[int]] = defaultdict(list)
+        for position, header in enumerate(self.headers):
+            found[header.toolchain.identity].append(position)
+        return found
 
     def is_from_older_build(self, entry: Entry) -> bool:
         """Whether the entry's verdict is one that the newest build has not given."""

@@ -5,19 +5,21 @@ zoo.classify = (() => {
   const FAILURE = ["stage", "cause", "signal"];
   const LIMIT_OF_CAUSE = { timeout: "timeout", memory: "memoryLimit" };
 
-  function standingAsOf(data, { series, position }) {
+  // By the cases' ids, since each series has its own numbers for cases and results.
+  function standingAsOf({ cases, results, runs }, position) {
     const standing = new Map();
     const departed = new Map();
-    for (const run of data.series[series].slice(0, position + 1)) {
+    for (const run of runs.slice(0, position + 1)) {
       for (const [number, result, verdict, digest, model, others = []] of run.moves) {
+        const [id] = cases[number];
         const setAside = others.map(([other, digest, model, isOlder, run]) => {
-          return { result: data.results[other], verdict: data.results[other], digest, model, isOlder, run };
+          return { result: results[other], verdict: results[other], digest, model, isOlder, run };
         });
-        const entry = { result: data.results[result], verdict: data.results[verdict], digest, model, setAside };
+        const entry = { result: results[result], verdict: results[verdict], digest, model, setAside };
         if (result === undefined) {
-          departed.set(number, standing.get(number));
-          standing.delete(number);
-        } else standing.set(number, entry);
+          departed.set(id, standing.get(id));
+          standing.delete(id);
+        } else standing.set(id, entry);
       }
     }
     return { standing, departed };
@@ -110,15 +112,18 @@ zoo.classify = (() => {
 
   // A run is { series, position }: indices into the standings data.
   return (data, first, second) => {
-    const { standing: before, departed } = standingAsOf(data, first);
-    const after = standingAsOf(data, second).standing;
-    const [from, to] = [first, second].map((run) => data.series[run.series][run.position]);
-    const unjudged = new Map([...((from.build !== to.build && to.unjudgedInBuild) || []), ...to.unjudged]);
-    const later = new Set(data.series[first.series].slice(first.position + 1).map((run) => run.id));
-    return data.cases.flatMap(([id, url], number) => {
-      const [old, now] = [before.get(number), after.get(number)];
-      const moved = gravestMove(old ?? departed.get(number), now, later);
-      const change = changeOf(old, now, data.results[unjudged.get(number)], moved);
+    const [its, theirs] = [first, second].map((run) => data.series[run.series]);
+    const { standing: before, departed } = standingAsOf(its, first.position);
+    const after = standingAsOf(theirs, second.position).standing;
+    const [from, to] = [its.runs[first.position], theirs.runs[second.position]];
+    const pairs = [...((from.build !== to.build && to.unjudgedInBuild) || []), ...to.unjudged];
+    const unjudged = new Map(pairs.map(([number, result]) => [theirs.cases[number][0], theirs.results[result]]));
+    const later = new Set(its.runs.slice(first.position + 1).map((run) => run.id));
+    const urls = new Map([...its.cases, ...theirs.cases]);
+    return [...urls.keys()].sort().flatMap((id) => {
+      const [old, now, url] = [before.get(id), after.get(id), urls.get(id)];
+      const moved = gravestMove(old ?? departed.get(id), now, later);
+      const change = changeOf(old, now, unjudged.get(id), moved);
       return [change, skipOf(old, now, change)].filter(Boolean).map((found) => ({ id, url, ...found }));
     });
   };

@@ -63,10 +63,11 @@
   // Those that the runs after the first found. A rerun finds its build's steps again.
   function stepsBetween(first, second) {
     const found = new Map();
+    const { cases, runs: replayed } = zooData.standings.series[second.series];
     for (let position = first.position + 1; isForwards(first, second) && position <= second.position; position++) {
       const run = second.config.runs[position];
-      for (const [number, figure, before, after, ratio, worse] of zooData.standings.series[second.series][position].steps) {
-        const [id, url] = zooData.standings.cases[number];
+      for (const [number, figure, before, after, ratio, worse] of replayed[position].steps) {
+        const [id, url] = cases[number];
         found.set(`${number} ${figure} ${run.identity}`, { kind: "steps", id, url, figure, before, after, ratio, worse, run });
       }
     }
@@ -83,11 +84,13 @@
   }
 
   function noticesFor(first, second) {
-    const { setups, series } = zooData.standings;
-    const [old, now] = [first, second].map((run) => setups[series[run.series][run.position].setup]);
+    const [old, now] = [first, second].map((run) => {
+      const { setups, runs: replayed } = zooData.standings.series[run.series];
+      return setups[replayed[run.position].setup];
+    });
     const only = (words, others) => words.filter((word) => !others.includes(word)).join(" ") || "none";
     const notices = [];
-    if (old !== now) {
+    if (JSON.stringify(old) !== JSON.stringify(now)) {
       notices.push(`Flags, target or libraries differ. First only: ${only(old, now)}. Second only: ${only(now, old)}.`);
     }
     if (first.series === second.series && first.position > second.position) {

@@ -2,8 +2,11 @@
 
 import os
 import random
+import re
 import shutil
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from msgspec.structs import replace
@@ -14,8 +17,9 @@ from report.history import index, standings, store
 from report.history.comparison import against_predecessors
 from report.history.pruning import Policy, prune
 from report.history.store import History
-from report.site import tracks
+from report.site import render, tracks
 from report.site.render import render_site
+from report.views import details
 from tests.support.generated import generated_series
 from tests.support.histories import CRASH, DIAGNOSTIC, HOST, PASS, history_of, night
 from tests.support.site_files import broken_links, contents
@@ -46,7 +50,8 @@ def answers(tmp_path, monkeypatch):
     return compare
 
 
-def test_runs_in_any_order_and_a_prune(tmp_path, answers, dice):
+def test_runs_in_any_order_and_a_prune(tmp_path, answers, monkeypatch, dice):
+    monkeypatch.setattr(render, "_RUNS_LISTED", 2)
     runs = [run for name in "ab" for run in generated_series(name, dice)[:7]]
     # Mostly in order, with some backfilled.
     runs.sort(key=lambda run: run.order[0].day + dice.choice([0, 0, 0, 3]))
@@ -55,7 +60,9 @@ def test_runs_in_any_order_and_a_prune(tmp_path, answers, dice):
         answers()
     prune(history, Policy(newest=2, period=None), dry_run=False)
     answers()
-    assert len(list(history.index.folder.glob("site-*"))) == 2
+    states = [name for name in history.index.names("") if " " not in name]
+    assert [sum(name.startswith(kind) for name in states) for kind in ("site", "lists")] == [2, 2]
+    assert sum(" run " in name for name in history.index.names("site")) == len(history.files())
 
 
 def test_a_page_follows_what_other_cases_and_runs_do_to_it(tmp_path, answers):
@@ -98,11 +105,16 @@ def test_the_performance_page_gives_way_to_a_name_that_the_user_has_taken(tmp_pa
 def test_damage_to_the_index_the_site_or_history(tmp_path, answers, monkeypatch, dice):
     history = history_of(tmp_path / "history", *generated_series("a", dice)[:5])
     answers()
-    for item in (tmp_path / "history" / ".index").glob("[!.]*"):
-        content = bytearray(item.read_bytes())
-        content[dice.randrange(len(content))] ^= 1
-        item.write_bytes(dice.choice([content, content[:30], b""]))
-    answers()
+    file = tmp_path / "history" / ".index" / "index.sqlite"
+    sound = file.read_bytes()
+    flipped = bytearray(sound)
+    for position in dice.sample(range(100, len(sound)), 30):
+        flipped[position] ^= 1
+    for content in (flipped, sound[: len(sound) // 2], b"no database" * 20, b""):
+        file.write_bytes(content)
+        answers()
+    assert History(history.folder).files()[0].digest
+    assert index.Index(history.folder).names("site")
 
     edited, removed = dice.sample(sorted((tmp_path / "site" / "cases").iterdir()), 2)
     edited.write_bytes(edited.read_bytes().swapcase())
@@ -123,6 +135,49 @@ def test_damage_to_the_index_the_site_or_history(tmp_path, answers, monkeypatch,
     monkeypatch.setattr("report.views.case_page._LOG_HEAD", 5)
     monkeypatch.setattr("report.views.case_page._LOG_TAIL", 5)
     answers()
+
+
+@pytest.mark.parametrize("lost", ["site-% case %", "site-% run %", "lists-%"])
+@pytest.mark.parametrize("with_a_new_run", [False, True])
+def test_an_item_that_is_lost_or_stale_is_made_again(tmp_path, answers, lost, with_a_new_run):
+    runs = generated_series("a", random.Random(0))[:5]
+    history_of(tmp_path / "history", *runs[:2])
+    answers()
+    with closing(sqlite3.connect(tmp_path / "history" / ".index" / "index.sqlite")) as database:
+        stale = database.execute("SELECT * FROM items WHERE name LIKE ?", (lost,)).fetchall()
+        history_of(tmp_path / "history", *runs[2:4])
+        answers()
+        with database:
+            assert database.execute("DELETE FROM items WHERE name LIKE ?", (lost,)).rowcount
+            database.executemany("INSERT INTO items VALUES (?, ?, ?)", stale)
+    shutil.rmtree(tmp_path / "site")
+    history_of(tmp_path / "history", *runs[4:] * with_a_new_run)
+    answers()
+
+
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_tracks_that_do_not_fit_in_memory(tmp_path, answers, monkeypatch, is_writable):
+    monkeypatch.setattr(details, "MOST_TRACKS_IN_MEMORY", 2)
+    if not is_writable:
+        monkeypatch.setattr(index.Index, "put_all", lambda *_: None)
+    runs = generated_series("a", random.Random(1))
+    for some in (runs[:4], runs[4:5]):
+        history_of(tmp_path / "history", *some)
+        answers()
+
+
+def test_every_run_is_listed_on_some_page(tmp_path, monkeypatch):
+    monkeypatch.setattr(render, "_RUNS_LISTED", 3)
+    history = history_of(tmp_path / "history", *(night(n, {"a": PASS}) for n in range(8)))
+    site = render_site(history, tmp_path / "site").parent
+
+    def linked(page):
+        return re.findall(r'href="(?:\.\./)?runs/cpu[-~]([\w~]+)\.html', (site / page).read_text())
+
+    assert linked("runs.html") == ["7", "6", "5", "runs~4", "runs~1"]
+    assert linked("runs/cpu~runs~4.html") == ["5", "4", "3"]
+    assert linked("runs/cpu~runs~1.html") == ["2", "1", "0"]
+    assert not broken_links(site)
 
 
 def test_runs_that_are_recorded_at_once(tmp_path, answers):
@@ -185,3 +240,22 @@ def test_a_chart_keeps_its_first_and_newest_points_however_long_history_is():
     runs, _ = track.line("module_bytes")
     assert (runs[0], runs[-200:]) == (0, list(range(3450, 3650)))
     assert len(runs) <= 400
+
+
+def test_what_one_case_takes_from_the_index_does_not_grow_with_history(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "INDEX_FROM_BYTES", 0)
+    monkeypatch.setattr(render, "_RUNS_LISTED", 2)
+    really_get, counts = index.Index.get, []
+    for nights in (41, 61):
+        folder, got = tmp_path / str(nights), []
+        runs = [night(n, dict.fromkeys("abc", PASS)) for n in range(nights)]
+        render_site(history_of(folder / "history", *runs), folder / "site")
+        history = history_of(folder / "history", night(nights, {"a": CRASH}, listing="abc"))
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                index.Index, "get", lambda *a, got=got: got.append(a[1]) or really_get(*a)
+            )
+            render_site(history, folder / "site")
+        assert [name.rpartition(" ")[2] for name in got if " case " in name] == ["s/a"]
+        counts.append(len(got))
+    assert counts[0] == counts[1]

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from zoo_checker.execution.run_folder import RunFolder
 from zoo_checker.execution.task import Outcome
-from zoo_checker.results import UNFINISHED, CaseId, Result, Run, Shelf, TextId, text_id
+from zoo_checker.results import UNFINISHED, CaseId, Result, Run, TextId, text_id
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class Journal:
         self._lock = Lock()
         self._open = True
         self._unwritten: dict[TextId, str] = {}
-        self.results = Shelf(self._finished_earlier())
+        self.results = dict(self._finished_earlier())
 
     def begin(self, heading: Heading) -> None:
         partial = self._folder / f"{_HEADING}.partial"

@@ -21,7 +21,7 @@ from zoo_checker.execution.workers import Threads, Workers
 from zoo_checker.execution.workspace import Workspace
 from zoo_checker.processes.deadline import calling_at
 from zoo_checker.processes.warm import WarmPool
-from zoo_checker.results import UNFINISHED, CaseId, Lazy, Reason, Result, Run, Status
+from zoo_checker.results import UNFINISHED, CaseId, Reason, Result, Run, Status
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.download import Downloader
 
@@ -96,7 +96,7 @@ class Session:
             if (whole := self.journal.without_lost_texts(result)) is not result:
                 self.journal.results[case] = whole
         cases = sorted(self.plan.cases, key=lambda case: case.id)
-        results = Lazy(lambda c: self.journal.results.get(c.id) or self._never_finished(c), cases)
+        results = [self.journal.results.get(c.id) or self._never_finished(c) for c in cases]
         complete = not any(result.reason in UNFINISHED for result in results)
         if complete and not self.run.shard:
             _warn_of_unused(self.plan.request.flags, results)

@@ -178,7 +178,6 @@ class Run(RunHeader, frozen=True, kw_only=True):
     sources: tuple[Source, ...] = ()
     # Never in history: a shard is merged first.
     shard: Shard | None = None
-    # Those of a large run are read anew each time.
     results: Sequence[Result]
 
     @property
