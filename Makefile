@@ -33,10 +33,11 @@ test-faults: $(DEV_READY)
 test-slow-and-faults: $(DEV_READY)
 	$(PYTEST) tests/slow tests/faults
 
-# By hand: the faults from 20 seeds, and the proofs that take minutes each.
-test-long: $(DEV_READY)
-	$(PYTEST) tests/faults --seed 100 --times 20
+# Weekly: the proofs that take minutes each, and the faults from 20 seeds.
+test-long: $(DEV_READY) $(EXTRAS_READY)
 	$(PYTEST) tests/slow -m long --times 20
+	$(EXTRAS)/bin/pytest tests/extras -m long --times 20
+	$(PYTEST) tests/faults --seed 100 --times 20
 
 # In an environment of its own, so that the other tests show that nothing needs the extras.
 test-extras: $(EXTRAS_READY)

@@ -8,13 +8,12 @@ import sys
 from pathlib import Path
 
 import onnx
+import pytest
 
 from tests.support.cli import verdict
 from tests.support.servers import refusing_hub
 
 PASSED = "passed:verify"
-SOUND = ("head/model", "llama/prompt", "llama/step", "t5/encoder", "t5/decoder")
-SOUND += ("backbone/model", "detector/model", "whisper/encoder", "whisper/decoder")
 
 
 def sources(*names):
@@ -25,10 +24,25 @@ def by_part(finished):
     return {re.sub("tiny/|torch/", "", name): result for name, result in finished.results.items()}
 
 
-def test_each_family_then_kept_exports_and_a_planted_fault(cli):
+def tiny_hub(cli, *families):
+    """Returns the cache, and the environment in which it is the only Hub."""
     cache = cli.folder / "cache of the hub"
-    subprocess.run([sys.executable, Path(__file__).with_name("tiny_hub.py"), cache], check=True)
-    env = {"HF_HOME": str(cache), "HF_HUB_OFFLINE": "1"}
+    writer = Path(__file__).with_name("tiny_hub.py")
+    subprocess.run([sys.executable, writer, cache, *families], check=True)
+    return cache, {"HF_HOME": str(cache), "HF_HUB_OFFLINE": "1"}
+
+
+@pytest.mark.long
+def test_the_other_families(cli):
+    families = ("t5", "backbone", "detector", "whisper")
+    results = by_part(cli(*sources(*families), env=tiny_hub(cli, *families)[1]))
+    parts = ("t5/encoder", "t5/decoder", "backbone/model", "detector/model")
+    parts += ("whisper/encoder", "whisper/decoder")
+    assert {name: verdict(r) for name, r in results.items()} == dict.fromkeys(parts, PASSED)
+
+
+def test_an_encoder_and_a_decoder_then_kept_exports_and_a_planted_fault(cli):
+    cache, env = tiny_hub(cli, "head", "llama")
     own = cache / "hub" / "models--tiny--own"
     shutil.copytree(cache / "hub" / "models--tiny--head", own)
     (folder,) = own.glob("snapshots/*")
@@ -36,10 +50,9 @@ def test_each_family_then_kept_exports_and_a_planted_fault(cli):
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "own.py").write_text(f"open({str(cli.folder / 'ran')!r}, 'w')")
 
-    families = dict.fromkeys(name.partition("/")[0] for name in SOUND)
-    results = by_part(cli(*sources(*families, "own"), env=env))
+    results = by_part(cli(*sources("head", "llama", "own"), env=env))
     assert {name: verdict(result) for name, result in results.items()} == {
-        **dict.fromkeys(SOUND, PASSED),
+        **dict.fromkeys(("head/model", "llama/prompt", "llama/step"), PASSED),
         "own/model": "error:fetch:unsupported",
     }
     assert "own code is never run" in results["own/model"]["message"]

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from zoo_checker.frontends.hub.loading import load_libraries
@@ -54,16 +53,16 @@ def repository(cache, name):
     return top / "snapshots" / COMMIT
 
 
-def write_all(cache):
+def write_all(cache, names):
     load_libraries()
-    import timm
     import transformers
 
     torch.manual_seed(0)
     letters = Tokenizer(models.WordLevel({word: n for n, word in enumerate(WORDS)}, "<unk>"))
     letters.pre_tokenizer = pre_tokenizers.Split("", "isolated")
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=letters, pad_token="<pad>")
-    for name, (architecture, config, processor) in FAMILIES.items():
+    for name in names:
+        architecture, config, processor = FAMILIES[name]
         folder, kind = repository(cache, name), getattr(transformers, architecture)
         # Weights large enough for attention and activations to matter.
         spread = {"initializer_range": 0.3, "init_std": 0.3}
@@ -73,11 +72,6 @@ def write_all(cache):
         if processor:
             (folder / "preprocessor_config.json").write_text(json.dumps(processor))
 
-    folder = repository(cache, "timm")
-    save_file(timm.create_model("test_resnet").state_dict(), folder / "model.safetensors")
-    config = {"architecture": "test_resnet", "pretrained_cfg": {"input_size": [3, 32, 32]}}
-    (folder / "config.json").write_text(json.dumps(config))
-
 
 if __name__ == "__main__":
-    write_all(Path(sys.argv[1]))
+    write_all(Path(sys.argv[1]), sys.argv[2:])

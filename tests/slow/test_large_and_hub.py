@@ -20,15 +20,7 @@ def test_minilm_online_and_then_offline(cli):
     offline = home | {"HF_HUB_OFFLINE": "1"}
     assert "is not in the cache" in cli("-s", MINILM, env=offline).err
 
-    # With one token, as sizes of 1 would give, this attention is as good as the right one.
     cli("-s", f"{MINILM}:model.onnx", "--until", "import", "-k", env=home)
-    (mlir,) = cli.workdir.glob("artifacts/*/model.mlir")
-    scaling = r'(onnx\.)Div(".*-> !torch.vtensor<\[\?,12,)'
-    text, count = re.subn(scaling, r"\1Mul\2", mlir.read_text())
-    mlir.write_text(text)
-    edited = cli("-s", f"{MINILM}:model.onnx", "--from", "compile", env=home)
-    assert (count, edited.summary) == (6, "Total:1 Skipped:0 Passed:0 Failed:1")
-
     online = cli("-s", MINILM, "--until", "import", env=home)
     assert online.summary == "Total:2 Skipped:0 Passed:2 Failed:0"
     # Only what -k asked for stays in the cache.
@@ -40,6 +32,19 @@ def test_minilm_online_and_then_offline(cli):
     (source,), (whole,) = again.run["sources"], again.run["results"]
     assert (whole["case"], len(source["revision"])) == ("hf/Xenova/all-MiniLM-L6-v2/onnx/model", 40)
     assert (verdict(whole), whole["dimensions"]["sequence_length"]) == ("passed:verify", 128)
+
+
+@pytest.mark.long
+def test_a_fault_planted_in_minilms_attention(cli):
+    home = {"HF_HOME": str(cli.folder / "hub")}
+    # With one token, as sizes of 1 would give, this attention is as good as the right one.
+    cli("-s", f"{MINILM}:model.onnx", "--until", "import", "-k", env=home)
+    (mlir,) = cli.workdir.glob("artifacts/*/model.mlir")
+    scaling = r'(onnx\.)Div(".*-> !torch.vtensor<\[\?,12,)'
+    text, count = re.subn(scaling, r"\1Mul\2", mlir.read_text())
+    mlir.write_text(text)
+    edited = cli("-s", f"{MINILM}:model.onnx", "--from", "compile", env=home)
+    assert (count, edited.summary) == (6, "Total:1 Skipped:0 Passed:0 Failed:1")
 
 
 @pytest.mark.long

@@ -45,12 +45,15 @@ def operators(folder):
     return [node.op_type for node in onnx.load(folder / "model.onnx").graph.node]
 
 
-def test_600_nodes_come_down_to_the_wrong_one(cli):
-    chain(cli.folder / "m", [*negations(412), *WRONG, *negations(186)])
+@pytest.mark.parametrize(
+    ("nodes", "wrong"), [(60, 42), pytest.param(600, 412, marks=pytest.mark.long)]
+)
+def test_a_long_chain_comes_down_to_the_wrong_node(cli, nodes, wrong):
+    chain(cli.folder / "m", [*negations(wrong), *WRONG, *negations(nodes - wrong - len(WRONG))])
     finished = cli("reduce", "m", "-s", "m", "-o", "out")
     assert (finished.status, operators(cli.folder / "out")) == (0, ["SpaceToDepth"])
-    assert int(re.search(r"from 600 nodes to 1 in (\d+) compilations", finished.out)[1]) <= 20
-    assert "The first to go wrong is node 412, SpaceToDepth 'y 412'" in finished.out
+    assert int(re.search(rf"from {nodes} nodes to 1 in (\d+) compilations", finished.out)[1]) <= 20
+    assert f"The first to go wrong is node {wrong}, SpaceToDepth 'y {wrong}'" in finished.out
     again = cli("-s", "out").results["out"]
     assert (again["signature"], again["reference"]) == ("wrong values from SpaceToDepth", "stored")
 
