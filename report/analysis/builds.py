@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from report.analysis.changes import Kind
 from report.analysis.diff import Change, Diff, between_verdicts, diff
-from report.analysis.standing import Standing, advance, last_entry
+from report.analysis.standing import Standing, advanced, last_entry
 from zoo_checker.results import CaseId, Cause, Result, Run, RunHeader, Status
 
 
@@ -26,7 +26,8 @@ class BuildNews:
     # The changes that raised this build's alarms.
     _alarms: dict[CaseId, Change] = field(default_factory=dict)
 
-    def add(self, run: Run) -> None:
+    def add(self, run: Run) -> set[CaseId]:
+        """Returns the cases that only repeat their last verdict."""
         build = run.toolchain.identity
         if self.latest:
             is_new_build = self.latest.toolchain.identity != build
@@ -35,16 +36,19 @@ class BuildNews:
             self._has_earlier_build |= is_new_build
             if is_new_build:
                 self.unjudged, self._alarms = {}, {}
-        earlier, self.standing, self.latest = self.standing, advance(self.standing, run), run.header
-        for case in [c for c in self.unjudged if c in earlier and c not in self.standing]:
-            del self.unjudged[case]
-        for result in run.results:
+        earlier, self.latest = self.standing, run.header
+        self.standing, repeated = advanced(earlier, run)
+        for case in list(self.unjudged):
+            if case in repeated or (case in earlier and case not in self.standing):
+                del self.unjudged[case]
+        for result in (result for result in run.results if result.case not in repeated):
             if result.is_failure:
                 self._note_alarm(result.case, earlier, run)
             if result.flaky or (result.status is Status.ERROR and not self._has_word(result.case)):
                 self.unjudged[result.case] = result
             elif result.status is not Status.ERROR and self.unjudged:
                 self.unjudged.pop(result.case, None)
+        return repeated
 
     def diff(self) -> Diff:
         assert self.latest

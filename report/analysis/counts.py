@@ -1,10 +1,13 @@
 """Counts cases in the one way that the terminal, the pages and the badge all use."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 from zoo_checker.results import Result, Status
+
+_ending = attrgetter("status", "stage", "flaky")
 
 
 @dataclass(frozen=True)
@@ -21,12 +24,21 @@ class Counts:
 
     @staticmethod
     def of(results: Iterable[Result]) -> "Counts":
-        return Counts(**Counter(map(counted_as, results)))
+        found: Counter[str] = Counter()
+        for result, count in endings(results):
+            found[counted_as(result)] += count
+        return Counts(**found)
 
     def share(self, *, compile_only: bool) -> tuple[int, int]:
         """Returns how many cases did all that their series asks, and how many were judged on it."""
         good = self.passed + (self.compiled if compile_only else 0)
         return good, good + self.failed
+
+
+def endings(results: Iterable[Result]) -> Iterator[tuple[Result, int]]:
+    """Yields a bare result for each way in which some have ended, and how many did."""
+    for (status, stage, flaky), count in Counter(map(_ending, results)).items():
+        yield Result(case="", status=status, stage=stage, flaky=flaky), count
 
 
 def counted_as(result: Result) -> str:

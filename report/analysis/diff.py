@@ -1,10 +1,10 @@
 """Classifies every change between two standings. Pure: diffs are computed, never stored."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from report.analysis.changes import Kind, compare_verdicts, gist, outline
+from report.analysis.changes import Kind, compare_verdicts, outline
 from report.analysis.standing import Entry, Standing, departed_from
 from report.analysis.steps import Step, by_importance, steps_between
 from zoo_checker.results import CaseId, Result, Run, Status, TextId
@@ -68,21 +68,24 @@ class Diff:
 
 
 def diff(
-    before: Standing, after: Standing, run: Run, unjudged: Mapping[CaseId, Result] | None = None
+    before: Standing,
+    after: Standing,
+    run: Run,
+    unjudged: Mapping[CaseId, Result] | None = None,
+    *,
+    repeated: Set[CaseId] = frozenset(),
 ) -> Diff:
     """Compares two standings. `after` is as of `run`; `before` may be of any time and series.
 
-    `unjudged` are the errors and flakes to list, by default those of the run.
+    `unjudged` are the errors and flakes to list, by default those of the run. The cases in
+    `repeated` are known to say the same in both.
     """
     unjudged = unjudged_in(run) if unjudged is None else unjudged
     departed, changes = departed_from(before), []
-    still_open = {}
     entered, dropped = _empty_lists(), _empty_lists()
-    for case in sorted(before.keys() | after.keys() | unjudged.keys()):
+    for case in sorted({*before, *after}.difference(repeated).union(unjudged)):
         old, new = before.get(case), after.get(case)
-        if new and (regressed := new.regressed):
-            still_open[case] = regressed
-        if old and new and case not in unjudged and _say_the_same(old, new):
+        if old is new and case not in unjudged:
             continue
         if change := _classify(case, old, new, unjudged.get(case), departed.get(case)):
             changes.append(change)
@@ -91,24 +94,26 @@ def diff(
                 entered[name].append(case)
             for name in _lists(old) - _lists(new):
                 dropped[name].append(case)
+    broken = (result for result in run.results if result.expected and result.breaks_expectation)
     return Diff(
         changes=changes,
-        open=still_open,
+        open=_open_in(after),
         alarms=_alarms(after, run),
         entered=entered,
         dropped=dropped,
-        broken=sorted((r for r in run.results if r.breaks_expectation), key=attrgetter("case")),
+        broken=sorted(broken, key=attrgetter("case")),
         steps=by_importance(steps_between(before, after)),
     )
 
 
-def _say_the_same(old: Entry, new: Entry) -> bool:
-    """A quick test, which nearly every case of a night passes."""
-    return not (old.set_aside or new.set_aside) and gist(old.result) == gist(new.result)
+def _open_in(standing: Standing) -> dict[CaseId, Entry]:
+    cases = sorted(case for case, entry in standing.items() if entry.regression or entry.set_aside)
+    return {case: state for case in cases if (state := standing[case].regressed)}
 
 
 def unjudged_in(run: Run) -> dict[CaseId, Result]:
-    return {r.case: r for r in run.results if r.flaky or r.status is Status.ERROR}
+    error = Status.ERROR
+    return {r.case: r for r in run.results if r.flaky or r.status is error}
 
 
 # A released name.
@@ -179,9 +184,6 @@ def _lists(entry: Entry | None) -> set[str]:
 
 
 def _alarms(after: Standing, run: Run) -> list[CaseId]:
-    failures = (r.case for r in run.results if r.is_failure)
-    return sorted(
-        case
-        for case in failures
-        if (alarm := after[case].alarm_run) and alarm.toolchain.identity == run.toolchain.identity
-    )
+    failures, build = (r.case for r in run.results if r.is_failure), run.toolchain.identity
+    alarms = ((case, after[case].alarm_run) for case in failures)
+    return sorted(case for case, alarm in alarms if alarm and alarm.toolchain.identity == build)

@@ -92,15 +92,20 @@ class Entry(Struct, frozen=True, gc=False):
         return state.regression if (state := self.regressed) else None
 
 
+def after_repeat(
+    earlier: Entry, result: Result, origin: Origin | None, run: RunHeader, recent: Recent
+) -> Entry | None:
+    """A quick `after_verdict` for a verdict that is the last result again. None for any other."""
+    if earlier.set_aside or result.also_passed or gist(earlier.result) != gist(result):
+        return None
+    regression, alarm_run = earlier.regression, earlier.alarm_run
+    return Entry(result, origin, result, run, regression, alarm_run, recent, (), earlier.last_pass)
+
+
 def after_verdict(
     earlier: Entry | None, result: Result, origin: Origin | None, run: RunHeader, recent: Recent
 ) -> Entry:
     """Returns the case's entry once `run` has given it this verdict."""
-    is_plain = earlier and not earlier.set_aside and not result.also_passed
-    if earlier and is_plain and earlier.verdict and gist(earlier.verdict) == gist(result):
-        # Nearly every verdict of a year is the last one again.
-        kept = (earlier.regression, earlier.alarm_run, recent, (), earlier.last_pass)
-        return Entry(result, origin, result, run, *kept)
     alarms = _alarms_after(earlier and earlier.baseline_for(result), result, run)
     if earlier and earlier.set_aside and alarms[0] is None:
         regression, alarm_run = _inherited(earlier, result, run)

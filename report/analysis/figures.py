@@ -116,7 +116,7 @@ FIGURE_BY_KEY = {figure.key: figure for figure in FIGURES}
 
 _RECENT = 12
 _KEYS = (*(f.key for f in FIGURES), *(f.pace_key for f in FIGURES if f.pace_key))
-# As long as a whole number of doubles, which `values_table` relies on.
+# As long as a whole number of doubles, which `extremes` relies on.
 _PACKED = Struct(f"={len(FIGURES)}d{len(_KEYS) - len(FIGURES)}fIqIII")
 _ROW = np.dtype(
     [
@@ -164,12 +164,11 @@ def samples_in(recent: Recent) -> list[Sample]:
     return [Sample(row[: len(_KEYS)], *row[len(_KEYS) :]) for row in _PACKED.iter_unpack(recent)]
 
 
-def values_table(recents: Sequence[Recent]) -> NDArray[np.float64]:
-    """By figure, case and age, the newest last. NaN where there is no value."""
-    # A double of all ones is a NaN.
-    padded = b"".join([recent.rjust(_RECENT * _PACKED.size, b"\xff") for recent in recents])
-    table = np.frombuffer(padded).reshape(len(recents), _RECENT, -1)
-    return table[..., : len(FIGURES)].transpose(2, 0, 1)
+def extremes(recents: Sequence[Recent]) -> NDArray[np.float64]:
+    """Returns the least and the greatest values, each by case and figure. NaN without any."""
+    table = np.frombuffer(b"".join(recents)).reshape(-1, _PACKED.size // 8)[:, : len(FIGURES)]
+    starts = np.cumsum([0, *map(len, recents[:-1])]) // _PACKED.size
+    return np.stack([np.fmin.reduceat(table, starts), np.fmax.reduceat(table, starts)])
 
 
 def last_samples(recents: Sequence[Recent]) -> NDArray[np.void]:
@@ -188,7 +187,9 @@ class Sampler:
         # A CPU's model is a flag like any other, but another GPU is another machine.
         target = run.target
         self._gpu = (target.device_chip or target.chip) if target and target.accelerator else None
-        self._machine = run.host.machine if run.host else None
+        # The checksums of the conditions, but for the case's digest.
+        self._of_host = crc32(f"{self._kind} {self._gpu} ".encode())
+        self._of_machine = crc32(f"{run.host and run.host.machine} {self._gpu} ".encode())
         self._is_for_this_cpu = bool(
             re.search(r"(?:^|[= ])(?:host|native)(?: |$)", " ".join(words))
         )
@@ -196,9 +197,9 @@ class Sampler:
     def extended(self, recent: Recent, result: Result) -> Recent:
         if self._kind is None or result.module_bytes is None:
             return recent
-        host = result.host or self._kind
-        conditions = crc32(f"{host} {self._gpu} {result.digest}".encode())
-        portable = crc32(f"{self._machine} {self._gpu} {result.digest}".encode())
+        digest = f"{result.digest}".encode()
+        start = crc32(f"{result.host} {self._gpu} ".encode()) if result.host else self._of_host
+        conditions, portable = crc32(digest, start), crc32(digest, self._of_machine)
         values = [nan if value is None else value for value in _values_of(result)]
         load = 0 if result.threaded else self._jobs
         sample = _PACKED.pack(

@@ -6,7 +6,7 @@ neither a new case nor a new kind of host moves the mean, and a host that return
 """
 
 from array import array
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from math import log, nan
 
@@ -51,11 +51,15 @@ class _Rows:
         """Can be written to. Rows cannot be added while it is held."""
         return np.frombuffer(self._values).reshape(-1, len(FIGURES))
 
-    def rows_of(self, keys: Iterable[Hashable]) -> list[int]:
+    def rows_of(self, keys: Collection[Hashable]) -> NDArray[np.intp]:
         numbers = self.numbers
-        rows = [numbers.setdefault(key, len(numbers)) for key in keys]
-        self._values.extend([nan] * (len(numbers) * len(FIGURES) - len(self._values)))
-        return rows
+        try:
+            return np.fromiter(map(numbers.__getitem__, keys), np.intp, len(keys))
+        except KeyError:
+            for key in keys:
+                numbers.setdefault(key, len(numbers))
+            self._values.extend([nan] * (len(numbers) * len(FIGURES) - len(self._values)))
+            return self.rows_of(keys)
 
 
 @dataclass
@@ -67,14 +71,11 @@ class Levels:
     _portable_offsets: _Rows = field(default_factory=_Rows)
 
     def add(self, run: Run, before: Standing, after: Standing) -> Shift:
-        passing = {
-            case: entry
-            for case, entry in after.items()
-            if entry.recent and entry.result.status is Status.PASSED
-        }
+        passed = Status.PASSED
+        passing = {case: e for case, e in after.items() if e.recent and e.result.status is passed}
         # Not `entry.recent`, which may be from before this result.
-        measured = (r.case for r in run.results if r.module_bytes is not None and r.is_verdict)
-        cases = [case for case in measured if case in passing] if run.host else []
+        measured = [r for r in run.results if r.module_bytes is not None] if run.host else []
+        cases = [r.case for r in measured if r.case in passing and r.is_verdict]
         moves = self._move(cases, before, passing) if cases else np.zeros((1, len(FIGURES)))
         rows = self._levels.rows_of(passing)
         counts = np.isfinite(self._levels.table[rows]).sum(axis=0)
@@ -91,8 +92,8 @@ class Levels:
                 expected[row] += _paired_changes(before[case], after[case])
 
         def levels_by(offsets: _Rows, *conditions: str) -> Table:
-            keys = zip(rows, *(samples[name].tolist() for name in conditions), strict=True)
-            theirs = offsets.rows_of(keys)
+            columns = (rows, *(samples[name] for name in conditions))
+            theirs = offsets.rows_of(list(zip(*map(np.ndarray.tolist, columns), strict=True)))
             known = offsets.table[theirs]
             offsets.table[theirs] = known = np.where(np.isnan(known), values - expected, known)
             return values - known

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import filterfalse
 
 from msgspec.structs import replace
 
 from report.analysis.entries import Entry as Entry
 from report.analysis.entries import Origin as Origin
 from report.analysis.entries import Regression as Regression
-from report.analysis.entries import after_skip, after_verdict
+from report.analysis.entries import after_repeat, after_skip, after_verdict
 from report.analysis.figures import Sampler
 from report.analysis.setups import setup_change
 from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
@@ -40,45 +41,56 @@ def standing_after(runs: Iterable[Run], start: Standing | None = None) -> Standi
 
 def advance(standing: Standing, run: Run) -> Standing:
     """Returns the standing after `run`, and leaves `standing` as it was."""
-    after = _Standing(entries_after(standing, run))
-    after.departed = departed = departed_from(standing)
-    left = standing.keys() - after.keys()
-    if left or not departed.keys().isdisjoint(after.keys()):
-        after.departed = {case: entry for case, entry in departed.items() if case not in after}
-        after.departed |= {case: standing[case] for case in left}
-    return after
+    return advanced(standing, run)[0]
 
 
-def entries_after(standing: Standing, run: Run) -> Iterator[tuple[CaseId, Entry]]:
-    """Errors, flakes and cases that were not selected leave the standing as it was."""
+def advanced(standing: Standing, run: Run) -> tuple[Standing, set[CaseId]]:
+    """Also returns the cases that only repeat their last verdict, as nearly all of a night do.
+
+    Errors, flakes and cases that were not selected leave the standing as it was.
+    """
     header, sampler, departed = run.header, Sampler(run), departed_from(standing)
     origins: dict[CaseId, Origin] = {}
     for source in run.sources:
         origins.update(dict.fromkeys(source.listing, (source.prefix, source.origin)))
-    listed = {(source.prefix, source.origin) for source in run.sources}
 
-    untouched = dict.fromkeys(standing)
+    after, repeated = _Standing(), set()
     for result in run.results:
         # Standings, diffs and tracks then share one copy of the name.
         case = sys.intern(result.case)
-        earlier, origin = standing.get(case) or departed.get(case), origins.get(case)
+        present, origin = standing.get(case), origins.get(case)
+        earlier = present or departed.get(case)
         if result.is_verdict:
             recent = sampler.extended(earlier.recent if earlier else b"", result)
-            verdict = _with_pairs(earlier, result, header) if earlier else result
-            yield case, after_verdict(earlier, verdict, origin, header, recent)
+            if earlier and earlier.result.paired:
+                result = _with_pairs(earlier, result, header)
+            if present and (entry := after_repeat(present, result, origin, header, recent)):
+                after[case] = entry
+                repeated.add(case)
+            else:
+                after[case] = after_verdict(earlier, result, origin, header, recent)
         elif result.status is Status.SKIPPED:
-            yield case, after_skip(earlier, result, origin)
-        else:
-            continue
-        untouched.pop(case, None)
-    for case in untouched:
-        if case in origins or standing[case].origin not in listed:
-            yield case, standing[case]
+            after[case] = after_skip(earlier, result, origin)
+
+    listed = {(source.prefix, source.origin) for source in run.sources}
+    left: dict[CaseId, Entry] = {}
+    for case in filterfalse(after.__contains__, standing):
+        stays = case in origins or standing[case].origin not in listed
+        (after if stays else left)[case] = standing[case]
+    after.departed = departed
+    if left or not departed.keys().isdisjoint(after.keys()):
+        after.departed = {case: e for case, e in departed.items() if case not in after} | left
+    return after, repeated
+
+
+# A released name.
+def entries_after(standing: Standing, run: Run) -> Iterator[tuple[CaseId, Entry]]:
+    return iter(advance(standing, run).items())
 
 
 def _with_pairs(earlier: Entry, result: Result, run: RunHeader) -> Result:
     """What pairs have shown of a build still holds when a case is checked again with it."""
-    if result.paired or not earlier.result.paired or not (first := earlier.verdict_run):
+    if result.paired or not (first := earlier.verdict_run):
         return result
     if first.toolchain.identity != run.toolchain.identity or setup_change(first, run):
         return result

@@ -21,15 +21,16 @@ from report.analysis.figures import (
     Concern,
     Figure,
     Sample,
+    extremes,
+    last_samples,
     samples_in,
-    values_table,
 )
 from report.analysis.standing import Entry, Standing
 from zoo_checker.results import CaseId, Cost, Difference, Effect, Paired, Status
 
 _TIMES_THE_NOISE = 5
 _MOST_PACE_RATIO = 1.25
-_CASES_AT_ONCE = 250
+_CASES_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,12 @@ def steps_between(before: Standing, after: Standing) -> Iterator[Step]:
     """Those of each case's last sample in `after`."""
     measured = measured_since(before, after)
     while batch := list(islice(measured, _CASES_AT_ONCE)):
-        olds = values_table([old.recent for _, old, _ in batch])
-        news = values_table([new.recent for *_, new in batch])
-        for figure, past, present in zip(FIGURES, olds, news, strict=True):
+        past = extremes([old.recent or new.recent for _, old, new in batch])
+        present = last_samples([new.recent for *_, new in batch])["figures"]
+        for column, figure in enumerate(FIGURES):
             # Nearly all values are near their whole past, and a year of them must render quickly.
-            for row in np.flatnonzero(figure.are_apart(past, present[:, -1:]).any(axis=1)):
+            are_apart = figure.are_apart(past[..., column], present[:, column])
+            for row in np.flatnonzero(are_apart.any(axis=0)):
                 if isinstance(step := judge_by_history(*batch[row], figure), Step):
                     yield step
         for case, old, new in batch:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from types import CodeType
 
+import msgspec
 from jinja2 import BytecodeCache, Environment, PackageLoader, StrictUndefined
 from jinja2.bccache import Bucket
 from markupsafe import Markup
@@ -59,7 +60,8 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         bytecode_cache=_COMPILED,
         finalize=_showable,
     )
-    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    jinja.policies["json.dumps_function"] = lambda value: msgspec.json.encode(value).decode()
+    jinja.policies["json.dumps_kwargs"] = {}
     local_urls = (
         urls.badge_url,
         urls.case_url,

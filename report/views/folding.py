@@ -77,24 +77,27 @@ class _Fold:
     def add(self, run: Run, details: Details) -> None:
         position, before = len(self.shifts), self.build.standing
         view = _view_of(run, self.build.latest)
-        self.build.add(run)
+        repeated = self.build.add(run)
         after = self.build.standing
-        _record_diff(view, diff(before, after, run), before)
+        _record_diff(view, diff(before, after, run, repeated=repeated), before)
         view.shift = self.levels.add(run, before, after)
-        view.left_out = len(after) - sum(result.case in after for result in run.results)
         if view.is_rerun:
             view.unjudged = {case: outline(result) for case, result in self.build.unjudged.items()}
-        left = before.keys() - after.keys()
-        for case in left:
-            details.track_to_change(case).remove(position)
         # Only these few can have moved in the standing.
-        changed = [
-            result.case
-            for result in run.results
-            if details.track_to_change(result.case).add(position, result)
-            or ((entry := after.get(result.case)) and entry.set_aside)
-        ]
-        for case in left.union(changed):
+        moved = before.keys() - after.keys()
+        for case in moved:
+            details.track_to_change(case).remove(position)
+        view.left_out = len(after) - len(repeated)
+        for result in run.results:
+            track = details.track_to_change(case := result.case)
+            if case in repeated:
+                track.add(position, result, like=before[case].result)
+                continue
+            entry = after.get(case)
+            view.left_out -= entry is not None
+            if track.add(position, result) or (entry and entry.set_aside):
+                moved.add(case)
+        for case in sorted(moved):
             _record_move(view, self.tally, case, before.get(case), after.get(case))
         view.tally += self.tally
         details.add_run(position, view)

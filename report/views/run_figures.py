@@ -1,10 +1,11 @@
 """The figures of one run: its funnel, and where its time went."""
 
-import statistics
-from array import array
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+
+from report.analysis.counts import endings
 from zoo_checker.results import Run, Stage, Status
 
 _STEPS = (
@@ -27,11 +28,10 @@ class StageTime:
 
 def funnel(run: Run) -> list[tuple[str, int]]:
     """How many of the cases with a verdict came through each stage."""
-    cleared = Counter(
-        _POSITION[result.stage] - (result.status is Status.FAILED)
-        for result in run.results
-        if result.stage and result.is_verdict
-    )
+    cleared: Counter[int] = Counter()
+    for result, count in endings(run.results):
+        if result.stage and result.is_verdict:
+            cleared[_POSITION[result.stage] - (result.status is Status.FAILED)] += count
     steps = [("judged", cleared.total())]
     for name, stage in _STEPS[:2] if run.compile_only else _STEPS:
         steps.append((name, sum(n for last, n in cleared.items() if last >= _POSITION[stage])))
@@ -39,12 +39,10 @@ def funnel(run: Run) -> list[tuple[str, int]]:
 
 
 def stage_times(run: Run) -> list[StageTime]:
-    by_stage = {stage: array("d") for stage in Stage}
-    for result in run.results:
-        for stage, seconds in result.seconds.items():
-            by_stage[stage].append(seconds)
+    seconds = [result.seconds for result in run.results]
+    by_stage = {stage: np.array([s[stage] for s in seconds if stage in s]) for stage in Stage}
     return [
-        StageTime(stage, len(times), sum(times), statistics.fmean(times), statistics.median(times))
+        StageTime(stage, len(times), *map(float, (times.sum(), times.mean(), np.median(times))))
         for stage, times in by_stage.items()
-        if times
+        if times.size
     ]

@@ -6,6 +6,7 @@ from math import nan
 from operator import attrgetter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from report.analysis.changes import fail_alike, gist
 from report.analysis.figures import FIGURES, Concern
@@ -47,19 +48,23 @@ class Track:
     # Row after row: a run, and a value or NaN for each of CHARTED.
     _measured: "array[float]" = field(default_factory=lambda: array("f"))
 
-    def add(self, run: int, result: Result) -> bool:
-        """Returns whether it says something other than the last one."""
+    def add(self, run: int, result: Result, like: Result | None = None) -> bool:
+        """Returns whether it says something other than the last one. It says what `like` does."""
         self.operators = result.operators or self.operators
         if result.blockers:
             self.searched = result
         elif self.searched and result.is_verdict and not _fail_alike(self.searched, result):
             self.searched = None
         if result.module_bytes is not None:
-            self._measured.extend([nan if v is None else v for v in (run, *_charted(result))])
+            self._measured.fromlist([nan if v is None else v for v in (run, *_charted(result))])
             if len(self._measured) > _MOST_POINTS * _WIDTH:
                 self._thin()
         latest = self.stretches[-1] if self.stretches else None
-        if latest and latest.result and gist(latest.result) == gist(result):
+        if (
+            latest
+            and latest.result
+            and (latest.result is like or gist(latest.result) == gist(result))
+        ):
             latest.result, latest.last = result, run
             latest.runs += 1
             return False
@@ -80,13 +85,15 @@ class Track:
         """Runs and values. Of equal values in a row, only the first and the last."""
         table = np.asarray(self._measured).reshape(-1, _WIDTH)
         runs, values = table[:, 0], table[:, 1 + list(CHARTED).index(key)]
-        runs, values = runs[~np.isnan(values)], values[~np.isnan(values)]
+        is_measured = np.isfinite(values)
+        if not is_measured.any():
+            return [], []
+        runs, values = runs[is_measured], values[is_measured]
         is_shown = np.ones(len(values), bool)
         is_shown[1:-1] = (values[1:-1] != values[:-2]) | (values[1:-1] != values[2:])
         # Any change of an exact figure is news, and must not be rounded away.
-        digits = "{:.7g}" if key in _EXACT else "{:.3g}"
-        short = list(map(float, map(digits.format, values[is_shown].tolist())))
-        return runs[is_shown].astype(int).tolist(), short
+        short = _rounded(values[is_shown], 7 if key in _EXACT else 3)
+        return runs[is_shown].astype(int).tolist(), short.tolist()
 
     def remove(self, run: int) -> None:
         self.stretches.append(Stretch(None, run, run))
@@ -119,3 +126,15 @@ class Track:
 
 def _fail_alike(earlier: Result, later: Result) -> bool:
     return later.is_failure and fail_alike(earlier, later)
+
+
+def _rounded(values: NDArray[np.float32], digits: int) -> NDArray[np.float64]:
+    """To so many significant digits."""
+    exact = values.astype(float)
+    places = (
+        digits - 1 - np.floor(np.log10(np.abs(exact), out=np.zeros_like(exact), where=exact != 0))
+    )
+    # Only whole powers of ten are exact, and so give the short decimal.
+    up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
+    rounded: NDArray[np.float64] = np.round(exact * up / down) * down / up
+    return rounded

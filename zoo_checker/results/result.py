@@ -20,7 +20,9 @@ from zoo_checker.results.names import CaseId, TextId
 
 # Raised when a correction can change verdicts whose digests stay as they are.
 RULES = 2
-_VERDICTS = (Status.PASSED, Status.FAILED)
+# Looking a member up takes as long as the rest of a property that a fold asks of every result.
+_VERDICTS = _PASSED, _FAILED = Status.PASSED, Status.FAILED
+_LAST_STAGES = (Stage.VERIFY, None)
 
 
 def _always_written(default: object) -> Any:
@@ -163,12 +165,12 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def is_failure(self) -> bool:
-        return self.status is Status.FAILED and not self.flaky
+        return self.status is _FAILED and not self.flaky
 
     @property
     def is_unrun(self) -> bool:
         """Whether it passed without its outputs being looked at, as when it was only compiled."""
-        return self.status is Status.PASSED and self.stage not in (Stage.VERIFY, None)
+        return self.status is _PASSED and self.stage not in _LAST_STAGES
 
     @property
     def needed_no_data(self) -> bool:
