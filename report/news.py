@@ -1,9 +1,11 @@
 """What a diff has to say, in the order in which a compiler engineer wants to hear it."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import accumulate
 
 from report.analysis.changes import Kind, fail_alike
 from report.analysis.diff import Change, Diff
@@ -104,6 +106,12 @@ def triaged_failure(result: Result | None, regression: Regression | None) -> Res
     return next(
         (one for one in failures if result and one and one.triage and fail_alike(one, result)), None
     )
+
+
+def leading_groups(groups: Sequence[Group], rows: int) -> Sequence[Group]:
+    """Returns the first groups, up to the one that brings them to so many rows."""
+    totals = list(accumulate(len(group.rows) for group in groups))
+    return groups[: bisect_left(totals, rows) + 1]
 
 
 def count_rows(groups: Iterable[Group]) -> int:

@@ -278,6 +278,8 @@ def counted(count: int, singular: str, plural: str | None = None) -> str:
 
 def printable(line: str) -> str:
     """Names and messages come from others' files, and must not steer a terminal or a parser."""
+    if line.isprintable():
+        return line
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
 
 

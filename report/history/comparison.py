@@ -186,8 +186,8 @@ def _against(
     history: History, earlier: list[StoredRun], run: Run, *, with_doubts: bool = False
 ) -> Comparison:
     before = history.standing(earlier)
-    readable = [stored.header for stored in earlier if stored.path not in history.problems]
-    baseline = readable[-1] if readable else None
+    readable = (one.header for one in reversed(earlier) if one.path not in history.problems)
+    baseline = next(readable, None)
     after = advance(before, run)
     doubts = doubts_between(before, after) if with_doubts else Doubts()
     changes = diff(before, after, run)

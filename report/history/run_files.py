@@ -5,6 +5,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from report.errors import ReportError
 from report.history.index import Index
 from zoo_checker.results import RunHeader
@@ -13,6 +15,7 @@ _NAME = "run-files"
 
 # What a file's status says of its content.
 Stamp = tuple[int, ...]
+_decode = msgspec.json.Decoder(list[tuple[Stamp, str, RunHeader]]).decode
 
 
 def stamp_of(path: str | Path) -> Stamp:
@@ -34,7 +37,9 @@ class KnownFiles:
     _seen: dict[Stamp, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._digests, self._headers = self.index.get(_NAME) or ({}, {})
+        # As one document, since every command reads them all.
+        for stamp, digest, header in _decode(self.index.get(_NAME) or b"[]"):
+            self._digests[stamp], self._headers[digest] = digest, header
 
     def digest_of(self, path: Path, stamp: Stamp) -> str:
         """A fresh checkout has new stamps, and its files are then hashed but not parsed."""
@@ -56,5 +61,19 @@ class KnownFiles:
     def save(self) -> None:
         if self._seen != self._digests:
             self._digests = dict(self._seen)
-            present = self._headers.keys() & self._seen.values()
-            self.index.put(_NAME, (self._digests, {key: self._headers[key] for key in present}))
+            known = [(s, d, self._headers[d]) for s, d in self._seen.items() if d in self._headers]
+            self.index.put(_NAME, msgspec.json.encode(known))
+
+
+def run_file_names(folder: Path) -> list[tuple[str, str]]:
+    """Returns the folder and the name of each, in order."""
+    series = (name for name in _names_in(folder) if not name.startswith("_"))
+    return [(one, n) for one in series for n in _names_in(folder / one) if n.endswith(".json")]
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 - several times as quick
+    except OSError:
+        return []
+    return sorted(name for name in names if not name.startswith("."))

@@ -5,8 +5,8 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from glob import glob
 from itertools import accumulate
+from operator import attrgetter
 from pathlib import Path
 
 from report.analysis.standing import (
@@ -17,7 +17,7 @@ from report.files import write_atomically
 from report.history.formats import ReadText, encode_run, read_run
 from report.history.index import Index
 from report.history.parts import WHOLE, Part
-from report.history.run_files import KnownFiles, stamp_of
+from report.history.run_files import KnownFiles, run_file_names, stamp_of
 from report.history.standings import standing_of
 from zoo_checker.locking import SHARED, folder_locked
 from zoo_checker.results import Run, RunHeader, TextId, text_id
@@ -66,6 +66,8 @@ class History:
         self._known: dict[Path, StoredRun] = {}
         self._known_files: KnownFiles | None = None
         self._listed: tuple[object, list[StoredRun]] = None, []
+        self._paths: dict[tuple[str, str], Path] = {}
+        self._series: dict[str, list[StoredRun]] | None = None
         self._folded: tuple[list[StoredRun], Standing] = [], {}
 
     def append(self, run: Run, read_text: ReadText) -> Path:
@@ -96,20 +98,24 @@ class History:
 
     def files(self) -> list[StoredRun]:
         """Every readable run, also the superseded ones."""
-        names = sorted(glob("[!._]*/[!.]*.json", root_dir=self.folder))  # noqa: PTH207 - quicker
+        names = run_file_names(self.folder)
         if self._listed[0] != (names, len(self.problems)):
-            files = self._files([self.folder / name for name in names])
-            self._listed = (names, len(self.problems)), files
+            for name in (name for name in names if name not in self._paths):
+                self._paths[name] = self.folder.joinpath(*name)
+            files = self._files([self._paths[name] for name in names])
+            self._listed, self._series = ((names, len(self.problems)), files), None
         return list(self._listed[1])
 
     def _files(self, paths: list[Path]) -> list[StoredRun]:
         if self.index is None and _hold_more_than(INDEX_FROM_BYTES, paths):
             self.index, self._known = Index(self.folder), {}
             self._known_files = KnownFiles(self.index)
-        found: dict[str, StoredRun] = {}
         every = list(filter(None, map(self._stored, paths)))
         if self._known_files:
             self._known_files.save()
+        if len({stored.header.id for stored in every}) == len(every):
+            return every
+        found: dict[str, StoredRun] = {}
         # Of two files with one run, that with the run's own name counts.
         for stored in sorted(every, key=lambda stored: stored.path != self.path_of(stored.header)):
             first, path = found.setdefault(stored.header.id, stored), stored.path
@@ -122,13 +128,14 @@ class History:
 
     def series(self) -> dict[str, list[StoredRun]]:
         """Each configuration's runs, oldest compiler first."""
-        files = sorted(self.files(), key=lambda run: (run.header.config.name, run.header.order))
-        superseded = {earlier for stored in files for earlier in stored.header.supersedes}
-        series: dict[str, list[StoredRun]] = {}
-        for stored in files:
-            if stored.header.id not in superseded:
-                series.setdefault(stored.header.config.name, []).append(stored)
-        return series
+        files = self.files()
+        if self._series is None:
+            superseded = {earlier for stored in files for earlier in stored.header.supersedes}
+            self._series = {}
+            for stored in sorted(files, key=attrgetter("header.config.name", "header.order")):
+                if stored.header.id not in superseded:
+                    self._series.setdefault(stored.header.config.name, []).append(stored)
+        return {name: list(runs) for name, runs in self._series.items()}
 
     def chosen_series(self, name: str | None) -> dict[str, list[StoredRun]]:
         """Returns the series of that name, or with None all of them."""
@@ -205,12 +212,14 @@ class History:
         return self.folder / _TEXTS / name[:2] / f"{name}.txt"
 
     def _stored(self, path: Path) -> StoredRun | None:
-        if path not in self._known and path not in self.problems:
+        if self.problems and path in self.problems:
+            return None
+        if not (stored := self._known.get(path)):
             try:
-                self._known[path] = self._read_header(path)
+                stored = self._known[path] = self._read_header(path)
             except ReportError as error:
                 self.problems[path] = str(error)
-        return None if path in self.problems else self._known[path]
+        return stored
 
     def _read_header(self, path: Path) -> StoredRun:
         known = self._known_files

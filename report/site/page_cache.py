@@ -4,11 +4,12 @@ A file's key holds all that it depends on. Whoever makes a page show more must a
 tests/reporting/test_index.py compares updated sites with fresh ones.
 """
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from report.history.index import Index, fingerprint
+from report.history.index import Index, Item, fingerprint
 from report.history.run_files import Stamp, stamp_of
+from report.views.case_page import CaseSection
 from report.views.operators import Operator
 from report.views.series import Series
 from report.wording import target_name
@@ -21,6 +22,7 @@ class PageCache:
         self._name = f"pages-{fingerprint(str(site.resolve()))}"
         self._earlier: dict[str, tuple[str, Stamp]] = (index and index.get(self._name)) or {}
         self._keys: dict[str, str] = {}
+        self._fragments: list[Item] = []
 
     def is_current(self, name: str, key: object) -> bool:
         """Whether the site's file was made for this key, and has not been touched since."""
@@ -28,9 +30,19 @@ class PageCache:
         stamp = stamp_of(f"{self._site}/{name}")
         return bool(stamp) and self._earlier.get(name) == (self._keys[name], stamp)
 
+    def fragment(self, name: str, key: object, make: Callable[[], str]) -> str:
+        """Returns a piece of a page, which `make` is asked for only if its key has changed."""
+        name, version = f"fragment {name}", fingerprint(key)
+        if not self._index:
+            return make()
+        if (text := self._index.get(name, version)) is None:
+            self._fragments.append((name, version, text := make()))
+        return str(text)
+
     def save(self) -> None:
         """Notes the files as they are once they have been published."""
         if self._index:
+            self._index.put_all(self._fragments)
             files = {n: (key, stamp_of(f"{self._site}/{n}")) for n, key in self._keys.items()}
             if files != self._earlier:
                 self._index.put(self._name, files)
@@ -57,6 +69,16 @@ def case_key(
             )
         )
     return parts
+
+
+def earlier_periods_key(case: CaseId, part: CaseSection, logs: Container[TextId]) -> object:
+    """For a timeline without its newest period, the only one that a usual night changes."""
+    series, regression = part.series, part.regression
+    return (
+        series.chain and series.chain[part.timeline[0].stretch.first],
+        regression and (regression.last_good.id, regression.first_bad.id),
+        [log in logs for log in series.briefs[case].logs],
+    )
 
 
 def run_key(

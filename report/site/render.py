@@ -7,6 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment
+from markupsafe import Markup
 
 from report.history.gaps import first_run_id, runs_after_gaps
 from report.history.index import without_collecting
@@ -16,12 +17,19 @@ from report.site import script_data, urls
 from report.site.badges import badge_for
 from report.site.destination import FEED, check_destination, section_pages
 from report.site.feed import feed_entries, urn
-from report.site.page_cache import PageCache, case_key, operator_key, run_key, run_list_key
+from report.site.page_cache import (
+    PageCache,
+    case_key,
+    earlier_periods_key,
+    operator_key,
+    run_key,
+    run_list_key,
+)
 from report.site.publish import FRONT_PAGE, Publisher, publishing
 from report.site.run_lists import run_lists
 from report.site.templating import compile_templates, environment
 from report.site.trends import trend_figures
-from report.views.case_page import case_sections
+from report.views.case_page import CaseSection, case_sections
 from report.views.causes import forecast_of, root_causes
 from report.views.folding import fold_series
 from report.views.operators import operators_in, support
@@ -29,7 +37,7 @@ from report.views.overview import STALE_AFTER, Overview, overviews
 from report.views.performance import performance_of
 from report.views.series import Series
 from zoo_checker.locking import SHARED
-from zoo_checker.results import TextId
+from zoo_checker.results import CaseId, TextId
 
 _LATEST_DATA = "data/latest.js"
 # For each series, on one page.
@@ -135,7 +143,17 @@ class _Site:
             key = partial(case_key, case, self._series, self._texts, self._known_operators)
             if self._is_due(name := urls.case_url(case), key):
                 parts = case_sections(case, self._series, self._history)
-                self._page(name, "case.html", case=case, parts=parts)
+                earlier = partial(self._earlier_periods, case)
+                self._page(name, "case.html", case=case, parts=parts, earlier_periods=earlier)
+
+    def _earlier_periods(self, case: CaseId, part: CaseSection) -> Markup:
+        """Kept, or every night would cost more than the last."""
+        if not (periods := part.timeline[1:]):
+            return Markup()
+        template = self._nested.get_template("periods.html")
+        make = partial(template.render, periods=periods, regression=part.regression)
+        key = earlier_periods_key(case, part, self._logs)
+        return Markup(self._cache.fragment(f"{part.series.name} {case}", key, make))
 
     def _is_due(self, name: str, key: Callable[[], object]) -> bool:
         """Whether the file has to be made. If not, the one in the site stays."""

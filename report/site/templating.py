@@ -1,9 +1,10 @@
 """The Jinja2 environment: escaping always on, and the helpers that templates may call."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping
 from datetime import UTC, datetime
 from types import CodeType
+from typing import Any
 
 import msgspec
 from jinja2 import BytecodeCache, Environment, PackageLoader, StrictUndefined
@@ -11,7 +12,7 @@ from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from report import wording
-from report.news import count_rows
+from report.news import count_rows, leading_groups
 from report.quantities import cost_words, quantity, ratio_words, step_title, step_words
 from report.site import urls
 from report.views import findings, layers
@@ -38,6 +39,12 @@ class _Compiled(BytecodeCache):
 _COMPILED = _Compiled()
 
 
+class _Environment(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """A plain dict: going through Jinja's chain of them is a tenth of a small page's cost."""
+        return {**self.globals, **(d or {})}
+
+
 def compile_templates() -> None:
     jinja = environment("", {})
     for name in jinja.list_templates(extensions=("html", "xml")):
@@ -50,7 +57,7 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
     def rooted(make_url: Callable[..., str]) -> Callable[..., str]:
         return lambda *arguments, **named: root + make_url(*arguments, **named)
 
-    jinja = Environment(
+    jinja = _Environment(
         loader=PackageLoader("site_templates", "."),
         autoescape=True,
         undefined=StrictUndefined,
@@ -99,6 +106,7 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         age,
         count_rows,
         is_web_address,
+        leading_groups,
         quantity,
         cost_words,
         ratio_words,

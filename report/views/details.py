@@ -14,7 +14,7 @@ from report.views.series import RunView
 from report.views.tracks import Track
 from zoo_checker.results import CaseId
 
-# With a year of measurements, a track takes 15 kB.
+# With all its measurements, a track takes about 10 kB.
 MOST_TRACKS_IN_MEMORY = 5000
 _TRACKS_WRITTEN_AT_ONCE = 500
 

@@ -22,7 +22,7 @@ CHARTED = {
 _EXACT = {figure.key for figure in FIGURES if figure.ratio == 1}
 _charted = attrgetter(*CHARTED)
 _WIDTH = 1 + len(CHARTED)
-_MOST_POINTS, _POINTS_IN_FULL = 400, 200
+_MOST_POINTS, _POINTS_IN_FULL = 200, 100
 
 
 @dataclass(slots=True)

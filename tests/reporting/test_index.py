@@ -238,8 +238,8 @@ def test_a_chart_keeps_its_first_and_newest_points_however_long_history_is():
     for run in range(3650):
         track.add(run, replace(PASS, module_bytes=1000 + run))
     runs, _ = track.line("module_bytes")
-    assert (runs[0], runs[-200:]) == (0, list(range(3450, 3650)))
-    assert len(runs) <= 400
+    assert (runs[0], runs[-100:]) == (0, list(range(3550, 3650)))
+    assert len(runs) <= 200
 
 
 def test_what_one_case_takes_from_the_index_does_not_grow_with_history(tmp_path, monkeypatch):
