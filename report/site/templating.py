@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping, MutableMapping
+from contextlib import suppress
 from datetime import UTC, datetime
-from types import CodeType
+from functools import cache
+from pathlib import Path
 from typing import Any
+from zlib import crc32
 
+import jinja2
 import msgspec
-from jinja2 import BytecodeCache, Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
@@ -23,20 +27,24 @@ _UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
 
-class _Compiled(BytecodeCache):
-    """In memory, for all environments: compiling is most of what a small site costs."""
+class _Compiled(FileSystemBytecodeCache):
+    """In the user's own temporary folder, as compiling is most of what a small site costs."""
 
     def __init__(self) -> None:
-        self._code: dict[str, CodeType | None] = {}
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        bucket.code = self._code.get(bucket.key)
+        # Jinja notices a change of a template, but not of the options in this file.
+        options = crc32(Path(__file__).read_bytes())
+        super().__init__(pattern=f"zoo-runner-{jinja2.__version__}-{options:x}-%s")
 
     def dump_bytecode(self, bucket: Bucket) -> None:
-        self._code[bucket.key] = bucket.code
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
 
 
-_COMPILED = _Compiled()
+@cache
+def _compiled() -> _Compiled | None:
+    with suppress(OSError, RuntimeError):
+        return _Compiled()
+    return None
 
 
 class _Environment(Environment):
@@ -64,7 +72,7 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        bytecode_cache=_COMPILED,
+        bytecode_cache=_compiled(),
         finalize=_showable,
     )
     jinja.policies["json.dumps_function"] = lambda value: msgspec.json.encode(value).decode()
