@@ -53,7 +53,11 @@ def is_real(found):
         return not isinstance(found.new_value.default, griffe.ExprCall)
     if found.kind is BreakageKind.CLASS_REMOVED_BASE:
         ancestors = {kind.__name__ for kind in pkgutil.resolve_name(found.obj.path).__mro__}
-        return not ancestors.issuperset(map(str, found.old_value))
+        return not ancestors.issuperset(base.canonical_name for base in found.old_value)
+    if found.kind is BreakageKind.OBJECT_REMOVED and found.obj.parent.is_class:
+        # It may be inherited from a class of the standard library.
+        bases = pkgutil.resolve_name(found.obj.parent.path).__mro__[:-1]
+        return not any(found.obj.name in vars(base) for base in bases)
     # A command is called through its flags, and not through its function's parameters.
     decorators = getattr(found.obj, "decorators", ())
     is_command = any(one.callable_path == "click.command" for one in decorators)

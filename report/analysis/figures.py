@@ -164,6 +164,15 @@ def samples_in(recent: Recent) -> list[Sample]:
     return [Sample(row[: len(_KEYS)], *row[len(_KEYS) :]) for row in _PACKED.iter_unpack(recent)]
 
 
+# A released name.
+def values_table(recents: Sequence[Recent]) -> NDArray[np.float64]:
+    """By figure, case and age, the newest last. NaN where there is no value."""
+    # A double of all ones is a NaN.
+    padded = b"".join([recent.rjust(_RECENT * _PACKED.size, b"\xff") for recent in recents])
+    table = np.frombuffer(padded).reshape(len(recents), _RECENT, -1)
+    return table[..., : len(FIGURES)].transpose(2, 0, 1)
+
+
 def extremes(recents: Sequence[Recent]) -> NDArray[np.float64]:
     """Returns the least and the greatest values, each by case and figure. NaN without any."""
     table = np.frombuffer(b"".join(recents)).reshape(-1, _PACKED.size // 8)[:, : len(FIGURES)]

@@ -1,5 +1,6 @@
 """A sequence whose items are made when they are asked for."""
 
+from collections import UserDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Generic, TypeVar, overload
 
@@ -33,6 +34,6 @@ class Lazy(Sequence[Value], Generic[Key, Value]):
 
 
 # A released name.
-class Shelf(dict[CaseId, Value]):
+class Shelf(UserDict[CaseId, Value]):
     def __init__(self, items: Iterable[tuple[CaseId, Value]] = ()) -> None:
         super().__init__(items)
