@@ -233,3 +233,19 @@ def test_the_stock_commands_never_look_like_a_pass_that_is_none(
     printed = subprocess.check_output(shell, text=True)
     assert said in printed
     assert printed.endswith(f"went on with {status}\n")
+
+
+def test_the_overview_lists_every_new_regression_but_not_every_old_one(rendered, tmp_path):
+    failures = {f"c{n}": replace(CRASH, signature=f"crash {n}") for n in range(320)}
+
+    def listed():
+        overview = (tmp_path / "site" / "index.html").read_text()
+        return len(set(re.findall(r'href="cases/s~c(\d+)\.html', overview))), overview
+
+    rendered(night(0, dict.fromkeys(failures, PASS)), night(1, failures))
+    assert listed()[0] == 320
+    read = rendered(night(2, failures))
+    assert "Still open 320" in read("index.html")
+    count, overview = listed()
+    assert count == 306
+    assert 'And 14 more: see <a href="cases.html?config=cpu&amp;status=regressed">' in overview
