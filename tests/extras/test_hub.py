@@ -79,11 +79,13 @@ def test_an_encoder_and_a_decoder_then_kept_exports_and_a_planted_fault(cli):
     assert "step: wrong answer" in cli(*step, "--from", "compile", env=env).out
 
 
-def test_a_real_timm_model_with_other_settings(cli):
+@pytest.mark.parametrize("stage", ["import", pytest.param("verify", marks=pytest.mark.long)])
+def test_a_real_timm_model_with_other_settings(cli, stage):
     flags = ["--mode", "turbine", "--static", "--dim", "batch_size=1", "--dtype", "fp16"]
-    finished = cli("-s", "hf:timm/resnet18.a1_in1k", *flags)
-    (result,), (source,) = finished.run["results"], finished.run["sources"]
-    assert (verdict(result), result["dimensions"]) == (PASSED, {"batch_size": 1})
+    cli("-s", "hf:timm/resnet18.a1_in1k", *flags, "--until", stage, "--json", "run.json")
+    run = json.loads((cli.folder / "run.json").read_text())
+    (result,), (source,) = run["results"], run["sources"]
+    assert (verdict(result), result["dimensions"]) == (f"passed:{stage}", {"batch_size": 1})
     pinned = f"hf:timm/resnet18.a1_in1k@{result['revision']}:*.safetensors"
     assert source["arguments"] == ["-s", pinned]
 
