@@ -8,19 +8,23 @@ import tempfile
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from operator import truediv
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 
 import click
 from msgspec.structs import replace
 
 from benchmarks.make_history import write_history
 from benchmarks.running import Runner, conditions
+from benchmarks.turns import Contender, Process, race
 from report.history.formats import encode_run
 from report.history.index import FOLDER
 from report.history.store import History
 
 _ONE_CASE = ("-s", "smoke", "-m", "test_add")
+
+Command = Callable[[Runner], float]
 
 
 def _next_night(runner: Runner) -> float:
@@ -41,16 +45,49 @@ def _add_one_large_old_run(folder: Path, cases: int) -> None:
         large, history = History(Path(scratch)), History(folder)
         run, first = large.files()[0].read(), history.series()["cpu"][0].header
         run = replace(run, id="large", started=first.started, toolchain=first.toolchain)
-        if not history.path_of(run).exists():
-            history.append(run, lambda name: large.text(name) or "")
+        history.append(run, lambda name: large.text(name) or "")
+
+
+def _rounds(command: Command, runners: list[Runner], rounds: int) -> list[list[float]]:
+    """Returns each runner's times. They take turns, there and back, to meet the same neighbours."""
+    times: dict[Runner, list[float]] = {runner: [] for runner in runners}
+    for number in range(rounds):
+        for runner in reversed(runners) if number % 2 else runners:
+            times[runner].append(command(runner))
+    return list(times.values())
+
+
+def _from_nothing(runner: Runner) -> Contender:
+    def start() -> Process:
+        for made in (runner.folder / "history" / FOLDER, runner.folder / "public"):
+            shutil.rmtree(made, ignore_errors=True)
+        return runner.start(["report"])
+
+    return Contender(str(runner.checkout), start, runner.finish)
+
+
+def _against_checkout(history: Path, checkout: Path) -> float:
+    """Returns our time to render from nothing, divided by that checkout's."""
+    with tempfile.TemporaryDirectory() as scratch:
+        runners = Runner(Path(scratch, "ours")), Runner(Path(scratch, "other"), checkout)
+        for runner in runners:
+            shutil.copytree(history, runner.folder / "history")
+        ours, other = map(_from_nothing, runners)
+        race([ours, other], 3)
+    return fmean(ours.laps) / fmean(other.laps)
 
 
 @click.command(help=__doc__)
 @click.option("--runs", default=365, show_default=True, help="In a year.")
 @click.option("--cases", default=2500, show_default=True)
-@click.option("--rounds", default=5, show_default=True)
+@click.option("--rounds", default=12, show_default=True)
 @click.option("--keep", type=click.Path(path_type=Path), help="Keep the histories in this folder.")
-def main(runs: int, cases: int, rounds: int, keep: Path | None) -> None:
+@click.option(
+    "--against",
+    type=click.Path(exists=True, resolve_path=True, path_type=Path),
+    help="Another checkout of Zoo Runner, to render a year from nothing beside this one.",
+)
+def main(runs: int, cases: int, rounds: int, keep: Path | None, against: Path | None) -> None:
     print(conditions())
     with tempfile.TemporaryDirectory() as scratch:
         runners = {years: Runner((keep or Path(scratch)) / str(years)) for years in (0, 1, 3)}
@@ -58,13 +95,14 @@ def main(runs: int, cases: int, rounds: int, keep: Path | None) -> None:
             history = runner.folder / "history"
             if years and not history.exists():
                 write_history(history, years * runs, cases)
-            for made in (history / FOLDER, runner.folder / "public") if years else ():
-                shutil.rmtree(made, ignore_errors=True)
             if years:
-                print(f"from nothing, {years} year(s): {runner.seconds('report'):.1f} s")
+                race([rendering := _from_nothing(runner)], 1)
+                print(f"from nothing, {years} year(s): {rendering.laps[0]:.1f} s")
+            if years == 1 and against:
+                print(f"  {_against_checkout(history, against):.2f}× the time of {against}")
             runner.seconds(*_ONE_CASE)
 
-        commands: dict[str, Callable[[Runner], float]] = {
+        commands: dict[str, Command] = {
             "one case": lambda runner: runner.seconds(*_ONE_CASE),
             "one case, --no-record": lambda runner: runner.seconds(*_ONE_CASE, "--no-record"),
             "diff": lambda runner: runner.seconds("diff"),
@@ -72,22 +110,20 @@ def main(runs: int, cases: int, rounds: int, keep: Path | None) -> None:
         }
         for name, command in commands.items():
             lengths = [years for years in runners if years or command is not _next_night]
-            # By turns, so that all meet the same neighbours.
-            taken = [[command(runners[years]) for years in lengths] for _ in range(rounds)]
-            times = list(map(median, zip(*taken, strict=True)))
+            times = _rounds(command, [runners[years] for years in lengths], rounds)
             cells = (
-                f"{y} year(s) {t:.2f} s ({t / times[0]:.2f}×)"
+                f"{y} year(s) {median(t):.2f} s ({median(map(truediv, t, times[0])):.2f}×)"
                 for y, t in zip(lengths, times, strict=True)
             )
             print(f"{name}: {', '.join(cells)}")
 
-        before = median(runners[1].seconds("diff") for _ in range(rounds))
-        _add_one_large_old_run(runners[1].folder / "history", 10 * cases)
-        runners[1].seconds("diff")
-        after = median(runners[1].seconds("diff") for _ in range(rounds))
-        print(
-            f"diff, with one old run of {10 * cases:,} cases: {after:.2f} s ({after / before:.2f}×)"
-        )
+        plain = runners[1]
+        large = Runner(Path(scratch, "large"))
+        shutil.copytree(plain.folder / "history", large.folder / "history")
+        _add_one_large_old_run(large.folder / "history", 10 * cases)
+        before, after = _rounds(commands["diff"], [plain, large], rounds)
+        cost = f"{median(after):.2f} s ({median(map(truediv, after, before)):.2f}×)"
+        print(f"diff, with one old run of {10 * cases:,} cases: {cost}")
 
 
 if __name__ == "__main__":
