@@ -29,7 +29,7 @@ Command = Callable[[Runner], float]
 
 def _next_night(runner: Runner) -> float:
     """Records the last full night again, as a later build's."""
-    history = History(runner.folder / "history")
+    history = runner.history
     last = max(history.files(), key=lambda stored: (stored.size > 100_000, stored.header.order))
     now = datetime.now(UTC)
     toolchain = replace(last.header.toolchain, build=f"{time.time_ns()}", date=now)
@@ -57,10 +57,19 @@ def _rounds(command: Command, runners: list[Runner], rounds: int) -> list[list[f
     return list(times.values())
 
 
+def _cost(times: list[float], baseline: list[float]) -> str:
+    """The ratio is taken within each round, where both met the same machine."""
+    return f"{median(times):.2f} s ({median(map(truediv, times, baseline)):.2f}×)"
+
+
+def _remove_index_and_site(runner: Runner) -> None:
+    for made in (runner.folder / "history" / FOLDER, runner.folder / "public"):
+        shutil.rmtree(made, ignore_errors=True)
+
+
 def _from_nothing(runner: Runner) -> Contender:
     def start() -> Process:
-        for made in (runner.folder / "history" / FOLDER, runner.folder / "public"):
-            shutil.rmtree(made, ignore_errors=True)
+        _remove_index_and_site(runner)
         return runner.start(["report"])
 
     return Contender(str(runner.checkout), start, runner.finish)
@@ -96,8 +105,8 @@ def main(runs: int, cases: int, rounds: int, keep: Path | None, against: Path | 
             if years and not history.exists():
                 write_history(history, years * runs, cases)
             if years:
-                race([rendering := _from_nothing(runner)], 1)
-                print(f"from nothing, {years} year(s): {rendering.laps[0]:.1f} s")
+                _remove_index_and_site(runner)
+                print(f"from nothing, {years} year(s): {runner.seconds('report'):.1f} s")
             if years == 1 and against:
                 print(f"  {_against_checkout(history, against):.2f}× the time of {against}")
             runner.seconds(*_ONE_CASE)
@@ -112,8 +121,7 @@ def main(runs: int, cases: int, rounds: int, keep: Path | None, against: Path | 
             lengths = [years for years in runners if years or command is not _next_night]
             times = _rounds(command, [runners[years] for years in lengths], rounds)
             cells = (
-                f"{y} year(s) {median(t):.2f} s ({median(map(truediv, t, times[0])):.2f}×)"
-                for y, t in zip(lengths, times, strict=True)
+                f"{y} year(s) {_cost(t, times[0])}" for y, t in zip(lengths, times, strict=True)
             )
             print(f"{name}: {', '.join(cells)}")
 
@@ -122,8 +130,7 @@ def main(runs: int, cases: int, rounds: int, keep: Path | None, against: Path | 
         shutil.copytree(plain.folder / "history", large.folder / "history")
         _add_one_large_old_run(large.folder / "history", 10 * cases)
         before, after = _rounds(commands["diff"], [plain, large], rounds)
-        cost = f"{median(after):.2f} s ({median(map(truediv, after, before)):.2f}×)"
-        print(f"diff, with one old run of {10 * cases:,} cases: {cost}")
+        print(f"diff, with one old run of {10 * cases:,} cases: {_cost(after, before)}")
 
 
 if __name__ == "__main__":
