@@ -3,8 +3,9 @@ SEED ?= 0
 TIMES ?= 1
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
-# Python compiles the few modules that tests use in less time than pip takes for all of them.
-FOR_TESTS := install --quiet --no-compile --constraint tests/constraints.txt
+# The tests' environments share most files, which uv downloads once and links in seconds.
+UV := $(BIN)/uv
+FOR_TESTS := install --quiet --constraint tests/constraints.txt
 RUN_READY := .venv/.run-ready
 DEV_READY := .venv/.dev-ready
 OLDEST_TESTS := tests/checker tests/reporting tests/end_to_end/test_zoo*.py \
@@ -51,8 +52,8 @@ test-oldest:
 		distributed hypothesis junitparser markdown-it-py pytest pytest-xdist pyyaml trustme
 	.venv-oldest/bin/pytest -n auto $(OLDEST_TESTS) -m "not pinned"
 
-test-install:
-	PYTHON=$(PYTHON) tests/install.sh
+test-install: | $(UV)
+	tests/install.sh
 
 lint: $(DEV_READY)
 	$(BIN)/ruff check .
@@ -65,21 +66,26 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("Zoo Runner needs Python 3.11 or newer; try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
 
+$(UV): | $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+
 $(RUN_READY): pyproject.toml requirements.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(DEV_READY): pyproject.toml requirements.txt tests/constraints.txt | $(BIN)/pip
-	$(BIN)/pip $(FOR_TESTS) --editable '.[dev]'
+$(DEV_READY): pyproject.toml requirements.txt tests/constraints.txt | $(UV)
+	$(UV) pip $(FOR_TESTS) --python .venv --editable '.[dev]'
 	touch $@ $(RUN_READY)
 
-$(EXTRAS_READY): pyproject.toml requirements.txt tests/constraints.txt
-	$(PYTHON) -m venv $(EXTRAS)
-	$(EXTRAS)/bin/pip $(FOR_TESTS) --editable '.[torch,tflite]' hypothesis jax pillow \
+$(EXTRAS_READY): pyproject.toml requirements.txt tests/constraints.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python .venv $(EXTRAS)
+	# By pip, whose settings may lead to a build without the gigabytes of CUDA.
+	$(BIN)/pip --python $(EXTRAS) $(FOR_TESTS) --no-compile --no-deps torch
+	$(UV) pip $(FOR_TESTS) --python $(EXTRAS) --editable '.[torch,tflite]' hypothesis jax pillow \
 		pytest pytest-xdist transformers
 	# Without torchvision, which Zoo Runner does not use, and which needs another build of PyTorch.
-	$(EXTRAS)/bin/pip $(FOR_TESTS) --no-deps timm
-	$(EXTRAS)/bin/pip $(FOR_TESTS) --no-deps --upgrade --target $(EXTRAS)/torch-mlir torch-mlir
+	$(UV) pip $(FOR_TESTS) --python $(EXTRAS) --no-deps timm
+	$(UV) pip $(FOR_TESTS) --python $(EXTRAS) --no-deps --target $(EXTRAS)/torch-mlir torch-mlir
 	# Else each of the tests' workers would compile these libraries, all at the same time.
 	$(EXTRAS)/bin/python -c 'import zoo_checker.frontends.hub.preload, iree.turbine.aot'
 	touch $@

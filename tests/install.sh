@@ -7,8 +7,9 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-"${PYTHON:-python3}" -m venv venv
-pip=(venv/bin/pip --quiet)
+uv=("$checkout/.venv/bin/uv" --quiet)
+pip=("$checkout/.venv/bin/pip" --quiet --python venv)
+"${uv[@]}" venv --python "$checkout/.venv" venv
 
 check() {
   rm -rf history public
@@ -19,7 +20,7 @@ check() {
 
 git clone --quiet "$checkout" clone
 "${pip[@]}" wheel --no-deps --wheel-dir wheels ./clone
-"${pip[@]}" install --no-compile --constraint clone/tests/constraints.txt wheels/zoo_runner-*.whl
+"${uv[@]}" pip install --python venv --constraint clone/tests/constraints.txt wheels/zoo_runner-*.whl
 rm -rf clone
 check -s smoke -m test_add,test_relu
 
