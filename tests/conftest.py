@@ -16,6 +16,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # Else every process that a test starts would compile our source again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    # As the command does for itself and its helpers.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     times = config.getoption("times")
     examples = {"max_examples": 100 * times, "derandomize": times == 1}
     settings.register_profile("ours", deadline=None, print_blob=True, **examples)

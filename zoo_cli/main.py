@@ -62,6 +62,8 @@ def main() -> None:
     # The locale's encoding may lack letters of a user's or a compiler's text.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Else numpy's idle threads spin for 0.1 s as it loads, here and in every helper.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Loading our libraries makes many objects and no garbage.
     gc.set_threshold(50_000)
     status = run(sys.argv[1:])
