@@ -38,8 +38,8 @@ def trace(model: Model, data: DataSet | None, folder: Path, bench: Workbench) ->
     if data is None:
         return Trace(types, {}, "the case has no usable inputs")
     write_set(folder, model.interface, replace(data, outputs=()))
-    ended = bench.run_helper(_TRACER, "onnxruntime", model.path, folder)
-    if not ended.ok and not bench.run_helper(_TRACER, "onnx", model.path, folder).ok:
+    ended = bench.run_helper(_TRACER, "onnxruntime", model.path, folder, warm=True)
+    if not ended.ok and not bench.run_helper(_TRACER, "onnx", model.path, folder, warm=True).ok:
         return Trace(types, {}, f"neither onnxruntime nor onnx can run it: {ended.summary}")
     edges = (name for node in load_proto(model.path).graph.node for name in node.output if name)
     files = {slot.name: folder / f"input_{n}.pb" for n, slot in enumerate(model.interface.inputs)}
