@@ -11,14 +11,14 @@ import pytest
 from benchmarks.slow_compiler import write_model, write_toolchain
 
 
-@pytest.fixture
-def builds(cli):
+def write_builds(cli, **slower):
     write_model(cli.folder / "m" / "a")
-    slow = {"latency": 4, "compile_time": 3, "version": "3.15.0.dev2"}
-    return write_toolchain(cli.folder / "base"), write_toolchain(cli.folder / "slow", **slow)
+    slow = write_toolchain(cli.folder / "slow", latency=4, version="3.15.0.dev2", **slower)
+    return write_toolchain(cli.folder / "base"), slow
 
 
-def test_compare_finds_a_planted_slowdown_and_the_dispatch_that_has_it(cli, builds):
+def test_compare_finds_a_planted_slowdown_and_the_dispatch_that_has_it(cli):
+    builds = write_builds(cli, compile_time=3)
     asked = ["compare", "-s", "m", "--base", builds[0], "--new", builds[1], "--json", "found.json"]
     finished = cli(*asked, "--max-time", "4m", "--fail-on", "performance")
     found = json.loads((cli.folder / "found.json").read_text())
@@ -34,14 +34,16 @@ def test_compare_finds_a_planted_slowdown_and_the_dispatch_that_has_it(cli, buil
     assert finished.status == 1
 
 
-def test_threads_alternate(cli, builds):
+def test_threads_alternate(cli):
+    builds = write_builds(cli)
     sides = ["--base", builds[0], "--new", builds[1], "--device", "local-task"]
     finished = cli("compare", "-s", "m", *sides, "--timing", "latency")
     assert re.search(r"latency .* worse +\d+ pairs, alternating", finished.out)
 
 
-def test_a_nightly_confirms_a_step_in_pairs_which_history_alone_cannot(cli, builds):
-    night = ["-s", "m", "--fail-on", "performance", "--retime", "4m", "--iree"]
+def test_a_nightly_confirms_a_step_in_pairs_which_history_alone_cannot(cli):
+    builds = write_builds(cli, compile_time=3)
+    night = ["-s", "m", "-j", 1, "--fail-on", "performance", "--retime", "4m", "--iree"]
     assert cli(*night, builds[0]).status == 0
     finished = cli(*night, builds[1])
     assert "Timed in pairs: 1 of 1 suspected step" in finished.err
@@ -51,7 +53,8 @@ def test_a_nightly_confirms_a_step_in_pairs_which_history_alone_cannot(cli, buil
     assert "paired with 3.15.0.dev1" in (cli.site / "performance.html").read_text()
 
 
-def test_a_folder_that_holds_another_build_by_now_is_not_timed(cli, builds):
+def test_a_folder_that_holds_another_build_by_now_is_not_timed(cli):
+    builds = write_builds(cli)
     cli("-s", "m", "--iree", builds[0])
     builds[0].rename(cli.folder / "gone")
     builds[1].rename(builds[0])
@@ -60,7 +63,9 @@ def test_a_folder_that_holds_another_build_by_now_is_not_timed(cli, builds):
     assert (finished.status, finished.results["a"].get("paired")) == (0, None)
 
 
-def test_git_bisect_is_told_of_a_slower_build(cli, builds):
+def test_git_bisect_is_told_of_a_slower_build(cli):
+    builds = write_builds(cli)
+
     def status(good, build, *more):
         asked = ["bisect", "a", "-s", "m", "--figure", "latency_seconds", *more]
         return cli(*asked, "--good", good, "--iree", build).status

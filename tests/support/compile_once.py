@@ -1,37 +1,62 @@
 """Tests compile the same few models again and again. The real compiler does each once a session.
 
-compile_once.sh does the like behind a stand-in, which is another process.
+As a program, `compile_once.py COMPILER ARGUMENT...`, it is the compiler behind a stand-in. So that
+it starts quickly, it needs only the standard library.
 """
 
 import hashlib
 import os
 import pickle
+import re
+import subprocess
+import sys
 from pathlib import Path
 
-from report.files import write_atomically
-from tests.support.stand_ins import REAL
-from zoo_checker.processes import child
-
-PRODUCTS = ("model.vmfb", "statistics.json")
-USUAL = [str(REAL.compiler), "model.mlir", "-o", "model.vmfb"]
-WRITES_MORE = ("dump-executable", "dump-compilation", "reproducer", "parameter", "trace")
+DUMP = re.compile(r"--[\w-]*dump-[\w-]*-(?:file|to)=(.*)")
+USES_OTHER_FILES = re.compile("reproducer|parameter")
+MOST_BYTES = 10 << 20
 
 
-def run(argv, limits, *, cwd, **more):
-    """In place of `child.run`. A failure, or a run under a tight limit, is never repeated from."""
-    words = list(map(str, argv))
-    is_usual = words[:4] == USUAL and not any(flag in " ".join(words[4:]) for flag in WRITES_MORE)
-    if not is_usual or limits.memory or limits.seconds < 30:
-        return child.run(argv, limits, cwd=cwd, **more)
-    key = hashlib.sha256(repr(words).encode() + (cwd / "model.mlir").read_bytes()).hexdigest()
+def is_repeatable(words):
+    """Whether the command reads only its source, and writes only where its flags say."""
+    has_usual_form = words[2:3] == ["-o"] and (words[1] == "-" or words[1].endswith(".mlir"))
+    return has_usual_form and not any(map(USES_OTHER_FILES.search, words[4:]))
+
+
+def once(words, source, folder, compile_it, succeeded):
+    """Returns what `compile_it` did for this command and source. A failure is never kept."""
+    key = hashlib.sha256(repr((compile_it.__qualname__, words)).encode() + source).hexdigest()
     kept = Path(os.environ["TEST_MODULES"], key)
     if kept.exists():
-        ended, files = pickle.loads(kept.read_bytes())
-        for name, content in files.items():
-            (cwd / name).write_bytes(content)
+        ended, contents = pickle.loads(kept.read_bytes())
+        for name, content in contents.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
         return ended
-    ended = child.run(argv, limits, cwd=cwd, **more)
-    files = {name: cwd / name for name in PRODUCTS if (cwd / name).exists()}
-    if ended.ok and sum(file.stat().st_size for file in files.values()) < 10 << 20:
-        write_atomically(kept, pickle.dumps((ended, {n: f.read_bytes() for n, f in files.items()})))
+    ended = compile_it()
+    names = [words[3], *(found[1] for found in map(DUMP.fullmatch, words) if found)]
+    names += [f"{name}/{file.name}" for name in names for file in (folder / name).glob("*")]
+    files = {name: folder / name for name in names if (folder / name).is_file()}
+    if succeeded(ended) and sum(file.stat().st_size for file in files.values()) < MOST_BYTES:
+        contents = {name: file.read_bytes() for name, file in files.items()}
+        partial = kept.with_suffix(f".{os.urandom(8).hex()}")
+        partial.write_bytes(pickle.dumps((ended, contents)))
+        partial.replace(kept)
     return ended
+
+
+def main(words):
+    if "TEST_MODULES" not in os.environ or not is_repeatable(words):
+        os.execv(words[0], words)
+    source = sys.stdin.buffer.read() if words[1] == "-" else Path(words[1]).read_bytes()
+
+    def behind_a_stand_in():
+        return subprocess.run(words, input=source if words[1] == "-" else None).returncode
+
+    status = once(words, source, Path(), behind_a_stand_in, lambda status: status == 0)
+    # As a shell reports a signal.
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -9,8 +9,10 @@ import pytest
 
 import zoo_app.backfill
 import zoo_app.interface  # noqa: F401 - before WarmPool is patched, or they would keep the patch
-from tests.support import compile_once
+from tests.support.compile_once import is_repeatable, once
+from tests.support.stand_ins import REAL
 from zoo_app import LOGGERS
+from zoo_checker.processes import child
 from zoo_checker.processes.warm import WarmPool
 from zoo_cli.main import run
 
@@ -32,6 +34,19 @@ class LastingPool(WarmPool):
 POOL = LastingPool()
 
 
+def run_compiling_once(argv, limits, *, cwd, **more):
+    """In place of `child.run`. A test that sets a tight limit wants the compiler to meet it."""
+    words = list(map(str, argv))
+
+    def in_process():
+        return child.run(argv, limits, cwd=cwd, **more)
+
+    is_tight = limits.memory or limits.seconds < 30
+    if words[0] != str(REAL.compiler) or not is_repeatable(words) or is_tight:
+        return in_process()
+    return once(words, (cwd / words[1]).read_bytes(), cwd, in_process, lambda ended: ended.ok)
+
+
 def run_here(arguments, folder, cache, *, compiles_afresh=False):
     """Returns the exit status, stdout and stderr, and leaves this process as it was."""
     out, err = io.StringIO(), io.StringIO()
@@ -43,7 +58,7 @@ def run_here(arguments, folder, cache, *, compiles_afresh=False):
         for module in POOL_MAKERS:
             patch.setattr(f"{module}.WarmPool", lambda: POOL)
         for module in () if compiles_afresh else COMPILING:
-            patch.setattr(f"{module}.run", compile_once.run)
+            patch.setattr(f"{module}.run", run_compiling_once)
         for logger in levels:
             patch.setattr(logger, "handlers", [])
         try:

@@ -2,13 +2,13 @@
 
 import shlex
 import sys
-from pathlib import Path
 
+from tests.support import compile_once
 from zoo_checker.toolchain.locate import locate_tools
 
 REAL = locate_tools(None)
 BENCHMARK = REAL.runtime.with_name("iree-benchmark-module")
-COMPILER = shlex.join([str(Path(__file__).with_name("compile_once.sh")), str(REAL.compiler)])
+COMPILER = shlex.join([sys.executable, "-IS", compile_once.__file__, str(REAL.compiler)])
 COMPILE = f'exec {COMPILER} "$@"'
 EAT = f"{sys.executable} -c 'import time; x = b\"x\" * 2**30; time.sleep(600)'"
 
