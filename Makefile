@@ -43,7 +43,7 @@ test-long: $(DEV_READY) $(EXTRAS_READY)
 # In an environment of its own, so that the other tests show that nothing needs the extras.
 # By file, since each worker that meets PyTorch has to load it.
 test-extras: $(EXTRAS_READY)
-	$(EXTRAS)/bin/pytest -n 2 --dist loadfile tests/extras
+	$(EXTRAS)/bin/pytest -n auto --dist loadfile tests/extras
 
 # The tests that need no particular IREE or onnx, with the lowest releases that requirements.txt allows.
 test-oldest:
