@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +16,17 @@ from report.repeating import names_its_iree, repeat_command, reproduce_command, 
 from report.views.series import Series
 from report.views.tracks import CHARTED, Stretch, Track
 from report.wording import besides_iree, excerpt, severity
-from zoo_checker.results import IREE, Blockers, CaseId, Layers, Result, RunHeader, Status, Triage
+from zoo_checker.results import (
+    IREE,
+    Blockers,
+    CaseId,
+    Layers,
+    Lazy,
+    Result,
+    RunHeader,
+    Status,
+    Triage,
+)
 
 # The page shows this much of a log; the whole of it is one click away.
 _LOG_HEAD = 12_000
@@ -125,30 +137,36 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
     )
 
 
-def _timeline(series: Series, track: Track) -> list[Period]:
-    periods: list[Period] = []
-    earlier: list[tuple[Result, RunHeader]] = []
-    for stretch in track.stretches:
-        first, last = series.headers[stretch.first], series.headers[stretch.last]
-        remark, result = None, stretch.result
-        if result and result.is_verdict:
-            remark = _remark(earlier, result, first) if earlier else None
-            earlier.append((result, last))
-        periods.append(Period(stretch, first, last, remark))
-    return periods[::-1]
+def _timeline(series: Series, track: Track) -> Sequence[Period]:
+    """Made as it is read, since a usual night changes only the newest period of a page."""
+    return Lazy(partial(_period, series.headers, track), range(len(track.stretches))[::-1])
 
 
-def _remark(earlier: list[tuple[Result, RunHeader]], result: Result, run: RunHeader) -> str | None:
-    alike = (pair for pair in reversed(earlier) if are_alike(pair[0], result))
-    before, its_run = next(alike, earlier[-1])
+def _period(headers: Sequence[RunHeader], track: Track, position: int) -> Period:
+    stretch, remark = track.stretches[position], None
+    if (result := stretch.result) and result.is_verdict:
+        before = map(track.stretches.__getitem__, reversed(range(position)))
+        verdicts = ((s.result, headers[s.last]) for s in before if s.result and s.result.is_verdict)
+        remark = _remark(verdicts, result, headers[stretch.first])
+    return Period(stretch, headers[stretch.first], headers[stretch.last], remark)
+
+
+def _remark(
+    earlier: Iterator[tuple[Result, RunHeader]], result: Result, run: RunHeader
+) -> str | None:
+    """`earlier` has the verdicts before this one, the newest first."""
+    if not (last := next(earlier, None)):
+        return None
+    alike = (pair for pair in chain([last], earlier) if are_alike(pair[0], result))
+    before, its_run = next(alike, last)
     if (kind := compare_verdicts(before, result)) is None:
-        is_back = compare_verdicts(earlier[-1][0], result) is not None
+        is_back = compare_verdicts(last[0], result) is not None
         is_renamed = result.is_failure and result.signature != before.signature
         return _ALTERED if is_back else _SAME_CRASH if is_renamed else None
     return _ALTERED if kind is Kind.SUITE_CHANGED else besides_iree(its_run, run)
 
 
-def _cautions(entry: Entry, timeline: list[Period]) -> Iterator[str | None]:
+def _cautions(entry: Entry, timeline: Sequence[Period]) -> Iterator[str | None]:
     if regression := entry.open_regression:
         yield besides_iree(regression.last_good, regression.first_bad)
         failure = regression.first_failure

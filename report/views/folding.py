@@ -1,5 +1,6 @@
 """Folds a series' runs, one at a time, into a `Series`."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,7 +25,13 @@ from report.views.briefs import Brief
 from report.views.details import Details, Lost, Tracks
 from report.views.run_figures import funnel, stage_times
 from report.views.series import Move, RunView, Series, Tally
+from report.wording import counted
 from zoo_checker.results import CaseId, Lazy, Run, RunHeader
+
+logger = logging.getLogger(__name__)
+
+# More run files than this take seconds to fold.
+_QUIETLY_READ_BYTES = 50 << 20
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -128,6 +135,9 @@ def _folded(
     if not found:
         details.forget_all()
     headers = [stored.header for stored in stored_runs[:done]]
+    if sum(stored.size for stored in stored_runs[done:]) > _QUIETLY_READ_BYTES:
+        name = stored_runs[0].header.config.name
+        logger.info("Reading %s of %s, to update the index", counted(total - done, "run"), name)
     with without_collecting():
         for count, stored in enumerate(stored_runs[done:], start=done + 1):
             for run in history.load([stored]):

@@ -19,7 +19,7 @@ from report.history.pruning import Policy, prune
 from report.history.store import History
 from report.site import render, tracks
 from report.site.render import render_site
-from report.views import details
+from report.views import details, folding
 from tests.support.generated import generated_series
 from tests.support.histories import CRASH, DIAGNOSTIC, HOST, PASS, history_of, night
 from tests.support.site_files import broken_links, contents
@@ -259,3 +259,18 @@ def test_what_one_case_takes_from_the_index_does_not_grow_with_history(tmp_path,
         assert [name.rpartition(" ")[2] for name in got if " case " in name] == ["s/a"]
         counts.append(len(got))
     assert counts[0] == counts[1]
+
+
+def test_a_long_fold_is_announced(tmp_path, monkeypatch, caplog):
+    def said_after(*numbers):
+        caplog.clear()
+        history = history_of(tmp_path / "history", *(night(n, {"a": PASS}) for n in numbers))
+        monkeypatch.setattr(folding, "_QUIETLY_READ_BYTES", 2 * history.files()[0].size)
+        with caplog.at_level("INFO", "report"):
+            render_site(history, tmp_path / "site")
+        return caplog.messages
+
+    monkeypatch.setattr(store, "INDEX_FROM_BYTES", 0)
+    assert said_after(1, 2, 3) == ["Reading 3 runs of cpu, to update the index"]
+    assert said_after(4) == []
+    assert said_after(0) == ["Reading 5 runs of cpu, to update the index"]
