@@ -145,7 +145,7 @@ def _timeline(series: Series, track: Track) -> Sequence[Period]:
 def _period(headers: Sequence[RunHeader], track: Track, position: int) -> Period:
     stretch, remark = track.stretches[position], None
     if (result := stretch.result) and result.is_verdict:
-        before = map(track.stretches.__getitem__, reversed(range(position)))
+        before = reversed(track.stretches[:position])
         verdicts = ((s.result, headers[s.last]) for s in before if s.result and s.result.is_verdict)
         remark = _remark(verdicts, result, headers[stretch.first])
     return Period(stretch, headers[stretch.first], headers[stretch.last], remark)
