@@ -23,9 +23,12 @@ def is_repeatable(words):
     return has_usual_form and not any(map(USES_OTHER_FILES.search, words[4:]))
 
 
-def once(words, source, folder, compile_it, succeeded):
-    """Returns what `compile_it` did for this command and source. A failure is never kept."""
-    key = hashlib.sha256(repr((compile_it.__qualname__, words)).encode() + source).hexdigest()
+def once(caller, words, source, folder, compile_it):
+    """Returns the ending of this command on this source. A failure is never kept.
+
+    `compile_it` returns whether it succeeded, and an ending of the `caller`'s own kind.
+    """
+    key = hashlib.sha256(repr((caller, words)).encode() + source).hexdigest()
     kept = Path(os.environ["TEST_MODULES"], key)
     if kept.exists():
         ended, contents = pickle.loads(kept.read_bytes())
@@ -33,11 +36,11 @@ def once(words, source, folder, compile_it, succeeded):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
         return ended
-    ended = compile_it()
+    succeeded, ended = compile_it()
     names = [words[3], *(found[1] for found in map(DUMP.fullmatch, words) if found)]
     names += [f"{name}/{file.name}" for name in names for file in (folder / name).glob("*")]
     files = {name: folder / name for name in names if (folder / name).is_file()}
-    if succeeded(ended) and sum(file.stat().st_size for file in files.values()) < MOST_BYTES:
+    if succeeded and sum(file.stat().st_size for file in files.values()) < MOST_BYTES:
         contents = {name: file.read_bytes() for name, file in files.items()}
         partial = kept.with_suffix(f".{os.urandom(8).hex()}")
         partial.write_bytes(pickle.dumps((ended, contents)))
@@ -50,10 +53,11 @@ def main(words):
         os.execv(words[0], words)
     source = sys.stdin.buffer.read() if words[1] == "-" else Path(words[1]).read_bytes()
 
-    def behind_a_stand_in():
-        return subprocess.run(words, input=source if words[1] == "-" else None).returncode
+    def compile_it():
+        status = subprocess.run(words, input=source if words[1] == "-" else None).returncode
+        return status == 0, status
 
-    status = once(words, source, Path(), behind_a_stand_in, lambda status: status == 0)
+    status = once("stand-in", words, source, Path(), compile_it)
     # As a shell reports a signal.
     return status if status >= 0 else 128 - status
 

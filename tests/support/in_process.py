@@ -38,13 +38,14 @@ def run_compiling_once(argv, limits, *, cwd, **more):
     """In place of `child.run`. A test that sets a tight limit wants the compiler to meet it."""
     words = list(map(str, argv))
 
-    def in_process():
-        return child.run(argv, limits, cwd=cwd, **more)
+    def compile_it():
+        ended = child.run(argv, limits, cwd=cwd, **more)
+        return ended.ok, ended
 
     is_tight = limits.memory or limits.seconds < 30
     if words[0] != str(REAL.compiler) or not is_repeatable(words) or is_tight:
-        return in_process()
-    return once(words, (cwd / words[1]).read_bytes(), cwd, in_process, lambda ended: ended.ok)
+        return child.run(argv, limits, cwd=cwd, **more)
+    return once("in process", words, (cwd / words[1]).read_bytes(), cwd, compile_it)
 
 
 def run_here(arguments, folder, cache, *, compiles_afresh=False):
