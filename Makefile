@@ -41,9 +41,9 @@ test-long: $(DEV_READY) $(EXTRAS_READY)
 	$(PYTEST) tests/faults --seed 100 --times 20
 
 # In an environment of its own, so that the other tests show that nothing needs the extras.
-# By file, since each worker that meets PyTorch has to load it.
+# In one process, since each worker would have to load PyTorch.
 test-extras: $(EXTRAS_READY)
-	$(EXTRAS)/bin/pytest -n auto --dist loadfile tests/extras
+	$(EXTRAS)/bin/pytest tests/extras
 
 # The tests that need no particular IREE or onnx, with the lowest releases that requirements.txt allows.
 test-oldest:

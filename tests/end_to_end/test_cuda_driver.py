@@ -37,8 +37,9 @@ def test_the_newest_chip_that_compiler_and_card_share_is_chosen(monkeypatch, car
     assert (target.chip, target.device_chip, target.device) == (*chips, "cuda")
 
 
-def test_a_substitute_chip_is_recorded_and_shown(cli):
-    finished = cli("--config", "cuda", "-s", "m", "-C", env={"CARD": "90"})
+def test_a_substitute_chip_is_recorded_and_shown(cli, monkeypatch):
+    monkeypatch.setenv("CARD", "90")
+    finished = cli("--config", "cuda", "-s", "m", "-C")
     assert (finished.status, verdict(finished.results["m"])) == (0, "passed:compile")
     assert finished.run["target"]["device_chip"] == "sm_90"
     assert "cuda (sm_89 in place of sm_90)" in finished.out

@@ -49,7 +49,7 @@ def test_an_encoder_and_a_decoder_then_kept_exports_and_a_planted_fault(cli):
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "own.py").write_text(f"open({str(cli.folder / 'ran')!r}, 'w')")
 
-    results = by_part(cli(*sources("head", "llama", "own"), env=env))
+    results = by_part(cli(*sources("head", "llama", "own"), "-j", 1, env=env))
     assert {name: verdict(result) for name, result in results.items()} == {
         **dict.fromkeys(("head/model", "llama/prompt", "llama/step"), PASSED),
         "own/model": "error:fetch:unsupported",

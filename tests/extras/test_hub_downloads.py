@@ -21,7 +21,7 @@ def test_a_real_timm_model_with_other_settings(cli, stage):
 
 def test_a_gated_and_a_missing_model_of_the_suite_are_errors_that_say_so(cli):
     with refusing_hub(cli.folder / "hub") as env:
-        results = cli("-s", "modern", "-m", "*resnet18*", "-m", "*dinov2*", env=env).run["results"]
+        results = cli("-s", "modern", "-m", "*resnet18*,*dinov2*", "-j", 1, env=env).run["results"]
     assert [verdict(result) for result in results] == ["error:fetch:download"] * 2
     assert [result["message"].partition(";")[0] for result in results] == [
         "facebook/dinov2-small is missing or private",

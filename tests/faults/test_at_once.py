@@ -7,6 +7,7 @@ from tests.support.cli import verdict
 from tests.support.models import X, passing_files, tar_bytes, unary, write_case
 from tests.support.servers import commit, mirror, pointer_to
 from tests.support.site_files import broken_links
+from tests.support.stand_ins import stand_in_toolchain
 
 ARCHIVE = {"validated/net.tar.gz": tar_bytes(passing_files())}
 VERDICTS = {
@@ -22,6 +23,7 @@ def test_all_eight_are_recorded(cli, dice):
     processes = []
     with mirror(ARCHIVE) as server:
         sources = ["-s", "zoo", "-s", "ops", "-s", "m", "--zoo", (cli.folder / "zoo").as_uri()]
+        sources += ["--iree", stand_in_toolchain(cli.folder / "iree")]
         for _ in range(8):
             extra = dice.choice([[], ["-k"], ["-f"], ["--benchmark"], ["--name", "other"]])
             names = ",".join(VERDICTS)

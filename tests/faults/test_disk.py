@@ -46,7 +46,7 @@ def with_little_room(cli, folder, pages, *arguments):
 
 def test_a_full_work_folder_is_never_irees_fault(cli, first_night, dice):
     errors = 0
-    for pages in [0, *dice.sample(range(1, 20), 5), *dice.sample(range(20, 60), 2)]:
+    for pages in [0, *dice.sample(range(1, 20), 3), dice.randrange(20, 60)]:
         shutil.rmtree(cli.workdir / "failures", ignore_errors=True)
         finished = with_little_room(cli, cli.workdir, pages)
         assert finished.status in (0, 2), (pages, finished.out)

@@ -18,12 +18,12 @@ def write_builds(cli, **slower):
 
 
 def test_compare_finds_a_planted_slowdown_and_the_dispatch_that_has_it(cli):
-    builds = write_builds(cli, compile_time=3)
+    builds = write_builds(cli, compile_time=2)
     asked = ["compare", "-s", "m", "--base", builds[0], "--new", builds[1], "--json", "found.json"]
     finished = cli(*asked, "--max-time", "4m", "--fail-on", "performance")
     found = json.loads((cli.folder / "found.json").read_text())
     figures = found["cases"][0]["figures"]
-    for key, planted in (("latency_seconds", 4), ("compile_cpu_seconds", 3)):
+    for key, planted in (("latency_seconds", 4), ("compile_cpu_seconds", 2)):
         assert (figures[key]["change"], figures[key]["method"]) == ("worse", "shared-core")
         assert figures[key]["ratio"] == pytest.approx(planted, rel=0.35)
         assert found["geometric_means"][key]["ratio"] == pytest.approx(figures[key]["ratio"], 1e-3)
@@ -42,7 +42,7 @@ def test_threads_alternate(cli):
 
 
 def test_a_nightly_confirms_a_step_in_pairs_which_history_alone_cannot(cli):
-    builds = write_builds(cli, compile_time=3)
+    builds = write_builds(cli, compile_time=2)
     night = ["-s", "m", "-j", 1, "--fail-on", "performance", "--retime", "4m", "--iree"]
     assert cli(*night, builds[0]).status == 0
     finished = cli(*night, builds[1])
