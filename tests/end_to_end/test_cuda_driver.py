@@ -1,5 +1,6 @@
-"""IREE's real runtime on a stand-in libcuda.so: cards that are too new, and none at all."""
+"""IREE's real runtime on a stand-in libcuda.so: cards that are too new, lost, or not there."""
 
+import shlex
 import shutil
 import subprocess
 
@@ -7,7 +8,7 @@ import pytest
 
 from tests.support.cli import ROOT, needs, verdict
 from tests.support.models import write_passing_case
-from tests.support.stand_ins import REAL
+from tests.support.stand_ins import REAL, stand_in_toolchain
 from zoo_checker.config.settings import Settings
 from zoo_checker.toolchain.target import resolve_target
 
@@ -65,3 +66,19 @@ def test_a_device_of_a_broken_driver_is_refused_with_the_drivers_words(cli):
     assert finished.status == 2
     assert "there is no device cuda" in finished.err
     assert "CUDA_ERROR_NO_DEVICE" in finished.err
+
+
+def test_a_card_that_stops_opening_during_a_run_fails_no_case(cli, monkeypatch):
+    monkeypatch.setenv("CARD", "80")
+    changes = {"taken": ":", "lost": "unset CARD", "uninstalled": "LD_LIBRARY_PATH="}
+    real = f'exec {shlex.quote(str(REAL.runtime))} "$@"'
+    faults = {name: f"{change}; {real}" for name, change in changes.items()}
+    # The card still works when the flags are tried.
+    faults["probe"] = r"printf '\223NUMPY' >output.npy"
+    for name in changes:
+        write_passing_case(cli.folder / "n" / name, name)
+    tools = stand_in_toolchain(cli.folder / "iree", run_faults=faults)
+    results = cli("--config", "cuda", "-s", "n", "--iree", tools).results
+    assert list(map(verdict, results.values())) == 3 * ["error:run:toolchain"]
+    assert "cannot open the device" in results["lost"]["message"]
+    assert "CUDA_ERROR_NO_DEVICE" in results["lost"]["message"]

@@ -7,16 +7,18 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.cli import needs
 from tests.support.models import X, unary, write_case, write_passing_case
-from tests.support.stand_ins import EAT, stand_in_toolchain
+from tests.support.stand_ins import EAT, REAL, stand_in_toolchain
+from zoo_checker.toolchain.devices import driver_of, list_devices
 
 CRD = "test_spacetodepth_crd_mode_example"
 
 
-def run_moved(folder):
+def run_moved(folder, **env):
     """From elsewhere, with the stock commands of the wheels."""
     moved = folder.rename(folder.with_name(f"{folder.name} möved"))
-    env = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath])}
+    env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
     ended = subprocess.run([moved / "run.sh"], cwd="/", env=env, capture_output=True, text=True)
     moved.rename(folder)
     return ended.returncode, (ended.stdout + ended.stderr).splitlines()[-1]
@@ -127,3 +129,12 @@ def test_views_set_a_suspect_reference_apart_and_tell_a_form_from_an_operator(cl
             in text
         )
         assert "Log1p never passes" in text
+
+
+def test_a_script_whose_device_does_not_open_cannot_tell(cli):
+    needs("vulkan" in map(driver_of, list_devices(REAL)), "a Vulkan driver")
+    write_case(cli.folder / "m", unary(), ([X], [X]))
+    finished = cli("reproduce", "m", "-s", "m", "--config", "vulkan", "-o", "out")
+    assert "fails in the same way" in finished.out
+    no_driver = dict.fromkeys(("VK_DRIVER_FILES", "VK_ICD_FILENAMES"), "none")
+    assert run_moved(cli.folder / "out", **no_driver) == (2, "no device")

@@ -29,6 +29,9 @@ _BROKEN_MACHINE = re.compile(
     r"|^sh: .*(?:not found|No such file or directory|[Ss]yntax error.*|Permission denied)$",
     re.MULTILINE,
 )
+# A GPU can be taken, filled or lost at any time. Until it is open, the module has had no part.
+DEVICE_NOT_OPENED = "; creating (driver for )?device '"
+_GPU_NOT_OPENED = re.compile(f"{DEVICE_NOT_OPENED}(?!local)")
 _OUT_OF_MEMORY = re.compile(
     r"std::bad_alloc|LLVM ERROR: out of memory|^\S*MemoryError\b|Cannot allocate memory"
     r"|RESOURCE_EXHAUSTED;[^\n]*(alloc|OUT_OF_\w*MEMORY|OutOfMemory)",
@@ -92,6 +95,9 @@ def _our_problem(tool: str, ended: Exit) -> NotChecked | None:
         return NotChecked(Reason.KILLED, f"{tool} was sent {signalled} from outside{hint}")
     if rejects_flags(output):
         return NotChecked(Reason.TOOLCHAIN, f"{tool} rejects its flags: {first_error(output)}")
+    if _GPU_NOT_OPENED.search(output):
+        why = first_error(output).partition("; creating ")[0]
+        return NotChecked(Reason.TOOLCHAIN, f"{tool} cannot open the device: {why}")
     if broken := _BROKEN_MACHINE.search(output):
         return NotChecked(Reason.TOOLCHAIN, f"{tool} cannot work here: {broken[0][:300]}")
     if ended.code in (NOT_EXECUTABLE, NOT_FOUND):

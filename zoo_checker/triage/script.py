@@ -7,6 +7,7 @@ from pathlib import Path
 
 from zoo_checker.processes.child import Limits
 from zoo_checker.toolchain.commands import MODULE_FILE
+from zoo_checker.toolchain.failures import DEVICE_NOT_OPENED
 from zoo_checker.toolchain.tensor_files import PRINT_LAYOUTS
 
 SCRIPT = "run.sh"
@@ -99,13 +100,13 @@ class Script:
             f'[ -s {MODULE_FILE} ] || fail "there is no {MODULE_FILE}"',
         ]
         if self.calls and self.driver:
-            # This driver alone, since another that is broken would fail the whole listing.
-            asking = shlex.join(["iree-run-module", f"--list_devices={self.driver}"])
-            listed = f"{asking} | grep -q {shlex.quote(f'^{self.driver}:')}"
+            opening_only = shlex.join([*self.calls[0].command, "--function=no.such.function"])
             lines += [
                 "",
+                "# The device may be missing, or taken by another program. This only opens it.",
                 "need iree-run-module",
-                f"{listed} || {{ echo 'no device' >&2; exit 2; }}",
+                f'$limits {opening_only} 2>&1 | grep -E "{DEVICE_NOT_OPENED}" >&2 &&',
+                "  { echo 'no device' >&2; exit 2; }",
             ]
         for number, call in enumerate(self.calls):
             writing = [f"--output=@{name}" for name in call.outputs]
