@@ -1,7 +1,7 @@
-"""Finds a run whose date puts it after runs that were made later, whose news it then hides."""
+"""Finds runs that are not in the order in which they were made."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from zoo_checker.results import RunHeader
 
@@ -25,6 +25,20 @@ def misplaced_run(runs: Sequence[RunHeader], now: datetime) -> str | None:
         f"later runs: `zoo-runner prune --run {last.id}` removes it. "
         "Give such builds a --name of their own."
     )
+
+
+def last_insertion(runs: Sequence[RunHeader]) -> int:
+    """Returns how many runs there are up to the last one that was put in before others, or 0.
+
+    The next is likely to land there too, as when a release of IREE is used beside nightlies.
+    """
+    found, earliest = [], datetime.max.replace(tzinfo=UTC)
+    for count in range(len(runs), 0, -1):
+        if (started := runs[count - 1].started) > earliest:
+            found.append((started, count))
+        else:
+            earliest = started
+    return max(found)[1] if found else 0
 
 
 def _are_mostly_dated(runs: Sequence[RunHeader]) -> bool:

@@ -4,9 +4,9 @@ A run that is added, pruned, replaced or put in between changes the name of ever
 state that is found is always right.
 """
 
+import itertools
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
-from itertools import accumulate
 from typing import Any
 
 from report.history.index import Index, Item, fingerprint
@@ -14,7 +14,7 @@ from report.history.index import Index, Item, fingerprint
 
 def chain_of(digests: Iterable[str]) -> list[str]:
     """Returns for each run a name for it and all runs before it."""
-    return list(accumulate(digests, lambda link, next_one: _hashed(link + next_one)))
+    return list(itertools.accumulate(digests, lambda link, next_one: _hashed(link + next_one)))
 
 
 def _hashed(text: str) -> str:
@@ -36,9 +36,11 @@ class Checkpoints:
                 return count, state
         return 0, None
 
-    def save(self, state: object, beside: Iterable[Item] = ()) -> None:
-        """Saves the state after the whole chain, and with it the items that it refers to."""
-        self.index.put_all([*beside, (self._name(len(self.chain)), "", state)])
+    def save(self, state: object, beside: Iterable[Item] = (), count: int | None = None) -> None:
+        """Saves the state after `count` runs or all, and with it the items that it refers to."""
+        self.index.put_all(
+            itertools.chain(beside, [(self._name(count or len(self.chain)), "", state)])
+        )
 
     def keep_only(self, counts: Iterable[int]) -> None:
         wanted = {self._name(count) for count in counts if count > 0}

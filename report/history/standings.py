@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from report.analysis.ordering import last_insertion
 from report.analysis.standing import Standing, advance
 from report.history.checkpoints import Checkpoints, chain_of
 from report.history.index import without_collecting
@@ -10,7 +11,8 @@ if TYPE_CHECKING:
     from report.history.store import History, StoredRun
 
 _KIND = "standing"
-# The index keeps the standings after the newest runs, and after every so many of the older ones.
+# The index keeps the standings after the newest runs, after every so many of the older ones,
+# and around the last run that was put in between.
 _NEWEST, _EVERY = 4, 32
 
 
@@ -34,8 +36,9 @@ def save_standing(history: "History", runs: list["StoredRun"], standing: Standin
         saved.save(standing)
         series = history.series().get(runs[0].header.config.name, [])
         if of_all := checkpoints_of(history, _KIND, series):
-            count = len(series)
-            of_all.keep_only([*range(count, count - _NEWEST, -1), *range(0, count, _EVERY)])
+            count, inserted = len(series), last_insertion([stored.header for stored in series])
+            newest, older = range(count, count - _NEWEST, -1), range(0, count, _EVERY)
+            of_all.keep_only([*newest, *older, inserted - 1, inserted])
 
 
 def checkpoints_of(history: "History", kind: str, runs: list["StoredRun"]) -> Checkpoints | None:

@@ -39,14 +39,17 @@ class Details:
 
     def run(self, position: int) -> RunView:
         if not (view := self._new_runs.get(position) or self._read_runs.get(position)):
-            view = self._read_runs[position] = self._read(f"run {position}", position)
+            view = self._read_runs[position] = self._read(position, f"run {position}")
         return view
 
     def add_run(self, position: int, view: RunView) -> None:
         self._new_runs[position] = view
 
     def track(self, case: CaseId) -> Track:
-        return self._tracks.get(case) or self._read(f"case {case}", self.briefs[case].last)
+        if track := self._tracks.get(case):
+            return track
+        found: Track = self._read(self.briefs[case].last, f"case {case}", f"copy {case}")
+        return found
 
     def track_to_change(self, case: CaseId) -> Track:
         """It must be changed before the next one is asked for."""
@@ -67,6 +70,11 @@ class Details:
     def changed(self) -> list[Item]:
         runs = (self._item(f"run {n}", n, view) for n, view in self._new_runs.items())
         return [*runs, *map(self._track_item, self._tracks.items())]
+
+    def copies(self) -> Iterator[Item]:
+        """Every track as it is now, under a name that later runs do not write over."""
+        for case, brief in self.briefs.items():
+            yield self._item(f"copy {case}", brief.last, self.track(case))
 
     def forget_all(self) -> None:
         """Clears the index of an earlier fold's details, of which some may never be replaced."""
@@ -90,12 +98,13 @@ class Details:
         assert self._saved
         return f"{self._saved.prefix} {name}", self._saved.chain[position], value
 
-    def _read(self, name: str, position: int) -> Any:
+    def _read(self, position: int, *names: str) -> Any:
+        """Returns the first of these that is as of that run."""
         assert self._saved
-        name, version, _ = self._item(name, position, None)
-        if (found := self._saved.index.get(name, version)) is None:
-            raise Lost(name)
-        return found
+        for name in names:
+            if (found := self._saved.index.get(*self._item(name, position, None)[:2])) is not None:
+                return found
+        raise Lost(names[0])
 
 
 class Tracks(Mapping[CaseId, Track]):

@@ -15,6 +15,7 @@ from report.analysis.changes import Kind, gist, outline
 from report.analysis.counts import Counts
 from report.analysis.diff import Diff, diff
 from report.analysis.levels import Levels, Shift
+from report.analysis.ordering import last_insertion
 from report.analysis.standing import Entry, Origin, Standing
 from report.history.checkpoints import Checkpoints
 from report.history.index import without_collecting
@@ -138,6 +139,7 @@ def _folded(
     if sum(stored.size for stored in stored_runs[done:]) > _QUIETLY_READ_BYTES:
         name = stored_runs[0].header.config.name
         logger.info("Reading %s of %s, to update the index", counted(total - done, "run"), name)
+    inserted = last_insertion([stored.header for stored in stored_runs])
     with without_collecting():
         for count, stored in enumerate(stored_runs[done:], start=done + 1):
             for run in history.load([stored]):
@@ -147,10 +149,13 @@ def _folded(
             # So that the first `diff` or check after a long fold need not repeat it.
             if count >= total - 1 and total - done > 2:
                 save_standing(history, stored_runs[:count], fold.build.standing)
+            if saved and details.may_write and count == inserted:
+                fold.finish(details)
+                saved.save(fold, details.copies(), count)
         fold.finish(details)
     if saved and details.may_write and done < total:
         saved.save(fold, details.changed())
-        saved.keep_only([total])
+        saved.keep_only([inserted, total])
     return fold, details, headers
 
 

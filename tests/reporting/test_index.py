@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 from msgspec.structs import replace
@@ -55,13 +56,16 @@ def test_runs_in_any_order_and_a_prune(tmp_path, answers, monkeypatch, dice):
     runs = [run for name in "ab" for run in generated_series(name, dice)[:7]]
     # Mostly in order, with some backfilled.
     runs.sort(key=lambda run: run.order[0].day + dice.choice([0, 0, 0, 3]))
-    for run in runs:
-        history = history_of(tmp_path / "history", run)
+    for hour, run in enumerate(runs):
+        started = runs[0].started + timedelta(days=30, hours=hour)
+        history = history_of(tmp_path / "history", replace(run, started=started))
         answers()
     prune(history, Policy(newest=2, period=None), dry_run=False)
     answers()
     states = [name for name in history.index.names("") if " " not in name]
-    assert [sum(name.startswith(kind) for name in states) for kind in ("site", "lists")] == [2, 2]
+    # For each series the newest, and that after its last insertion.
+    assert sum(name.startswith("site") for name in states) in (2, 3, 4)
+    assert sum(name.startswith("lists") for name in states) == 2
     assert sum(" run " in name for name in history.index.names("site")) == len(history.files())
 
 
@@ -210,6 +214,31 @@ def test_one_case_reads_one_run_and_writes_few_pages(tmp_path, answers, monkeypa
     render_site(history, tmp_path / "site")
     assert read == {"cpu-6"}
     assert {p.name for p in pages if p.stat().st_ino != before[p]} == {"s~a.html", "cpu-5.html"}
+
+
+@pytest.mark.parametrize("most_tracks", [2, 100])
+def test_an_older_build_that_is_used_again_reads_only_the_later_runs(
+    tmp_path, answers, monkeypatch, most_tracks
+):
+    monkeypatch.setattr(details, "MOST_TRACKS_IN_MEMORY", most_tracks)
+    cases = dict.fromkeys("abcdef", replace(PASS, module_bytes=9000))
+    nights = [night(n, cases | {"b": CRASH if n % 2 else PASS}, host=HOST) for n in range(12)]
+    first_use = night(8, {"a": CRASH}, build=4, listing=cases)
+    history_of(tmp_path / "history", *nights[:8], first_use)
+    answers()
+
+    really_read = store.read_run
+    for number, later in [(9, {5, 6, 7}), (12, {5, 6, 7, 10, 11, 12})]:
+        history_of(tmp_path / "history", *nights[10:] * (number == 12))
+        answers()
+        run, read = night(number, {"c": CRASH}, build=4, listing=cases), set()
+        history = history_of(tmp_path / "history", run)
+        with monkeypatch.context() as patch:
+            patch.setattr(store, "read_run", lambda *a, r=read: r.add(a[0].stem) or really_read(*a))
+            against_predecessors(history, run)
+            render_site(history, tmp_path / "site")
+        assert read - {"cpu-8", "cpu-9"} == {f"cpu-{n}" for n in later}
+        answers()
 
 
 def test_what_was_in_memory_before_leaves_no_trace_in_a_page():
