@@ -21,6 +21,7 @@ from benchmarks.turns import Contender, Process, race
 from report.history.formats import encode_run
 from report.history.index import FOLDER
 from report.history.store import History
+from zoo_checker.results import Run
 
 _ONE_CASE = ("-s", "smoke", "-m", "test_add")
 
@@ -31,10 +32,20 @@ def _next_night(runner: Runner) -> float:
     """Records the last full night again, as a later build's."""
     history = runner.history
     last = max(history.files(), key=lambda stored: (stored.size > 100_000, stored.header.order))
-    now = datetime.now(UTC)
-    toolchain = replace(last.header.toolchain, build=f"{time.time_ns()}", date=now)
-    run = replace(last.read(), id=f"night-{time.time_ns()}", started=now, toolchain=toolchain)
-    file = runner.folder / "night.json"
+    toolchain = replace(last.header.toolchain, build=f"{time.time_ns()}", date=datetime.now(UTC))
+    return _record_anew(runner, replace(last.read(), toolchain=toolchain))
+
+
+def _older_build(runner: Runner) -> float:
+    """Records one case with the build of 30 nights before the last."""
+    nights = [stored for stored in runner.history.series()["cpu"] if stored.size > 100_000]
+    run = nights[-31:][0].read()
+    return _record_anew(runner, replace(run, results=run.results[:1]))
+
+
+def _record_anew(runner: Runner, run: Run) -> float:
+    run = replace(run, id=f"anew-{time.time_ns()}", started=datetime.now(UTC))
+    history, file = runner.history, runner.folder / "anew.json"
     file.write_bytes(b"".join(encode_run(run, lambda name: history.text(name) or "")))
     return runner.seconds("merge", file)
 
@@ -115,10 +126,11 @@ def main(runs: int, cases: int, rounds: int, keep: Path | None, against: Path | 
             "one case": lambda runner: runner.seconds(*_ONE_CASE),
             "one case, --no-record": lambda runner: runner.seconds(*_ONE_CASE, "--no-record"),
             "diff": lambda runner: runner.seconds("diff"),
+            "recording one case of an older build": _older_build,
             "recording a full night": _next_night,
         }
         for name, command in commands.items():
-            lengths = [years for years in runners if years or command is not _next_night]
+            lengths = [years for years in runners if years or not name.startswith("recording")]
             times = _rounds(command, [runners[years] for years in lengths], rounds)
             cells = (
                 f"{y} year(s) {_cost(t, times[0])}" for y, t in zip(lengths, times, strict=True)
