@@ -8,7 +8,7 @@ UV := $(BIN)/uv
 FOR_TESTS := install --quiet --constraint tests/constraints.txt
 RUN_READY := .venv/.run-ready
 DEV_READY := .venv/.dev-ready
-OLDEST_TESTS := tests/checker tests/reporting tests/end_to_end/test_zoo*.py \
+OLDEST_TESTS := tests/checker tests/reporting tests/*/test_zoo*.py \
 	tests/end_to_end/test_spellings.py tests/slow/test_scaling_out.py tests/slow/test_large_and_hub.py
 EXTRAS := .venv-extras
 EXTRAS_READY := $(EXTRAS)/.ready
@@ -22,7 +22,7 @@ report: $(RUN_READY)
 test: $(DEV_READY)
 	$(PYTEST) --ignore tests/slow --ignore tests/faults --ignore tests/extras
 
-# Whole nights, clusters and other IREE releases.
+# Tests that take many runs of IREE, or processes of their own.
 test-slow: $(DEV_READY)
 	$(PYTEST) tests/slow
 

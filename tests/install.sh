@@ -19,7 +19,7 @@ check() {
 }
 
 git clone --quiet "$checkout" clone
-"${pip[@]}" wheel --no-deps --wheel-dir wheels ./clone
+"${uv[@]}" build --wheel --python venv --out-dir wheels clone
 "${uv[@]}" pip install --python venv --constraint clone/tests/constraints.txt wheels/zoo_runner-*.whl
 rm -rf clone
 check -s smoke -m test_add,test_relu
