@@ -30,9 +30,16 @@ def pytest_xdist_auto_num_workers():
     return min(8, cpu_count() + 1)
 
 
+def is_short(path):
+    name = path.stem.removeprefix("test_")
+    if path.parent.name in ("checker", "reporting"):
+        return name not in ("index", "processes")
+    return name in ("alarms", "configured_runs", "from_history", "mishaps", "properties", "servers")
+
+
 def pytest_collection_modifyitems(config, items):
     # Short files last, so that the workers end together.
-    items.sort(key=lambda item: item.path.parent.name in ("checker", "reporting"))
+    items.sort(key=lambda item: is_short(item.path))
     for item in items:
         if item.get_closest_marker("long") and config.getoption("times") == 1:
             item.add_marker(pytest.mark.skip(reason="only in the long mode: make test-long"))

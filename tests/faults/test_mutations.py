@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from onnx import helper
 
+from tests.support.in_process import POOL
 from tests.support.models import X, model_of, value, write_case
 from tests.support.stand_ins import stand_in_toolchain
 from zoo_checker.execution.plan import TaskMaker
@@ -96,6 +97,7 @@ MUTATIONS = (
 
 @pytest.mark.parametrize("name", CASES)
 def test_every_mutation_of_the_outputs_fails(name, shared_workdir, monkeypatch, dice):
+    monkeypatch.setattr("zoo_checker.triage.lab.WarmPool", lambda: POOL)
     request = Request(workdir=shared_workdir)
     setup = set_up(request)
     task = TaskMaker(request, setup).for_case(find_case(request, name))

@@ -88,9 +88,7 @@ def test_cutting_neither_hides_a_fault_behind_a_mask_nor_invents_one(cli):
     assert "No other failure was found" in cli("reduce", "n", "-s", "n", "--past").out
 
 
-def test_the_segfault_in_rotary_embedding(cli, shared_workdir, monkeypatch):
-    # A symbolizer would take longer over each crash than the compiler does.
-    monkeypatch.setenv("LLVM_DISABLE_SYMBOLIZATION", "1")
+def test_the_segfault_in_rotary_embedding(cli, shared_workdir):
     finished = cli(
         "reduce", "test_rotary_embedding_expanded", "-s", "ops", "-w", shared_workdir, "-o", "o"
     )
