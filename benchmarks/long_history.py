@@ -130,7 +130,8 @@ def main(runs: int, cases: int, rounds: int, keep: Path | None, against: Path | 
             "recording a full night": _next_night,
         }
         for name, command in commands.items():
-            lengths = [years for years in runners if years or not name.startswith("recording")]
+            needs_history = command in (_older_build, _next_night)
+            lengths = [years for years in runners if years or not needs_history]
             times = _rounds(command, [runners[years] for years in lengths], rounds)
             cells = (
                 f"{y} year(s) {_cost(t, times[0])}" for y, t in zip(lengths, times, strict=True)

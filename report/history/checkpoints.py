@@ -36,11 +36,9 @@ class Checkpoints:
                 return count, state
         return 0, None
 
-    def save(self, state: object, beside: Iterable[Item] = (), count: int | None = None) -> None:
-        """Saves the state after `count` runs or all, and with it the items that it refers to."""
-        self.index.put_all(
-            itertools.chain(beside, [(self._name(count or len(self.chain)), "", state)])
-        )
+    def save(self, state: object, beside: Iterable[Item] = ()) -> None:
+        """Saves the state after the whole chain, and with it the items that it refers to."""
+        self.index.put_all(itertools.chain(beside, [(self._name(len(self.chain)), "", state)]))
 
     def keep_only(self, counts: Iterable[int]) -> None:
         wanted = {self._name(count) for count in counts if count > 0}

@@ -31,6 +31,7 @@ from zoo_checker.results import CaseId, Lazy, Run, RunHeader
 
 logger = logging.getLogger(__name__)
 
+_KIND = "site"
 # More run files than this take seconds to fold.
 _QUIETLY_READ_BYTES = 50 << 20
 
@@ -40,7 +41,7 @@ Value = TypeVar("Value")
 
 def fold_series(name: str, history: History, stored_runs: list[StoredRun]) -> Series:
     """Goes on from the state that the index has, and leaves the next one there."""
-    saved = checkpoints_of(history, "site", stored_runs)
+    saved = checkpoints_of(history, _KIND, stored_runs)
     from_nothing = cache(partial(_folded, history, stored_runs, saved, 0, None, in_memory=True))
     try:
         done, found = saved.latest() if saved else (0, None)
@@ -149,9 +150,10 @@ def _folded(
             # So that the first `diff` or check after a long fold need not repeat it.
             if count >= total - 1 and total - done > 2:
                 save_standing(history, stored_runs[:count], fold.build.standing)
-            if saved and details.may_write and count == inserted:
+            is_kept = count == inserted and details.may_write
+            if is_kept and (so_far := checkpoints_of(history, _KIND, stored_runs[:count])):
                 fold.finish(details)
-                saved.save(fold, details.copies(), count)
+                so_far.save(fold, details.copies())
         fold.finish(details)
     if saved and details.may_write and done < total:
         saved.save(fold, details.changed())

@@ -13,6 +13,7 @@ import pytest
 from msgspec.structs import replace
 
 from report.analysis.changes import outline
+from report.analysis.ordering import last_insertion
 from report.exports.diff_json import encode_diff
 from report.history import index, standings, store
 from report.history.comparison import against_predecessors
@@ -64,8 +65,10 @@ def test_runs_in_any_order_and_a_prune(tmp_path, answers, monkeypatch, dice):
     answers()
     states = [name for name in history.index.names("") if " " not in name]
     # For each series the newest, and that after its last insertion.
-    assert sum(name.startswith("site") for name in states) in (2, 3, 4)
-    assert sum(name.startswith("lists") for name in states) == 2
+    series = [[stored.header for stored in runs] for runs in history.series().values()]
+    inserted = sum(last_insertion(headers) > 0 for headers in series)
+    counts = [sum(name.startswith(kind) for name in states) for kind in ("site", "lists")]
+    assert counts == [2 + inserted, 2]
     assert sum(" run " in name for name in history.index.names("site")) == len(history.files())
 
 
@@ -228,7 +231,8 @@ def test_an_older_build_that_is_used_again_reads_only_the_later_runs(
     answers()
 
     really_read = store.read_run
-    for number, later in [(9, {5, 6, 7}), (12, {5, 6, 7, 10, 11, 12})]:
+    # Of the runs before the new one, at most the build's last is read.
+    for number, expected in [(9, {5, 6, 7, 9}), (12, {5, 6, 7, 9, 10, 11, 12})]:
         history_of(tmp_path / "history", *nights[10:] * (number == 12))
         answers()
         run, read = night(number, {"c": CRASH}, build=4, listing=cases), set()
@@ -237,7 +241,7 @@ def test_an_older_build_that_is_used_again_reads_only_the_later_runs(
             patch.setattr(store, "read_run", lambda *a, r=read: r.add(a[0].stem) or really_read(*a))
             against_predecessors(history, run)
             render_site(history, tmp_path / "site")
-        assert read - {"cpu-8", "cpu-9"} == {f"cpu-{n}" for n in later}
+        assert read == {f"cpu-{n}" for n in expected}
         answers()
 
 
