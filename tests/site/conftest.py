@@ -1,7 +1,3 @@
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -10,6 +6,7 @@ from tests.support.browser import find_chromium
 from tests.support.cli import needs
 from tests.support.histories import history_of
 from tests.support.sample_site import NOW, sample_runs
+from tests.support.servers import web_server
 
 
 @pytest.fixture(scope="session")
@@ -19,21 +16,11 @@ def site(tmp_path_factory):
     return render_site(history, folder / "sub path" / "site").parent
 
 
-class _QuietHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture(scope="session")
 def served(site):
     """The site's address under a sub-path, as on GitHub Pages."""
-    server = ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(_QuietHandler, directory=site.parents[1])
-    )
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield f"http://127.0.0.1:{server.server_port}/sub%20path/site"
-    server.shutdown()
-    server.server_close()
+    with web_server(site.parents[1]) as address:
+        yield f"{address}/sub%20path/site"
 
 
 @pytest.fixture(scope="session")

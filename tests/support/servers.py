@@ -1,13 +1,44 @@
-"""A mirror and a git repository on this machine."""
+"""Servers and a git repository on this machine."""
 
 import hashlib
 import json
 import socket
 import subprocess
+import sys
 import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import StreamRequestHandler, ThreadingTCPServer
+
+
+@contextmanager
+def _serving(server):
+    """Prints nothing, since stderr may be that of a command which runs in this process."""
+    errors = []
+    server.handle_error = lambda *_: errors.append(sys.exception())
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with server:
+        try:
+            yield server
+        finally:
+            server.shutdown()
+    # A client may hang up at any time.
+    if faults := [error for error in errors if not isinstance(error, OSError)]:
+        raise ExceptionGroup("the test's own server failed", faults)
+
+
+class _FolderHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def web_server(folder):
+    """Yields the address at which the folder's files are served."""
+    handler = partial(_FolderHandler, directory=folder)
+    with _serving(ThreadingHTTPServer(("127.0.0.1", 0), handler)) as server:
+        yield f"http://127.0.0.1:{server.server_port}"
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -67,13 +98,11 @@ def mirror(files, faults=(), tls=None, handler=_Handler):
     server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
     if tls:
         server.socket = tls.wrap_socket(server.socket, server_side=True)
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    try:
-        yield server
-    finally:
-        server.closing.set()
-        server.shutdown()
-        server.server_close()
+    with _serving(server):
+        try:
+            yield server
+        finally:
+            server.closing.set()
 
 
 class _SocksHandler(StreamRequestHandler):
@@ -95,14 +124,11 @@ class _SocksHandler(StreamRequestHandler):
 @contextmanager
 def socks_proxy(target):
     """Passes one request of each connection on to `target`. With none, it hangs up."""
-    with ThreadingTCPServer(("127.0.0.1", 0), _SocksHandler) as server:
-        server.target, server.connections = target, 0
-        server.url = f"socks5://127.0.0.1:{server.server_address[1]}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    server = ThreadingTCPServer(("127.0.0.1", 0), _SocksHandler)
+    server.target, server.connections = target, 0
+    server.url = f"socks5://127.0.0.1:{server.server_address[1]}"
+    with _serving(server):
+        yield server
 
 
 def pointer_to(content):
