@@ -2,16 +2,18 @@
 
 import hashlib
 import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
-from report.errors import ReportError
 from report.history.index import Index
 from zoo_checker.results import RunHeader
 
 _NAME = "run-files"
+_HASHING_THREADS = 3
 
 # What a file's status says of its content.
 Stamp = tuple[int, ...]
@@ -41,16 +43,23 @@ class KnownFiles:
         for stamp, digest, header in _decode(self.index.get(_NAME) or b"[]"):
             self._digests[stamp], self._headers[digest] = digest, header
 
-    def digest_of(self, path: Path, stamp: Stamp) -> str:
-        """A fresh checkout has new stamps, and its files are then hashed but not parsed."""
-        if not (digest := self._digests.get(stamp)):
-            try:
-                with path.open("rb") as file:
-                    digest = hashlib.file_digest(file, "sha256").hexdigest()[:24]
-            except OSError as error:
-                raise ReportError(f"cannot read {path}: {error.strerror}") from error
-        self._seen[stamp] = digest
-        return digest
+    def identify(self, paths: Sequence[Path]) -> Iterator[tuple[int, str]]:
+        """Yields each file's size and digest. The digest is empty if the file cannot be read.
+
+        A fresh checkout has new stamps, and its files are then hashed but not parsed.
+        """
+        stamps = list(map(stamp_of, paths))
+        new = [p for p, stamp in zip(paths, stamps, strict=True) if stamp not in self._digests]
+        # Hashing lets other threads run, so the caller can parse one file meanwhile.
+        with ThreadPoolExecutor(_HASHING_THREADS) as threads:
+            hashed = threads.map(_digest_of, new)
+            for stamp in stamps:
+                digest = self._digests.get(stamp) or next(hashed)
+                if stamp and digest:
+                    self._seen[stamp] = digest
+                    yield stamp[0], digest
+                else:
+                    yield 0, ""
 
     def header_of(self, digest: str) -> RunHeader | None:
         return self._headers.get(digest)
@@ -63,6 +72,13 @@ class KnownFiles:
             self._digests = dict(self._seen)
             known = [(s, d, self._headers[d]) for s, d in self._seen.items() if d in self._headers]
             self.index.put(_NAME, msgspec.json.encode(known))
+
+
+def _digest_of(path: Path) -> str:
+    try:
+        return hashlib.sha256(path.read_bytes()).hexdigest()[:24]
+    except OSError:
+        return ""
 
 
 def run_file_names(folder: Path) -> list[tuple[str, str]]:

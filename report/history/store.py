@@ -110,9 +110,8 @@ class History:
         if self.index is None and _hold_more_than(INDEX_FROM_BYTES, paths):
             self.index, self._known = Index(self.folder), {}
             self._known_files = KnownFiles(self.index)
-        every = list(filter(None, map(self._stored, paths)))
-        if self._known_files:
-            self._known_files.save()
+        self._read_headers([p for p in paths if p not in self._known and p not in self.problems])
+        every = [self._known[path] for path in paths if path not in self.problems]
         if len({stored.header.id for stored in every}) == len(every):
             return every
         found: dict[str, StoredRun] = {}
@@ -211,24 +210,21 @@ class History:
     def text_path(self, name: TextId) -> Path:
         return self.folder / _TEXTS / name[:2] / f"{name}.txt"
 
-    def _stored(self, path: Path) -> StoredRun | None:
-        if self.problems and path in self.problems:
-            return None
-        if not (stored := self._known.get(path)):
+    def _read_headers(self, paths: list[Path]) -> None:
+        known = self._known_files
+        contents = known.identify(paths) if known else [(0, "")] * len(paths)
+        for path, (size, digest) in zip(paths, contents, strict=True):
             try:
-                stored = self._known[path] = self._read_header(path)
+                if known and digest:
+                    header = known.header_of(digest) or read_run(path, RunHeader)
+                    known.add(digest, header)
+                    self._known[path] = StoredRun(path, header, size, digest)
+                else:
+                    self._known[path] = StoredRun.at(path)
             except ReportError as error:
                 self.problems[path] = str(error)
-        return stored
-
-    def _read_header(self, path: Path) -> StoredRun:
-        known = self._known_files
-        if known is None or not (stamp := stamp_of(path)):
-            return StoredRun.at(path)
-        digest = known.digest_of(path, stamp)
-        header = known.header_of(digest) or StoredRun.at(path).header
-        known.add(digest, header)
-        return StoredRun(path, header, stamp[0], digest)
+        if known:
+            known.save()
 
 
 def _hold_more_than(most_bytes: int, paths: list[Path]) -> bool:

@@ -39,10 +39,12 @@ def funnel(run: Run) -> list[tuple[str, int]]:
 
 
 def stage_times(run: Run) -> list[StageTime]:
-    seconds = [result.seconds for result in run.results]
-    by_stage = {stage: np.array([s[stage] for s in seconds if stage in s]) for stage in Stage}
+    by_stage: dict[Stage, list[float]] = {stage: [] for stage in Stage}
+    for result in run.results:
+        for stage, seconds in result.seconds.items():
+            by_stage[stage].append(seconds)
     return [
         StageTime(stage, len(times), *map(float, (times.sum(), times.mean(), np.median(times))))
-        for stage, times in by_stage.items()
-        if times.size
+        for stage in Stage
+        if (times := np.array(by_stage[stage])).size
     ]
