@@ -15,10 +15,10 @@ from zoo_checker.toolchain.devices import driver_of, list_devices
 CRD = "test_spacetodepth_crd_mode_example"
 
 
-def run_moved(folder, **env):
-    """From elsewhere, with the stock commands of the wheels."""
+def run_moved(folder, *tools, **env):
+    """From elsewhere, with the stock commands of the wheels, or first those in `tools`."""
     moved = folder.rename(folder.with_name(f"{folder.name} möved"))
-    env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
+    env["PATH"] = os.pathsep.join(map(str, [*tools, Path(sys.executable).parent, os.defpath]))
     ended = subprocess.run([moved / "run.sh"], cwd="/", env=env, capture_output=True, text=True)
     moved.rename(folder)
     return ended.returncode, (ended.stdout + ended.stderr).splitlines()[-1]
@@ -138,3 +138,8 @@ def test_a_script_whose_device_does_not_open_cannot_tell(cli):
     assert "fails in the same way" in finished.out
     no_driver = dict.fromkeys(("VK_DRIVER_FILES", "VK_ICD_FILENAMES"), "none")
     assert run_moved(cli.folder / "out", **no_driver) == (2, "no device")
+    # A card that another program has taken is still listed.
+    unopened = f'export VK_DRIVER_FILES=none VK_ICD_FILENAMES=none; exec {REAL.runtime} "$@"'
+    listed = {"--list_devices=vulkan": "echo vulkan://0"}
+    taken = stand_in_toolchain(cli.folder / "taken", run_faults={"main": unopened}, queries=listed)
+    assert run_moved(cli.folder / "out", taken) == (2, "no device")
