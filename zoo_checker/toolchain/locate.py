@@ -18,9 +18,10 @@ BENCHMARK = "iree-benchmark-module"
 # IREE documents these two ways to start its importer. What they call inside may change any night.
 _IMPORT_SCRIPT = Path(sys.executable).with_name(IMPORT)
 _IMPORT_MODULE = "iree.compiler.tools.import_onnx"
-INSTALLED_IMPORTER = Program(
-    Path(sys.executable), str(_IMPORT_SCRIPT) if _IMPORT_SCRIPT.exists() else _IMPORT_MODULE
-)
+# Not the wheel's script, which may not fit the bindings of a build that is on PYTHONPATH.
+INSTALLED_IMPORTER = Program(Path(sys.executable), _IMPORT_MODULE)
+# Else such bindings would also take the place of another environment's importer.
+ITS_OWN_PACKAGES = (("PYTHONPATH", ""),)
 _LIBRARY = "libIREECompiler*"
 _LINKER_VARIABLE = "IREE_LLVM_EMBEDDED_LINKER_PATH"
 
@@ -150,4 +151,5 @@ def _unwrapped(tool: Path) -> Path:
 def _as_program(importer: Path) -> Program | None:
     python = importer.resolve().with_name("python")
     is_irees = _is_pip_wrapper(importer) and python.exists()
-    return Program(python, str(importer.resolve())) if is_irees else None
+    program = Program(python, str(importer.resolve()), variables=ITS_OWN_PACKAGES)
+    return program if is_irees else None

@@ -15,7 +15,7 @@ from packaging.version import Version
 from zoo_checker.errors import SetupError
 from zoo_checker.processes.child import run
 from zoo_checker.toolchain.environments import LIMITS, Unavailable, installed, uv, why_not
-from zoo_checker.toolchain.locate import IMPORT, Tools, locate_tools
+from zoo_checker.toolchain.locate import IMPORT, ITS_OWN_PACKAGES, Tools, locate_tools
 
 LINKS_VARIABLE = "IREE_RELEASE_LINKS"
 NIGHTLY_LINKS = "https://iree.dev/pip-release-links.html"
@@ -97,7 +97,7 @@ def _require_working_importer(release: Version, folder: Path, onnx: str) -> None
     (folder / "probe.onnx").write_bytes(model.SerializeToString())
     command = [str(folder / "bin" / IMPORT), "probe.onnx", "--opset-version", "17"]
     # It also compiles the importer's own modules, for a tenth of what all installed ones cost.
-    env = {"PYTHONDONTWRITEBYTECODE": ""}
+    env = dict(ITS_OWN_PACKAGES, PYTHONDONTWRITEBYTECODE="")
     ended = run(command, LIMITS, cwd=folder, env=env) if Path(command[0]).exists() else None
     if not (ended and ended.ok):
         why = ended.summary if ended else f"it has no {IMPORT}"
