@@ -28,7 +28,9 @@ func.func @main(%x: !t) -> (!t, !t) {
 def shell(command, folder, *tools):
     path = [*tools, REAL.compiler.parent, REAL.runtime.parent, os.environ["PATH"]]
     env = {**os.environ, "PATH": os.pathsep.join(map(str, path))}
-    return subprocess.run(command, shell=True, cwd=folder, env=env, capture_output=True, text=True)
+    ended = subprocess.run(command, shell=True, cwd=folder, env=env, capture_output=True, text=True)
+    print(ended.stdout, ended.stderr)
+    return ended
 
 
 def smallest_form(finished):
@@ -59,12 +61,14 @@ def test_a_failure_in_code_generation_gives_its_dispatch(cli, frontend):
         (cli.folder / "m" / "model.mlir").write_text(STABLEHLO)
     finished = cli("reduce", "m", "-s", "m", "-c", SMALL_VECTORS, "-o", "out")
     origin = "node 1, MatMul 'the product'" if frontend == "onnx" else "stablehlo.dot at"
-    assert (finished.status, origin in finished.out) == (0, True)
+    assert finished.status == 0
+    assert origin in finished.out
 
     out = cli.folder / "out"
     flags = smallest_form(finished)[1].partition("-o model.vmfb")[2]
     again = shell(f"iree-compile dispatch.mlir -o model.vmfb {flags}", out)
-    assert (again.returncode, "large vector sizes" in again.stderr) == (1, True)
+    assert again.returncode == 1
+    assert "large vector sizes" in again.stderr
     assert (out / "dispatch.mlir").read_text().count("hal.executable public") == 1
     assert "large vector sizes" in (out / "issue.md").read_text().splitlines()[0]
 
@@ -142,7 +146,8 @@ def test_other_failures_that_a_reduction_meets_are_kept(cli):
     finished = cli("reduce", "m", "-s", "m", "--iree", tools, "-o", "out")
     assert "Another failure, in others/1 with" in finished.out
     again = shell("sh run.sh", cli.folder / "out" / "others" / "1", tools)
-    assert (again.returncode, "onnx.Log1p" in again.stdout + again.stderr) == (1, True)
+    assert again.returncode == 1
+    assert "onnx.Log1p" in again.stdout + again.stderr
 
 
 def test_a_regression_arrives_with_its_layers_and_reduced(cli):
@@ -152,7 +157,8 @@ def test_a_regression_arrives_with_its_layers_and_reduced(cli):
     tools = miscompiling_toolchain(cli.folder / "iree", "3.15.0.dev1")
     night = cli("-s", "m", "--iree", tools, "--triage", "10m", "--reproducers", "r")
     (triage,) = (result["triage"] for result in night.results.values() if "triage" in result)
-    assert (night.status, "onnx.Abs" in triage["text"]) == (1, False)
+    assert night.status == 1
+    assert "onnx.Abs" not in triage["text"]
     assert "Not bisected: one end is a local build" in triage["remarks"][0]
     assert len(list(cli.folder.glob("r/cpu/*.reduced/issue.md"))) == 1
 
