@@ -1,7 +1,8 @@
 """The functions of `zoo_runner`: each use with keywords for options, and exceptions for trouble."""
 
 import os
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
+from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event
 
@@ -24,20 +25,48 @@ from zoo_app.options import (
     ReduceOptions,
     ReproduceOptions,
 )
-from zoo_app.parsing import read_options
-from zoo_checker.errors import UsageError
+from zoo_app.parsing import Options, read_options
+from zoo_checker.errors import SetupError, UsageError, os_error_words
 from zoo_checker.results import Result, Run
 
 Source = str | os.PathLike[str]
 Sources = Source | Sequence[Source] | None
+# The keywords that choose cases. Left out, they choose all, or the whole zoo.
+_CHOOSING = ("source", "sources", "models", "tags", "tests_files")
 
 
 @dataclass
 class _Calling(Observer):
     on_result: Callable[[Result], object]
+    # The caller's own, which are passed on as they are.
+    errors: list[OSError]
 
     def finished(self, result: Result) -> None:
-        self.on_result(result)
+        try:
+            self.on_result(result)
+        except OSError as error:
+            self.errors.append(error)
+            raise
+
+
+@contextmanager
+def _as_setup_errors(but: Sequence[OSError] = ()) -> Iterator[None]:
+    """For a file or a folder of the options that cannot be used."""
+    try:
+        yield
+    except OSError as error:
+        if error in but:
+            raise
+        raise SetupError(os_error_words(error)) from error
+
+
+def _read(kind: type[Options], source: Sources, options: Mapping[str, object]) -> Options:
+    for key, value in {"source": source, **options}.items():
+        if key in _CHOOSING and isinstance(value, Sized) and not len(value):
+            raise UsageError(f"{key} is empty, so there is nothing to check")
+    if source is not None and "sources" in options:
+        raise UsageError("give source or sources, and not both")
+    return read_options(kind, {"sources": source, **options})
 
 
 def check(
@@ -55,20 +84,15 @@ def check(
     """
     if "no_record" in options:
         raise UsageError("give record=True or record=False in place of no_record")
-    for key, value in {"source": source, **options}.items():
-        # Else an empty list of cases to check again would check them all.
-        if (
-            key in ("source", "models", "tags", "tests_files")
-            and isinstance(value, Sized)
-            and not value
-        ):
-            raise UsageError(f"{key} is empty, so there is nothing to check")
-    chosen = read_options(CheckOptions, {"sources": source, "no_record": not record, **options})
+    chosen = _read(CheckOptions, source, {"no_record": not record, **options})
     if chosen.config[1:]:
         raise UsageError("check() returns one run, so call it once for each configuration")
     if chosen.rerun:
         raise UsageError("rerun may leave no run to return; take the cases from History.standing()")
-    report = checking.check(chosen, _Calling(on_result) if on_result else NOBODY, stop)
+    callers_own: list[OSError] = []
+    observer = _Calling(on_result, callers_own) if on_result else NOBODY
+    with _as_setup_errors(but=callers_own):
+        report = checking.check(chosen, observer, stop)
     if report.interruption:
         raise report.interruption
     if report.problems:
@@ -77,51 +101,54 @@ def check(
     return replace(run, results=tuple(run.results))
 
 
+@_as_setup_errors()
 def reproduce(
     case: str, source: Sources = None, *, stop: Event | None = None, **options: object
 ) -> reproducing.Reproduction:
     """Writes a folder that repeats the case's result with IREE's own tools."""
-    chosen = read_options(ReproduceOptions, {"sources": source, **options})
+    chosen = _read(ReproduceOptions, source, options)
     return reproducing.reproduce(case, chosen, stop=stop)
 
 
+@_as_setup_errors()
 def reduce(
     case: str, source: Sources = None, *, stop: Event | None = None, **options: object
 ) -> reproducing.Reproduction:
     """Cuts a failing case down to the fewest nodes that fail alike, and writes their folder."""
-    chosen = read_options(ReduceOptions, {"sources": source, **options})
+    chosen = _read(ReduceOptions, source, options)
     written = reducing.reduce(case, chosen, stop=stop)
     if written.interruption:
         raise written.interruption
     return written
 
 
+@_as_setup_errors()
 def bisect(
     case: str, source: Sources = None, *, stop: Event | None = None, **options: object
 ) -> bisecting.Bisection:
     """Finds the release of IREE that broke the case, or fixed it."""
-    chosen = read_options(BisectOptions, {"sources": source, **options})
+    chosen = _read(BisectOptions, source, options)
     return bisecting.bisect(case, chosen, stop=stop)
 
 
+@_as_setup_errors()
 def blockers(
     *cases: str, source: Sources = None, stop: Event | None = None, **options: object
 ) -> blocking.BlockersReport:
     """Finds all that blocks each case. Without `cases`, it takes those of the source or history."""
-    chosen = read_options(BlockersOptions, {"sources": source, **options})
+    chosen = _read(BlockersOptions, source, options)
     report = blocking.blockers(cases, chosen, stop=stop)
     if report.interruption:
         raise report.interruption
     return report
 
 
+@_as_setup_errors()
 def compare(
     source: Sources = None, *, stop: Event | None = None, **options: object
 ) -> BuildComparison:
     """Checks the cases under `base` and `new`, or `base_args` and `new_args`, and times both."""
-    report = comparing.compare(
-        read_options(CompareOptions, {"sources": source, **options}), stop=stop
-    )
+    report = comparing.compare(_read(CompareOptions, source, options), stop=stop)
     if report.interruption:
         raise report.interruption
     return report.comparison

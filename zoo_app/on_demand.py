@@ -20,8 +20,10 @@ from zoo_checker.sources.download import Downloader
 
 
 def make_plans(options: CheckOptions) -> list[Plan]:
-    """Returns a plan for each configuration."""
-    return [make_plan(request, set_up(request)) for request in make_requests(options)]
+    """Returns a plan for each configuration, with all its cases."""
+    # Without history, a rotation would check the same share every time.
+    requests = (replace(request, rotation=None) for request in make_requests(options))
+    return [make_plan(request, set_up(request)) for request in requests]
 
 
 class OnDemand:

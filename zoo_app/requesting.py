@@ -47,6 +47,8 @@ def single_request(options: CaseOptions) -> Request:
     """Returns the request of a use that works on one case."""
     shared = {member.name: getattr(options, member.name) for member in fields(CaseOptions)}
     if isinstance(options, SelectionOptions):
+        if options.rotate:
+            raise UsageError("--rotate goes only with a check, whose runs take the turns")
         shared |= {m.name: getattr(options, m.name) for m in fields(SelectionOptions)}
     jobs = options.jobs if isinstance(options, TriageOptions) else None
     request, *others = make_requests(CheckOptions(**shared, jobs=jobs or triage_jobs()))

@@ -37,3 +37,8 @@ class IreeFailure(Exception):
 
 class Stopped(BaseException):
     """The run is ending, so the work in hand is abandoned."""
+
+
+def os_error_words(error: OSError) -> str:
+    where = f"{error.filename}: " if error.filename else ""
+    return f"{where}{error.strerror or error}"

@@ -10,7 +10,7 @@ from difflib import get_close_matches
 import click
 
 from report.errors import ReportError
-from zoo_checker.errors import SetupError, UsageError
+from zoo_checker.errors import SetupError, UsageError, os_error_words
 from zoo_cli import ask
 from zoo_cli.backfill import backfill
 from zoo_cli.bisect import GIT_ABORT, bisect, is_for_git
@@ -87,8 +87,7 @@ def run(arguments: list[str]) -> int:
         click.echo(f"Error: {error}", err=True)
         status = TROUBLE
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        click.echo(f"Error: {where}{error.strerror or error}", err=True)
+        click.echo(f"Error: {os_error_words(error)}", err=True)
         status = TROUBLE
     except Exception:  # noqa: BLE001 - Python's own status, 1, would read as a regression
         click.echo(f"{traceback.format_exc()}Error: this is a bug in Zoo Runner", err=True)

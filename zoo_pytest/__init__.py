@@ -8,7 +8,7 @@ _REPEATABLE = {
     "source": ("SOURCE", "Add a test for each case of this source: ops, smoke, zoo, a folder..."),
     "model": ("NAMES", "Only these cases: a full id, its last part, or a glob."),
     "config": ("FILE", "A configuration, with its flags and its expected failures."),
-    "option": ("KEY=VALUE", "Any other option, such as iree=3.13.0 or compile_args=-O3."),
+    "option": ("KEY=VALUE", "Any other option, such as iree=3.13.0 or timeout=10m."),
 }
 
 

@@ -46,7 +46,7 @@ class CaseItem(pytest.Item):
         super().__init__(**node)
         self._series, self._task = series, task
         self.add_marker("zoo")
-        self.extra_keyword_matches.update(case.tags)
+        self.extra_keyword_matches.update([self.nodeid, *case.tags])
         if case.exclusion:
             self.add_marker(pytest.mark.skip(reason=case.exclusion.message))
         elif task and task.expected and _can_fail_as_expected(task):

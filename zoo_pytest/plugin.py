@@ -1,12 +1,18 @@
 """Adds the cases to pytest's collection, once a flag has asked for them."""
 
+import logging
+import sys
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from importlib.machinery import PathFinder
+from logging.handlers import BufferingHandler
 from typing import Any
 
 import pytest
 
 from report.errors import ReportError
+from report.wording import printable
 from zoo_app.on_demand import OnDemand, make_plans
 from zoo_app.options import CaseOptions, CheckOptions
 from zoo_app.parsing import keys_of, make_options
@@ -14,7 +20,7 @@ from zoo_checker.config.declaring import options_of
 from zoo_checker.config.options import SelectionOptions
 from zoo_checker.config.patterns import unknown_key
 from zoo_checker.config.value_types import Switch
-from zoo_checker.errors import SetupError
+from zoo_checker.errors import SetupError, os_error_words
 from zoo_pytest.items import OUTCOME, Series
 
 # The rest is about history, outputs and scheduling, which are pytest's business here.
@@ -28,14 +34,18 @@ class ZooPlugin:
         except ValueError as error:
             raise pytest.UsageError(f"--zoo-option {error}") from None
         self._checkers: list[OnDemand] = []
+        self._warnings: list[str] = []
         config.addinivalue_line("markers", "zoo: a case of Zoo Runner")
 
     def pytest_sessionstart(self) -> None:
         """Plans in xdist's controller too, so that a mistake is reported once, and as one."""
         try:
-            self._checkers = list(map(OnDemand, make_plans(self._options)))
-        except (SetupError, ReportError, OSError) as error:
+            with _collecting(self._warnings):
+                self._checkers = list(map(OnDemand, make_plans(self._options)))
+        except (SetupError, ReportError) as error:
             raise pytest.UsageError(str(error)) from None
+        except OSError as error:
+            raise pytest.UsageError(os_error_words(error)) from None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(
@@ -57,6 +67,8 @@ class ZooPlugin:
         return category, letter, word
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        for warning in (*self._warnings, *_hidden_modules()):
+            terminalreporter.write_line(f"Zoo Runner: warning: {printable(warning)}", yellow=True)
         reports = terminalreporter.stats.get("passed", ())
         for words, count in Counter(filter(None, map(_qualification, reports))).items():
             terminalreporter.write_line(f"Zoo Runner: {count:,} of the passes: {words}")
@@ -66,6 +78,25 @@ class ZooPlugin:
             checker.close()
 
 
+@contextmanager
+def _collecting(warnings: list[str]) -> Iterator[None]:
+    """Adds those that are logged meanwhile, since pytest shows only a failed test's log."""
+    handler = BufferingHandler(sys.maxsize)
+    handler.setLevel(logging.WARNING)
+    logging.root.addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(handler)
+        warnings += dict.fromkeys(record.getMessage() for record in handler.buffer)
+
+
+def _hidden_modules() -> Iterator[str]:
+    """pytest puts the tests' folders on the path only after we have been imported."""
+    if (found := PathFinder.find_spec("report")) and not found.submodule_search_locations:
+        yield f"tests that import report get Zoo Runner's package and not {found.origin}; rename it"
+
+
 def _qualification(report: pytest.TestReport) -> str | None:
     words = dict(getattr(report, "user_properties", ())).get(OUTCOME)
     return str(words) if words and words != "passed" else None
@@ -73,6 +104,7 @@ def _qualification(report: pytest.TestReport) -> str | None:
 
 def _options(config: pytest.Config) -> CheckOptions:
     texts = {
+        "fail_on": ["failure"],
         "sources": list(config.getoption("zoo_source")),
         "models": list(config.getoption("zoo_model")),
         "config": list(config.getoption("zoo_config")),

@@ -114,3 +114,27 @@ def test_a_run_that_does_not_ask_for_cases_loads_only_the_flags(tmp_path):
 def test_a_file_that_hides_our_package_is_named(tmp_path):
     (tmp_path / "report.py").touch()
     assert "report.py hides" in run_pytest(tmp_path, "--zoo-source", "m").stderr
+
+
+def test_a_nightlys_configuration_gives_every_case_its_retries_and_its_warnings(tmp_path):
+    for name in ("right", "flaky"):
+        write_passing_case(tmp_path / "m" / name, name)
+    write_case(tmp_path / "m" / "wrong", unary(), ([X], [X]))
+    config = "sources = ['m']\nrotate = 30\nretries = 1\n[cases]\nrihgt.atol = 0"
+    (tmp_path / "night.toml").write_text(config)
+    once = f"mkdir {tmp_path}/seen && kill -SEGV $$; {COMPILE}"
+    tools = stand_in_toolchain(tmp_path / "iree", compile_faults={"flaky": once})
+    ended = run_pytest(tmp_path, "--zoo-config=night.toml", f"--zoo-option=iree={tools}", "-q")
+    assert "1 failed, 1 passed, 1 xfailed" in ended.stdout
+    assert "night.toml: 1 name(s) match no case: rihgt" in ended.stdout
+
+
+def test_a_full_name_selects_its_test_and_a_module_that_we_hide_is_named(tmp_path):
+    for name in ("one", "other"):
+        write_passing_case(tmp_path / "m" / name)
+    (tmp_path / "mine").mkdir()
+    for name in ("report.py", "test_mine.py"):
+        (tmp_path / "mine" / name).touch()
+    ended = run_pytest(tmp_path, "--zoo-source=m", "--collect-only", "-q", "-k", "cpu::m/one")
+    assert ended.stdout.splitlines()[:2] == ["cpu::m/one", ""]
+    assert f"get Zoo Runner's package and not {tmp_path}/mine/report.py" in ended.stdout

@@ -108,7 +108,9 @@ def test_a_finished_check_does_not_set_the_callers_event_and_a_set_one_stops_tri
     ("options", "complaint"),
     [
         ({"model": "a"}, "unknown key 'model'; did you mean 'models'"),
-        ({"models": []}, "models is empty"),
+        ({"sources": "other"}, "not both"),
+        ({"tests_files": "nowhere.txt"}, "nowhere.txt: No such file"),
+        ({"workdir": "m/right/model.onnx/w"}, "model.onnx/w: Not a directory"),
         ({"no_record": False}, "in place of no_record"),
         ({"atol": -1}, "atol: '-1' is not a finite number"),
         ({"jobs": "2"}, "jobs: should be a whole number of 1 or more, not '2'"),
@@ -123,6 +125,34 @@ def test_a_finished_check_does_not_set_the_callers_event_and_a_set_one_stops_tri
 def test_a_bad_option_is_named(here, options, complaint):
     with pytest.raises(zoo_runner.SetupError, match=complaint):
         zoo_runner.check("m", **options)
+
+
+@pytest.mark.parametrize("key", ["source", "sources", "models", "tags", "tests_files"])
+@pytest.mark.parametrize("use", ["check", "compare", "blockers"])
+def test_an_empty_selection_does_not_mean_everything(here, use, key):
+    with pytest.raises(zoo_runner.SetupError, match=f"{key} is empty"):
+        getattr(zoo_runner, use)(zoo=here, **{key: []})
+
+
+def test_only_a_check_takes_turns_and_triage_names_a_folder_that_it_cannot_make(here):
+    for use in (zoo_runner.compare, zoo_runner.blockers):
+        with pytest.raises(zoo_runner.SetupError, match="--rotate goes only with a check"):
+            use(source="m", rotate=2)
+    with pytest.raises(zoo_runner.SetupError, match="Not a directory"):
+        zoo_runner.reproduce("right", "m", output="m/right/model.onnx/out")
+
+
+def test_a_callback_knows_what_is_expected_and_its_own_error_comes_back(here):
+    (here / "team.toml").write_text("[expected_failures.wrong]\nstage='verify'\ncause='mismatch'")
+    heard = []
+
+    def save(result):
+        heard.append(result)
+        (here / "nowhere" / "result.txt").touch()
+
+    with pytest.raises(FileNotFoundError):
+        zoo_runner.check("m", config="team.toml", models="wrong", on_result=save)
+    assert [result.fails_as_expected for result in heard] == [True]
 
 
 def test_history_gives_a_regression_with_its_log_and_refuses_a_damaged_file(here):

@@ -62,6 +62,7 @@ class Session:
         if verdict_on:
             self.inform(lambda case: list(filter(None, [verdict_on(case)])))
         self.tasks = longest_first(self.tasks)
+        request = self.plan.request
         for_the_quiet: list[Outcome] = []
 
         def deliver(outcome: Outcome) -> None:
@@ -71,7 +72,8 @@ class Session:
             elif self.journal.add(outcome):
                 if outcome.kept:
                     self.kept_folders[outcome.result.case] = str(outcome.kept)
-                observer.finished(outcome.result)
+                result = outcome.result
+                observer.finished(result if request.span else request.config.annotated(result))
 
         with (
             calling_at(deadline, self._run_out_of_time),

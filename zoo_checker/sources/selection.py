@@ -132,7 +132,8 @@ class _Index:
         if close:
             return f"no case is called {name!r}. Close matches: {', '.join(close[:5])}"
         return (
-            f"no case is called {name!r} in the sources given; -s chooses them and -p lists cases"
+            f"no case is called {name!r} in the sources given; "
+            "`zoo-runner -s SOURCE -p` lists the cases of one"
         )
 
 
