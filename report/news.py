@@ -66,7 +66,7 @@ class News:
 
     @property
     def alarming(self) -> bool:
-        return bool(self.regressed or self.worse)
+        return bool(unexpected([*self.regressed, *self.worse]))
 
     @property
     def headline(self) -> str:
@@ -84,7 +84,10 @@ class News:
     def tail(self) -> str:
         """What follows the headline and its baseline, such as "; 2 unchecked"."""
         unchecked = len(self.minor.get(Kind.UNCHECKED, ()))
+        setbacks = [*self.regressed, *self.worse]
+        expected = count_rows(setbacks) - unexpected(setbacks)
         parts = (
+            expected and f"{expected:,} failing as expected",
             self.open_earlier and f"{counted(self.open_earlier, 'earlier regression')} still open",
             self.broken and counted(self.broken, "broken expectation"),
             unchecked and f"{unchecked:,} unchecked",
@@ -116,6 +119,11 @@ def leading_groups(groups: Sequence[Group], rows: int) -> Sequence[Group]:
 
 def count_rows(groups: Iterable[Group]) -> int:
     return sum(len(group.rows) for group in groups)
+
+
+def unexpected(groups: Iterable[Group]) -> int:
+    """Counts the rows whose failure the configuration does not expect."""
+    return sum(not (r.after and r.after.fails_as_expected) for group in groups for r in group.rows)
 
 
 def news_of(diff: Diff) -> News:

@@ -225,6 +225,13 @@ def build_name(toolchain: Toolchain) -> str:
     return f"{name} ({commit})" if commit not in name else name
 
 
+def unconfirmed_words(count: int) -> str:
+    return (
+        f"Not confirmed: {counted(count, 'regression')} failed only once, at a time when no "
+        "earlier pass was known. The next check will tell."
+    )
+
+
 def range_words(regression: "Regression | None", baseline: RunHeader | None) -> list[str]:
     """Says where the builds to search are not those between `baseline` and the first bad one."""
     if regression is None:

@@ -1,5 +1,6 @@
 """Checks cases: plans a run for each configuration, carries it out, and records it."""
 
+import dataclasses
 import logging
 import math
 import time
@@ -16,7 +17,7 @@ from msgspec.structs import replace
 from report.analysis.standing import Entry
 from report.exports.judged import Judged
 from report.exports.terminal import Repeating
-from report.history.comparison import entries_before, runs_before
+from report.history.comparison import beside_its_build, entries_before, runs_before
 from report.history.store import History
 from report.wording import build_name, counted, target_name
 from zoo_app.expectations import require_updatable, update_expectations
@@ -152,7 +153,10 @@ class Check:
                 require_updatable(request.config)
             setup = set_up(request)
             if chosen := _narrowed(request, setup, self.options, history, observer):
-                yield make_plan(chosen, setup)
+                plan = make_plan(chosen, setup)
+                if self.recorder.outputs.joins_history:
+                    plan = dataclasses.replace(plan, run=beside_its_build(history, plan.run))
+                yield plan
 
     def _check(self, session: Session) -> None:
         recorder, observer = self.recorder, self.recorder.observer

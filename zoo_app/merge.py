@@ -6,11 +6,13 @@ from pathlib import Path
 from report.errors import ReportError
 from report.exports.terminal import Repeating
 from report.history import merging
+from report.history.comparison import beside_its_build
 from report.history.formats import read_with_texts
 from zoo_app.observer import NOBODY, Observer
 from zoo_app.options import OutputOptions
 from zoo_app.outputs import make_outputs
 from zoo_app.recording import CheckReport, Recorder
+from zoo_checker.results import TextId
 
 
 def merge(
@@ -23,10 +25,19 @@ def merge(
             shards[path] = read_with_texts(path)
     if not shards:
         raise ReportError(f"there is no shard to merge: {recorder.troubles[0]}")
+    history = recorder.history
     texts = {name: text for shard in shards.values() for name, text in shard.texts.items()}
-    recorded = recorder.history.files() if recorder.outputs.record else []
+
+    def read_text(name: TextId) -> str:
+        return texts[name] if name in texts else history.text(name) or ""
+
+    recorded = history.files() if recorder.outputs.record else []
     run = merging.merge(shards, (stored.header for stored in recorded))
+    superseded = history.load([one for one in recorded if one.header.id in run.supersedes])
+    run = merging.with_earlier_verdicts(run, superseded)
+    if recorder.outputs.record:
+        run = beside_its_build(history, run)
     with observer.deferring_interrupts() as deferred:
-        recorder.keep(run, texts.__getitem__)
-    recorder.judge(run, Repeating(texts.__getitem__))
+        recorder.keep(run, read_text)
+    recorder.judge(run, Repeating(read_text))
     return recorder.finish(next(iter(deferred), None))

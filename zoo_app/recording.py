@@ -88,7 +88,8 @@ class Recorder:
         against = against_predecessors if outputs.joins_history else against_newest
         comparison = on_its_own(run) if outputs.by_hand else against(self.history, run)
         usual = FailOn.FAILURE if run.selection.models or outputs.by_hand else FailOn.REGRESSION
-        decision = gate(run, comparison.diff, outputs.fail_on or usual, outputs.also_fail_on)
+        rule, revealed = outputs.fail_on or usual, comparison.revealed.values()
+        decision = gate(run, comparison.diff, rule, outputs.also_fail_on, revealed)
         is_recorded = outputs.record and self.all_saved
         self._judged.append(Judged(comparison, decision, repeating.read_text, is_recorded))
         self.observer.judged(self._judged[-1], repeating, by_hand=outputs.by_hand)

@@ -4,8 +4,11 @@ A rerun of a few cases, or one that is interrupted, must not bury what the night
 """
 
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
-from report.analysis.changes import Kind
+from msgspec import structs
+
+from report.analysis.changes import Kind, speaks_for
 from report.analysis.diff import Change, Diff, between_verdicts, diff
 from report.analysis.standing import Standing, advanced, last_entry
 from zoo_checker.results import CaseId, Cause, Result, Run, RunHeader, Status
@@ -25,17 +28,16 @@ class BuildNews:
     unjudged: dict[CaseId, Result] = field(default_factory=dict)
     # The changes that raised this build's alarms.
     _alarms: dict[CaseId, Change] = field(default_factory=dict)
+    # This build's broken expectations that a rerun has taken out of the standing, but not mended.
+    _still_broken: dict[CaseId, Result] = field(default_factory=dict)
 
     def add(self, run: Run) -> set[CaseId]:
         """Returns the cases that only repeat their last verdict."""
-        build = run.toolchain.identity
-        if self.latest:
-            is_new_build = self.latest.toolchain.identity != build
-            if is_new_build or not self._has_earlier_build:
-                self.baseline, self._before = self.latest, self.standing
-            self._has_earlier_build |= is_new_build
-            if is_new_build:
-                self.unjudged, self._alarms = {}, {}
+        if self.latest and self.latest.toolchain.identity != run.toolchain.identity:
+            self.baseline, self._before, self._has_earlier_build = self.latest, self.standing, True
+            self.unjudged, self._alarms, self._still_broken = {}, {}, {}
+        elif self.latest:
+            self._note_rerun(run)
         earlier, self.latest = self.standing, run.header
         self.standing, repeated = advanced(earlier, run)
         for case in list(self.unjudged):
@@ -61,7 +63,32 @@ class BuildNews:
         for case, alarm in self._alarms.items():
             if _gravity(alarm) > _gravity(changes.get(case)) and self._stands(case):
                 changes[case] = alarm
-        return replace(whole, changes=[changes[case] for case in sorted(changes)])
+        hidden = (result for case, result in self._still_broken.items() if case in self.standing)
+        broken = sorted([*whole.broken, *hidden], key=attrgetter("case"))
+        return replace(whole, changes=[changes[case] for case in sorted(changes)], broken=broken)
+
+    def _note_rerun(self, run: Run) -> None:
+        if not self._has_earlier_build:
+            self.baseline, self._before = self.latest, self.standing
+        for result in run.results:
+            self._note_expectation(result, run)
+
+    def _note_expectation(self, result: Result, run: Run) -> None:
+        """A rerun without the configuration, or under other conditions, mends no expectation."""
+        entry = self.standing.get(result.case)
+        if result.is_unjudged or not (entry and entry.verdict_run):
+            return
+        old = self._still_broken.pop(result.case, entry.result)
+        is_tonights = entry.verdict_run.toolchain.identity == run.toolchain.identity
+        was_broken = is_tonights and old.breaks_expectation
+        if not (was_broken and result.is_verdict) or result.breaks_expectation:
+            return
+        if not result.expected and "--config" not in run.arguments:
+            result = structs.replace(result, expected=old.expected)
+        if result.breaks_expectation:
+            self._still_broken[result.case] = result
+        elif not (result.fails_as_expected or speaks_for(result, old)):
+            self._still_broken[result.case] = old
 
     def _note_alarm(self, case: CaseId, earlier: Standing, run: Run) -> None:
         entry = self.standing[case]

@@ -91,6 +91,14 @@ class Entry(Struct, frozen=True, gc=False):
     def open_regression(self) -> Regression | None:
         return state.regression if (state := self.regressed) else None
 
+    @property
+    def is_unconfirmed(self) -> bool:
+        """Whether its regression is one failure, which was not tried again as no pass was known."""
+        regression, run = self.regression, self.verdict_run
+        if not (regression and run and run.id == regression.first_bad.id) or self.result.attempts:
+            return False
+        return (regression.last_good.finished or regression.last_good.started) > run.started
+
 
 def after_repeat(
     earlier: Entry, result: Result, origin: Origin | None, run: RunHeader, recent: Recent

@@ -1,11 +1,12 @@
 """From a run and its diff to the exit status. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from report.analysis.changes import Kind
 from report.analysis.diff import Diff
+from report.analysis.entries import Entry
 from report.analysis.figures import Concern
 from report.analysis.steps import cases_worse_in
 from zoo_checker.results import UNFINISHED, Reason, Run, Status
@@ -26,7 +27,14 @@ class Decision:
     why: str | None = None
 
 
-def gate(run: Run, diff: Diff, fail_on: FailOn, also: Sequence[Concern] = ()) -> Decision:
+def gate(
+    run: Run,
+    diff: Diff,
+    fail_on: FailOn,
+    also: Sequence[Concern] = (),
+    revealed: Iterable[Entry] = (),
+) -> Decision:
+    """`revealed` are the regressions that the run brings to light in other builds."""
     if trouble := _our_trouble(run):
         # The next build will not raise these alarms again, so they lead.
         alarms = f"{_alarm_words(diff)}; also, " if diff.alarms else ""
@@ -35,6 +43,9 @@ def gate(run: Run, diff: Diff, fail_on: FailOn, also: Sequence[Concern] = ()) ->
     if unmeasured and Concern.PERFORMANCE in also:
         return Decision(2, f"the latency of {unmeasured} could not be measured")
     decision = _by_verdicts(run, diff, fail_on)
+    late = sum(not state.is_unconfirmed for state in revealed)
+    if late and not decision.status and fail_on in (FailOn.REGRESSION, FailOn.OPEN):
+        return Decision(1, f"{late} regressed with another build, as this run shows")
     for concern in also if not decision.status else ():
         if cases := cases_worse_in(concern, diff.steps):
             return Decision(1, f"{len(cases)} got worse in {concern}")

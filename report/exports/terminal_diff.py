@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import TypeVar
 
 from report.analysis.changes import Kind
 from report.analysis.diff import LISTS, Change
 from report.analysis.doubts import Doubts
+from report.analysis.entries import Entry
 from report.analysis.setups import setup_change
 from report.analysis.steps import Step
 from report.exports.lines import FEW, indented, more
@@ -21,6 +23,7 @@ from report.wording import (
     outcome,
     range_words,
     target_name,
+    unconfirmed_words,
 )
 from zoo_checker.results import CaseId, Result, Status
 
@@ -58,6 +61,15 @@ def diff_lines(
         yield news_of(diff).since("then")
     if baseline or in_full:
         yield from lister.changes()
+    if revealed := list(starmap(_open_line, comparison.revealed.items())):
+        yield f"regressed with another build, as this run shows: {len(revealed)}"
+        yield from indented(
+            [*revealed[:FEW], *more(revealed, FEW, "`zoo-runner status` lists them")]
+        )
+    regressed = (diff.open.get(change.case) for change in diff.of_kind(Kind.REGRESSED))
+    states = filter(None, (*regressed, *comparison.revealed.values()))
+    if count := sum(state.is_unconfirmed for state in states):
+        yield unconfirmed_words(count)
     yield from lister.section("broken expectations", diff.broken, broken_lines)
     yield from _doubt_lines(comparison.doubts)
     if in_full:
@@ -70,6 +82,12 @@ def diff_lines(
 def broken_lines(result: Result) -> Iterator[str]:
     assert result.expected
     yield f"{result.case}: {outcome(result)}; {expectation_words(result.expected)}"
+
+
+def _open_line(case: CaseId, entry: Entry) -> str:
+    assert entry.regression
+    since = build_name(entry.regression.first_bad.toolchain)
+    return f"{case}: {outcome(entry.result)} since {since}"
 
 
 def step_lines(step: Step) -> Iterator[str]:
@@ -171,7 +189,5 @@ class _Lister:
 
     def _open_lines(self, case: CaseId) -> Iterator[str]:
         entry = self.comparison.diff.open[case]
-        assert entry.regression
-        since = build_name(entry.regression.first_bad.toolchain)
-        yield f"{case}: {outcome(entry.result)} since {since}"
+        yield _open_line(case, entry)
         yield from indented(range_words(entry.regression, None))

@@ -1,5 +1,6 @@
 """Finds runs by what a user calls them, and compares them through their standings."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -7,15 +8,17 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from report.analysis.builds import BuildNews
 from report.analysis.diff import Diff, diff, unjudged_in
 from report.analysis.doubts import Doubts, doubts_between
-from report.analysis.ordering import misplaced_run
+from report.analysis.ordering import misplaced_run, start_beside_its_build
 from report.analysis.standing import Entry, Standing, advance, last_entry
 from report.errors import ReportError
 from report.history.formats import read_run
 from report.history.store import History, StoredRun
-from zoo_checker.results import CaseId, Result, Run, RunHeader
+from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,35 @@ class Comparison:
     warning: str | None = None
     # Only where a user has asked for two runs to be compared, since it takes time.
     doubts: Doubts = field(default_factory=Doubts)
+    # Regressions of other builds that show only with this run, as builds came out of order.
+    revealed: Mapping[CaseId, Entry] = field(default_factory=dict)
 
 
 def against_predecessors(history: History, run: Run) -> Comparison:
-    return _against(history, _earlier(history, run), run)
+    earlier = _earlier(history, run)
+    found, before = _against(history, earlier, run), history.standing(earlier)
+    confirmed = {
+        case: state
+        for case, state in found.diff.open.items()
+        if case not in found.diff.alarms
+        and (old := before.get(case))
+        and old.is_unconfirmed
+        and not state.is_unconfirmed
+    }
+    return dataclasses.replace(found, revealed=confirmed | _regressed_later(history, run))
+
+
+def _regressed_later(history: History, run: Run) -> dict[CaseId, Entry]:
+    """Finds the failures with later builds of which this run's passes make open regressions."""
+    others, runs = _others(history, run), history.series().get(run.config.name, [])
+    if not others or others[-1].header.order < run.order:
+        return {}
+    newest = history.standing(others)
+    entries = (newest.get(result.case) for result in run.results if result.status is Status.PASSED)
+    failing = [e.result.case for e in entries if e and e.result.is_failure and not e.regressed]
+    # Only then are the later runs read again.
+    after = history.standing(runs) if failing else {}
+    return {c: state for c in failing if (e := after.get(c)) and (state := e.regressed)}
 
 
 def against_newest(history: History, run: Run) -> Comparison:
@@ -97,6 +125,12 @@ def entries_before(
 
 def runs_before(history: History, run: Run, *, joins_history: bool) -> list[StoredRun]:
     return (_earlier if joins_history else _others)(history, run)
+
+
+def beside_its_build(history: History, run: Run) -> Run:
+    """Returns the run as it is to join history."""
+    others = [stored.header for stored in _others(history, run)]
+    return replace(run, sorts_as=run.sorts_as or start_beside_its_build(run, others))
 
 
 def last_started(history: History, series: str, *, only_complete: bool) -> Run:

@@ -45,12 +45,32 @@ def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
         id=own_id,
         started=started,
         finished=max(part.finished or started for part in parts),
-        complete=not any(result.reason in UNFINISHED for result in results),
+        complete=_are_finished(results),
         merged_from=ids if first.shard else first.merged_from,
         supersedes=_superseded(list(recorded), forerunners, ids, own_id),
         shard=None,
         results=results,
     )
+
+
+def with_earlier_verdicts(run: Run, superseded: Iterable[Run]) -> Run:
+    """A shard that is run again must not take back a verdict with an error or a flake."""
+    verdicts = {
+        result.case: result
+        # Each supersedes those before it.
+        for earlier in sorted(superseded, key=lambda earlier: len(earlier.supersedes))
+        for result in _placed(earlier, run)
+        if result.is_verdict
+    }
+    results = [
+        verdicts.get(result.case, result) if result.is_unjudged else result
+        for result in run.results
+    ]
+    return replace(run, results=results, complete=_are_finished(results))
+
+
+def _are_finished(results: Iterable[Result]) -> bool:
+    return not any(result.reason in UNFINISHED for result in results)
 
 
 def _placed(part: Run, first: Run) -> Iterable[Result]:

@@ -81,15 +81,20 @@ def _digest_of(path: Path) -> str:
         return ""
 
 
-def run_file_names(folder: Path) -> list[tuple[str, str]]:
-    """Returns the folder and the name of each, in order."""
-    series = (name for name in _names_in(folder) if not name.startswith("_"))
-    return [(one, n) for one in series for n in _names_in(folder / one) if n.endswith(".json")]
+def run_file_names(folder: Path, problems: dict[Path, str]) -> list[tuple[str, str]]:
+    """Returns the folder and the name of each, in order. Adds to `problems` what it cannot list."""
+    series = (n for n in _names_in(folder, problems) if n[0] != "_" and n != "lost+found")
+    return [(s, n) for s in series for n in _names_in(folder / s, problems) if n.endswith(".json")]
 
 
-def _names_in(folder: Path) -> list[str]:
+def _names_in(folder: Path, problems: dict[Path, str]) -> list[str]:
     try:
         names = os.listdir(folder)  # noqa: PTH208 - several times as quick
-    except OSError:
+    except NotADirectoryError:
+        return []
+    except OSError as error:
+        # A link that leads nowhere may be to a disk that is not mounted.
+        if not isinstance(error, FileNotFoundError) or folder.is_symlink():
+            problems[folder] = f"cannot read {folder}: {error.strerror}"
         return []
     return sorted(name for name in names if not name.startswith("."))

@@ -98,7 +98,7 @@ class History:
 
     def files(self) -> list[StoredRun]:
         """Every readable run, also the superseded ones."""
-        names = run_file_names(self.folder)
+        names = run_file_names(self.folder, self.problems)
         if self._listed[0] != (names, len(self.problems)):
             for name in (name for name in names if name not in self._paths):
                 self._paths[name] = self.folder.joinpath(*name)

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from report.news import count_rows
+from report.news import unexpected
 from report.views.overview import Overview
 from report.wording import COMPILED_NOT_RUN, counted
 
@@ -34,7 +34,7 @@ def badge_for(overview: Overview) -> Badge:
     """A red badge says why, and a stale one is never green."""
     series, news, header = overview.series, overview.news, overview.series.latest.header
     good, judged = series.latest.standing.share(compile_only=header.compile_only)
-    regressions, worse = count_rows(news.regressed) + news.open_earlier, count_rows(news.worse)
+    regressions, worse = unexpected(news.regressed) + news.open_earlier, unexpected(news.worse)
     parts = (
         f"{good}/{judged} {COMPILED_NOT_RUN if header.compile_only else 'passed'}",
         regressions and counted(regressions, "regression"),
@@ -42,6 +42,7 @@ def badge_for(overview: Overview) -> Badge:
         news.broken and counted(news.broken, "broken expectation"),
         not series.has_new_verdicts and "no new verdict",
         series.is_incomplete and "incomplete",
+        series.unreadable and counted(series.unreadable, "unreadable run"),
         overview.is_stale and "stale",
     )
     tone = "neutral" if overview.is_stale and overview.tone == "good" else overview.tone

@@ -115,7 +115,7 @@ class _Site:
         self._nested = environment("../", {**shared, "files": assets | {"latest": _LATEST_DATA}})
 
     def write(self) -> None:
-        verdicts = overviews(self._series)
+        verdicts, history = overviews(self._series), self._history
         causes = {series.name: root_causes(series) for series in self._series}
         front_page = _rendered(
             self._top,
@@ -123,7 +123,7 @@ class _Site:
             overviews=verdicts,
             causes=causes,
             stale_hours=STALE_AFTER.total_seconds() / 3600,
-            unreadable=sorted(f"{path.parent.name}/{path.name}" for path in self._history.problems),
+            unreadable=sorted(str(path.relative_to(history.folder)) for path in history.problems),
         )
         content = b"".join(front_page)
         self._publisher.write(FRONT_PAGE, content)

@@ -65,6 +65,7 @@ def fold_series(name: str, history: History, stored_runs: list[StoredRun]) -> Se
         baseline=fold.build.baseline,
         news=fold.build.diff() if headers else Diff(),
         chain=saved.chain if saved and details.may_write else [],
+        unreadable=sum(path.parent == history.folder / name for path in history.problems),
     )
     series.headers, series.shifts, series.briefs = headers, fold.shifts, fold.briefs
     return series

@@ -12,7 +12,7 @@ from report.analysis.setups import setup_change
 from report.news import Group, News, news_of
 from report.views.coverage import Coverage, coverage
 from report.views.series import Series
-from report.wording import baseline_name, counted
+from report.wording import baseline_name, counted, unconfirmed_words
 from zoo_checker.results import RunHeader
 
 # A nightly that has missed a night. The page's script applies the same rule to the present.
@@ -105,7 +105,7 @@ def _sentence(series: Series, news: News) -> str:
 
 def _tone(series: Series, news: News) -> str:
     is_doubtful = series.is_incomplete or not series.has_new_verdicts or _misplaced(series)
-    is_sure = series.baseline and not is_doubtful
+    is_sure = series.baseline and not (is_doubtful or series.unreadable)
     return "good" if is_sure and news.tone == "neutral" else news.tone
 
 
@@ -121,6 +121,8 @@ def _notices(series: Series) -> list[str]:
         )
     if series.baseline and (change := setup_change(series.baseline, latest.header)):
         notices.append(f"{change}. IREE is not all that changed.")
+    if count := sum(state.is_unconfirmed for state in series.news.open.values()):
+        notices.append(unconfirmed_words(count))
     return notices + _coverage(series)
 
 

@@ -152,6 +152,8 @@ class Series:
     news: Diff = field(default_factory=Diff)
     # For each run, a name for the content of history up to it. Empty without an index.
     chain: Sequence[str] = field(default_factory=list, kw_only=True)
+    # How many of its run files cannot be read. Any of them may hold a regression.
+    unreadable: int = field(default=0, kw_only=True)
 
     @cached_property
     def headers(self) -> list[RunHeader]:

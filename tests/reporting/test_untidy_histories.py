@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from report.analysis.gate import FailOn, gate
 from report.exports.terminal_diff import diff_lines
 from report.history.comparison import against_predecessors
+from report.history.formats import encode_run
 from report.history.pruning import remove_run
 from report.history.store import History
 from report.site.render import render_site
@@ -20,12 +21,13 @@ from tests.support.histories import (
     FLAKY,
     PASS,
     START,
+    TEXTS,
     TIMEOUT,
     WRONG,
     history_of,
     night,
 )
-from zoo_checker.results import Reason, Stage, Toolchain
+from zoo_checker.results import Expectation, Reason, Shard, Stage, Status, Toolchain
 
 INTERRUPTED = replace(ERROR, reason=Reason.INTERRUPTED, message="interrupted")
 
@@ -241,3 +243,110 @@ def test_a_clock_that_was_ahead_is_named_and_local_builds_beside_a_release_are_n
     runs = [night(n, {"a": PASS}, toolchain=local) for n in (5, 6)]
     assert "prune --run" not in site_of(*runs, night(7, {"a": PASS}, build=0))[0]
     assert "prune --run cpu-90000" in site_of(night(90000, {"a": PASS}, toolchain=local))[0]
+
+
+def record(cli, run):
+    """As a finished check is: placed, recorded, judged and rendered."""
+    (cli.folder / "run.json").write_bytes(b"".join(encode_run(run, TEXTS.__getitem__)))
+    return cli("merge", "run.json")
+
+
+def badge_of(cli):
+    badge = json.loads((cli.site / "badges" / "cpu.json").read_text())
+    return badge["message"], {"b42318": "red", "1a7f37": "green"}.get(badge["color"], "grey")
+
+
+@pytest.mark.parametrize("date", [START, None])
+def test_checking_the_last_good_build_again_is_no_fix_where_dates_cannot_tell(cli, date):
+    good, bad = (Toolchain(version="3", fingerprint=name, date=date) for name in ("good", "bad"))
+    checks = [(good, PASS), (bad, CRASH), (good, PASS), (good, PASS), (bad, CRASH)]
+    for number, (toolchain, result) in enumerate(checks):
+        finished = record(cli, night(number, {"a": result}, toolchain=toolchain))
+        assert "fix" not in finished.out
+        assert not number or badge_of(cli) == ("0/1 passed, 1 regression", "red")
+    assert [stored.header.id[-1] for stored in History(cli.history).series()["cpu"]] == [*"02314"]
+
+
+@pytest.mark.parametrize(
+    ("later", "statuses_from_the_missed_night_on"),
+    [([CRASH], [0, 1, 0]), ([CRASH, CRASH], [1, 0, 0])],
+)
+def test_a_regression_that_a_missed_night_reveals_fires_once_when_it_is_confirmed(
+    cli, later, statuses_from_the_missed_night_on
+):
+    history_of(cli.history, *(night(n, {"a": r}) for n, r in enumerate(later, start=2)))
+    missed = record(cli, night(5, {"a": PASS}, build=1))
+    assert "as this run shows: 1\n  s/a: compile crash (SIGSEGV) since IREE" in missed.out
+    for text in (missed.out, (cli.site / "index.html").read_text()):
+        assert ("Not confirmed: 1 regression" in text) == (len(later) == 1)
+    following = [record(cli, night(n, {"a": CRASH})).status for n in (6, 7)]
+    assert [missed.status, *following] == statuses_from_the_missed_night_on
+    assert "Not confirmed" not in (cli.site / "index.html").read_text()
+
+
+STRICT = Expectation(status=Status.PASSED)
+
+
+@pytest.mark.parametrize(
+    ("night_result", "rerun", "has_the_configuration", "is_broken"),
+    [
+        (usual(WRONG, expected=KNOWN), usual(WRONG), False, True),
+        (usual(PASS, expected=KNOWN), usual(PASS), False, True),
+        (usual(PASS, expected=KNOWN), usual(PASS), True, False),
+        (usual(PASS, expected=KNOWN), usual(CRASH), False, False),
+        (usual(WRONG, expected=STRICT), loose(PASS), True, True),
+        (usual(WRONG, expected=STRICT), usual(PASS), False, False),
+    ],
+)
+def test_a_broken_expectation_lasts_until_a_rerun_mends_it(
+    site_of, night_result, rerun, has_the_configuration, is_broken
+):
+    arguments = ("--config", "cpu") if has_the_configuration else ()
+    reruns = (night(n, {"a": rerun}, build=0, arguments=arguments) for n in (1, 2))
+    _, badge = site_of(night(0, {"a": night_result}), *reruns)
+    assert badge["message"].endswith(", 1 broken expectation") == is_broken
+    assert "broken" not in site_of(night(3, {"a": rerun}))[1]["message"]
+
+
+def test_a_regression_that_has_come_to_be_expected_is_not_red(site_of):
+    expected = night(2, {"a": replace(CRASH, expected=KNOWN)}, build=1, listing="ab")
+    page, badge = site_of(*nights([PASS, CRASH]), expected)
+    assert "1 regression since the build of 2026-03-01; 1 failing as expected." in page
+    assert (badge["message"], badge["color"]) == ("1/2 passed", "1a7f37")
+
+
+def test_a_run_that_cannot_be_read_keeps_the_badge_from_turning_green(cli):
+    history_of(cli.history, *nights([PASS, PASS, CRASH]))
+    (cli.history / "cpu" / "cpu-2.json").write_text("{")
+    assert cli("report").status == 2
+    assert badge_of(cli) == ("2/2 passed, 1 unreadable run", "grey")
+
+
+def test_a_series_on_a_disk_that_is_not_mounted_is_no_empty_history(cli):
+    history_of(cli.history, night(0, {"a": PASS}, name="other"))
+    (cli.history / "README").touch()
+    (cli.history / "lost+found").symlink_to("nowhere")
+    assert cli("status").status == 0
+    (cli.history / "cpu").symlink_to("nowhere")
+    for command in ("status", "report", "prune"):
+        finished = cli(command)
+        assert finished.status == 2
+        assert "cannot read history/cpu: No such file" in finished.err
+    assert "<code>cpu</code> in history cannot be read" in (cli.site / "index.html").read_text()
+
+
+@pytest.mark.parametrize("again", [ERROR, INTERRUPTED, FLAKY])
+def test_a_shard_that_is_run_again_takes_back_no_verdict(cli, again):
+    history_of(cli.history, night(0, {"a": PASS, "b": PASS}))
+    for attempt, (index, results) in enumerate(
+        [(2, {"b": PASS}), (1, {"a": CRASH}), (1, {"a": again}), (1, {"a": again})]
+    ):
+        part = Shard(index=index, count=2, cases=("s/a", "s/b"))
+        run = night(1, results, listing="ab", shard=part, id=f"shard-{attempt}")
+        (cli.folder / f"{index}.json").write_bytes(b"".join(encode_run(run, TEXTS.__getitem__)))
+        if attempt:
+            finished = cli("merge", "1.json", "2.json", "--json", "all.json")
+            assert (finished.status, finished.run["complete"]) == (1, True)
+            assert badge_of(cli) == ("1/2 passed, 1 regression", "red")
+            merged = json.loads((cli.folder / "all.json").read_text())
+            assert merged["texts"][CRASH.log] == TEXTS[CRASH.log]

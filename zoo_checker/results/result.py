@@ -168,6 +168,11 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return self.status is _FAILED and not self.flaky
 
     @property
+    def is_unjudged(self) -> bool:
+        """An error or a flake, which leaves the case's last verdict standing."""
+        return self.flaky or self.status is Status.ERROR
+
+    @property
     def is_unrun(self) -> bool:
         """Whether it passed without its outputs being looked at, as when it was only compiled."""
         return self.status is _PASSED and self.stage not in _LAST_STAGES

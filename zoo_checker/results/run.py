@@ -134,9 +134,13 @@ class RunHeader(Struct, frozen=True, kw_only=True):
     merged_from: dict[int, str] = {}
     # The ids of earlier records of this same run, which no longer count.
     supersedes: tuple[str, ...] = ()
+    # The start to sort it by, where its own would part it from the other runs of its build.
+    sorts_as: Moment | None = None
 
     def __post_init__(self) -> None:
-        for moment in filter(None, (self.started, self.finished, self.toolchain.date)):
+        for moment in filter(
+            None, (self.started, self.finished, self.sorts_as, self.toolchain.date)
+        ):
             try:
                 moment.astimezone(UTC)
             except OverflowError:
@@ -144,7 +148,8 @@ class RunHeader(Struct, frozen=True, kw_only=True):
 
     @property
     def order(self) -> tuple[datetime, datetime, str]:
-        return self.toolchain.date or self.started, self.started, self.id
+        start = self.sorts_as or self.started
+        return self.toolchain.date or start, start, self.id
 
     @property
     def compile_only(self) -> bool:
