@@ -18,7 +18,7 @@ from zoo_app.one_case import open_lab
 from zoo_app.options import BlockersOptions
 from zoo_app.recorded import as_recorded, recorded_failures, warn_of_another_build
 from zoo_app.requesting import single_request
-from zoo_checker.errors import Stopped
+from zoo_checker.errors import Stopped, UsageError
 from zoo_checker.execution.plan import TaskMaker, choose_cases
 from zoo_checker.execution.request import Request, set_up
 from zoo_checker.execution.task import Task
@@ -92,6 +92,8 @@ def blockers(
     """
     deadline = options.max_time and time.monotonic() + options.max_time
     report, wishes = BlockersReport(), (options.models, options.tags, options.tests_files)
+    if cases and any((*wishes, options.skip_files)):
+        raise UsageError("name the cases, or choose them with flags such as -m, but not both")
     if cases:
         batches = _named(cases, options)
     elif any((options.sources, options.config, options.zoo, *wishes)):

@@ -87,6 +87,8 @@ def check(
     chosen = _read(CheckOptions, source, {"no_record": not record, **options})
     if chosen.config[1:]:
         raise UsageError("check() returns one run, so call it once for each configuration")
+    if record and chosen.keeps_artifacts:
+        raise UsageError("a check with keep_artifacts, first or until cannot be recorded")
     if chosen.rerun:
         raise UsageError("rerun may leave no run to return; take the cases from History.standing()")
     callers_own: list[OSError] = []

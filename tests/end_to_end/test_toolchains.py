@@ -1,7 +1,5 @@
 """Builds of IREE that are not quite like the installed one."""
 
-import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -74,19 +72,3 @@ def test_an_importer_without_a_script_is_run_as_a_module(tmp_path, monkeypatch):
         loaded(import_onnx.__name__)()
     assert not ended.value.code
     assert "onnx.Neg" in (tmp_path / "model.mlir").read_text()
-
-
-@pytest.mark.parametrize(("flags", "is_used"), [((), True), (("--iree", sys.prefix), False)])
-def test_a_builds_bindings_on_the_path_replace_only_the_installed_importer(cli, flags, is_used):
-    """They have renamed what the wheel's script calls."""
-    installed, bindings = Path(import_onnx.__path__[0]), cli.folder / "bindings"
-    package = bindings / "iree" / "compiler"
-    shutil.copytree(installed.parents[1], package, copy_function=os.symlink)
-    main, used = package / "tools" / "import_onnx" / "__main__.py", cli.folder / "used"
-    source = main.read_text().replace("_cli_main", "start")
-    main.unlink()
-    main.write_text(f"open({str(used)!r}, 'w').close()\n{source}")
-    write_passing_case(cli.folder / "m")
-    finished = cli.finish(cli.start("-s", "m", *flags, env={"PYTHONPATH": str(bindings)}))
-    assert verdict(finished.results["m"]) == "passed:verify"
-    assert used.exists() == is_used

@@ -108,6 +108,7 @@ def test_a_finished_check_does_not_set_the_callers_event_and_a_set_one_stops_tri
     ("options", "complaint"),
     [
         ({"model": "a"}, "unknown key 'model'; did you mean 'models'"),
+        ({"record": True, "until": "import"}, "cannot be recorded"),
         ({"sources": "other"}, "not both"),
         ({"tests_files": "nowhere.txt"}, "nowhere.txt: No such file"),
         ({"workdir": "m/right/model.onnx/w"}, "model.onnx/w: Not a directory"),
@@ -138,6 +139,8 @@ def test_only_a_check_takes_turns_and_triage_names_a_folder_that_it_cannot_make(
     for use in (zoo_runner.compare, zoo_runner.blockers):
         with pytest.raises(zoo_runner.SetupError, match="--rotate goes only with a check"):
             use(source="m", rotate=2)
+    with pytest.raises(zoo_runner.SetupError, match="but not both"):
+        zoo_runner.blockers("wrong", source="m", models="right")
     with pytest.raises(zoo_runner.SetupError, match="Not a directory"):
         zoo_runner.reproduce("right", "m", output="m/right/model.onnx/out")
 

@@ -91,6 +91,9 @@ class Child:
         env: Mapping[str, str] | None = None,
         pass_fds: Sequence[int] = (),
     ) -> None:
+        # With "error", a tool's warning would read as its failure.
+        if "PYTHONWARNINGS" in os.environ:
+            env = {"PYTHONWARNINGS": "", **(env or {})}
         self._watchdog = subprocess.Popen(
             _WATCHDOG,
             stdin=subprocess.PIPE,

@@ -6,6 +6,7 @@ import signal
 from zoo_checker.errors import IreeFailure, NotChecked
 from zoo_checker.processes.child import NOT_EXECUTABLE, NOT_FOUND, Exit, Limits
 from zoo_checker.results import Cause, Reason
+from zoo_checker.toolchain.shell import has_memory_ulimit
 from zoo_checker.toolchain.signatures import (
     ModelContents,
     crash_signature,
@@ -45,6 +46,12 @@ def rejects_flags(output: str) -> bool:
 
 def is_our_problem(ended: Exit) -> bool:
     return _our_problem("", ended) is not None
+
+
+def gave_no_answer(ended: Exit) -> bool:
+    """Whether a helper failed for another reason than what it was asked about."""
+    lacked_memory = not ended.ok and _OUT_OF_MEMORY.search(ended.output)
+    return bool(ended.exceeded or lacked_memory or (not ended.ok and is_our_problem(ended)))
 
 
 def found_the_disk_full(ended: Exit) -> bool:
@@ -93,6 +100,8 @@ def _our_problem(tool: str, ended: Exit) -> NotChecked | None:
     if signalled in _OUTSIDE_SIGNALS:
         hint = ", perhaps by the kernel for want of memory" if signalled == "SIGKILL" else ""
         return NotChecked(Reason.KILLED, f"{tool} was sent {signalled} from outside{hint}")
+    if has_memory_ulimit() and _OUT_OF_MEMORY.search(output):
+        return NotChecked(Reason.TOOLCHAIN, f"{tool} ran out of memory under ulimit -v or -d")
     if rejects_flags(output):
         return NotChecked(Reason.TOOLCHAIN, f"{tool} rejects its flags: {first_error(output)}")
     if _GPU_NOT_OPENED.search(output):

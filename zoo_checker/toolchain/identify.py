@@ -14,6 +14,7 @@ from zoo_checker.errors import SetupError
 from zoo_checker.processes.child import Limits, run
 from zoo_checker.results import Toolchain
 from zoo_checker.toolchain.locate import Tools, compiler_libraries
+from zoo_checker.toolchain.shell import refuse_other_libraries
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ class _Commit:
 
 
 def identify(tools: Tools, source: Path | None) -> Toolchain:
+    refuse_other_libraries(compiler_libraries(tools.compiler))
     ended = run([tools.compiler, "--version"], QUERY_LIMITS)
     if not ended.ok:
         raise SetupError(f"{tools.compiler} --version failed: {ended.summary}")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from zoo_checker.errors import SetupError
 from zoo_checker.processes.warm import Program
+from zoo_checker.toolchain.shell import bindings_on_the_path, python_path_without
 
 IMPORT = "iree-import-onnx"
 COMPILE = "iree-compile"
@@ -18,12 +19,13 @@ BENCHMARK = "iree-benchmark-module"
 # IREE documents these two ways to start its importer. What they call inside may change any night.
 _IMPORT_SCRIPT = Path(sys.executable).with_name(IMPORT)
 _IMPORT_MODULE = "iree.compiler.tools.import_onnx"
-# Not the wheel's script, which may not fit the bindings of a build that is on PYTHONPATH.
-INSTALLED_IMPORTER = Program(Path(sys.executable), _IMPORT_MODULE)
-# Else such bindings would also take the place of another environment's importer.
+# A build's bindings on PYTHONPATH must not take the place of a release's importer.
+INSTALLED_IMPORTER = Program(
+    Path(sys.executable), _IMPORT_MODULE, variables=python_path_without(bindings_on_the_path())
+)
 ITS_OWN_PACKAGES = (("PYTHONPATH", ""),)
 _LIBRARY = "libIREECompiler*"
-_LINKER_VARIABLE = "IREE_LLVM_EMBEDDED_LINKER_PATH"
+LINKER_VARIABLE = "IREE_LLVM_EMBEDDED_LINKER_PATH"
 
 # Each wheel's executable. The commands of the same name in bin/ are Python wrappers around
 # them, which cost time and turn a signal into an exit status.
@@ -76,9 +78,9 @@ class Tools:
     def _linker_setting(self) -> tuple[str, ...]:
         """The compiler pastes its linker's path into a shell line, where a space would split it."""
         linker = self.compiler.resolve().with_name("iree-lld")
-        if is_one_shell_word(linker) or not linker.exists() or _LINKER_VARIABLE in os.environ:
+        if is_one_shell_word(linker) or not linker.exists() or LINKER_VARIABLE in os.environ:
             return ()
-        return "env", f"{_LINKER_VARIABLE}={shlex.quote(str(linker))}"
+        return "env", f"{LINKER_VARIABLE}={shlex.quote(str(linker))}"
 
 
 def compiler_libraries(compiler: Path) -> list[Path]:
@@ -113,7 +115,7 @@ def locate_tools(folder: Path | None) -> Tools:
     return Tools(
         _unwrapped(compiler),
         _unwrapped(runtime) if runtime else None,
-        *(((str(importer),), _as_program(importer)) if importer else _installed_importer()),
+        *(((str(importer),), _as_program(importer)) if importer else _importer_for(folder)),
     )
 
 
@@ -128,6 +130,16 @@ def _installed(name: str) -> Path:
 def _installed_importer() -> tuple[tuple[str, ...], Program]:
     module = (sys.executable, "-m", _IMPORT_MODULE)
     return (str(_IMPORT_SCRIPT),) if _IMPORT_SCRIPT.exists() else module, INSTALLED_IMPORTER
+
+
+def _importer_for(build: Path) -> tuple[tuple[str, ...], Program]:
+    """That of the build's own bindings if they are on PYTHONPATH, or else the installed one."""
+    bindings = bindings_on_the_path()
+    others = [one for one in bindings if not one.resolve().is_relative_to(build.resolve())]
+    if others == bindings:
+        return _installed_importer()
+    program = Program(Path(sys.executable), _IMPORT_MODULE, variables=python_path_without(others))
+    return (sys.executable, "-m", _IMPORT_MODULE), program
 
 
 def _in_folder(folder: Path, name: str) -> Path | None:

@@ -1,5 +1,6 @@
 """Tries the user's flags on a tiny program, so that a typo is not recorded as IREE failing."""
 
+import os
 import shlex
 import tempfile
 from pathlib import Path
@@ -11,7 +12,7 @@ from zoo_checker.results import Target
 from zoo_checker.toolchain.commands import MLIR_FILE, MODULE_FILE, compile_command, run_command
 from zoo_checker.toolchain.failures import rejects_flags, signal_name
 from zoo_checker.toolchain.identify import QUERY_LIMITS
-from zoo_checker.toolchain.locate import COMPILE, Tools
+from zoo_checker.toolchain.locate import COMPILE, LINKER_VARIABLE, Tools
 from zoo_checker.toolchain.target import resolve_target
 
 # In the form that the importer writes, so that flags about the input are tried too.
@@ -26,13 +27,16 @@ _OUTPUT_FILE = "output.npy"
 
 
 def probe(tools: Tools, settings: Settings, target: Target, scratch: Path) -> None:
-    if not settings.has_flags:
+    linker = os.environ.get(LINKER_VARIABLE)
+    if not (settings.has_flags or linker):
         return
     limits = Limits(min(settings.timeout or QUERY_LIMITS.seconds, QUERY_LIMITS.seconds))
     refusal = _first_refusal(tools, target, limits, scratch)
     if refusal is None:
         return
     tool, output = refusal
+    if linker and "failed to link" in output:
+        raise SetupError(f"{tool} cannot link with {linker}, which {LINKER_VARIABLE} names")
     # A build that fails without the user's flags too is broken, and that is worth recording.
     if not rejects_flags(output):
         plain = resolve_target(tools, Settings(compile_only=target.device is None))

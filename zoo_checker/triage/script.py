@@ -27,6 +27,8 @@ done
 unset IFS
 PATH=${{found#:}}{fallback}
 cd "$(dirname "$0")" || exit 2
+# So that neither of these can fail a tool.
+export TMPDIR=. PYTHONWARNINGS=
 
 need() {{
   command -v "$1" >/dev/null || {{ echo "$1 is not on the PATH; see versions.txt" >&2; exit 2; }}

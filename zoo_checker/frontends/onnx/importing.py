@@ -14,7 +14,7 @@ from zoo_checker.frontends.onnx.model import Graph, load_proto
 from zoo_checker.processes.child import Exit
 from zoo_checker.results import Reason
 from zoo_checker.toolchain.commands import MLIR_FILE
-from zoo_checker.toolchain.failures import is_our_problem
+from zoo_checker.toolchain.failures import gave_no_answer, is_our_problem
 from zoo_checker.toolchain.locate import IMPORT
 from zoo_checker.toolchain.signatures import whole_exception
 from zoo_checker.toolchain.torch_mlir import IMPORTER, OPTIMIZER, TO_LINALG, locate_torch_mlir
@@ -53,7 +53,10 @@ def import_model(
         _place_weights(model, bench.folder)
     if upgrade and model.size >= PROTOBUF_LIMIT_BYTES:
         upgrade = False
-        if not bench.run_onnx_helper(UPGRADER, MODEL_FILE, str(OPSET)).ok:
+        ended = bench.run_onnx_helper(UPGRADER, MODEL_FILE, str(OPSET))
+        if gave_no_answer(ended):
+            raise NotChecked(Reason.TOOLCHAIN, f"onnx could not upgrade it here: {ended.summary}")
+        if not ended.ok:
             bench.note(cannot_upgrade)
 
     ended, rejection = _attempt([*command, UPGRADE_FLAG, str(OPSET)] if upgrade else command, bench)
@@ -112,7 +115,7 @@ def _attempt(command: list[str], bench: Workbench) -> tuple[Exit, str | None]:
     alone = bench.run_onnx_helper(_LOADING_CHECK, *command[1:])
     if alone.ok:
         return ended, None
-    if alone.exceeded or is_our_problem(alone):
+    if gave_no_answer(alone):
         message = f"the import failed, and onnx could not be asked about the model: {alone.summary}"
         raise NotChecked(Reason.TOOLCHAIN, message)
     return ended, whole_exception(alone.output) or alone.summary
