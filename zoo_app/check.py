@@ -137,7 +137,8 @@ class Check:
 
         is_complete = all(judged.run.complete for judged in runs)
         is_resumable = options.command and not recorder.outputs.by_hand
-        if is_resumable and not is_complete:
+        is_rebuilt = any(plan.setup.tools.replaced_file() for plan in plans)
+        if is_resumable and not (is_complete or is_rebuilt):
             recorder.observer.note("The same command with --resume finishes the run.")
         is_over = not is_resumable or (is_complete and not self._interruption)
         return [s.journal.run_folder for s in sessions if is_over and recorder.all_saved]

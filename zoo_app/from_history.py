@@ -9,6 +9,7 @@ from report.history.store import History
 from zoo_app.observer import NOBODY, Observer
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.request import Request, Setup, set_up
+from zoo_checker.execution.resuming import start_of_unfinished_rerun
 from zoo_checker.results import UNFINISHED, CaseId, Run, Status
 from zoo_checker.sources.rotation import Rotation
 from zoo_checker.sources.zoo import Zoo
@@ -76,7 +77,8 @@ def narrowed_to_last_run(
 ) -> Request | None:
     """Selects the cases that failed, or regressed, in the last run. None if there are none."""
     # A rerun that was cut short must find the run that it began from, and not itself.
-    last = last_started(history, series, only_complete=resuming)
+    began = start_of_unfinished_rerun(request.workdir, series) if resuming else None
+    last = last_started(history, series, before=began)
     comparison = against_predecessors(history, last)
     failing = {
         case
@@ -87,6 +89,9 @@ def narrowed_to_last_run(
     cases = {r.case for r in last.results if r.status is Status.FAILED or r.case in failing}
     if which == "regressed":
         cases &= {*comparison.diff.open, *comparison.diff.alarms}
+        # The last run may be of an older build, with which they pass.
+        newest = history.standing(history.series()[series])
+        cases |= {r.case for r in last.results if (e := newest.get(r.case)) and e.regressed}
     if not cases:
         observer.note(f"Nothing {which} in run {last.id} of {series}.")
         return None

@@ -95,9 +95,9 @@ class Entry(Struct, frozen=True, gc=False):
     def is_unconfirmed(self) -> bool:
         """Whether its regression is one failure, which was not tried again as no pass was known."""
         regression, run = self.regression, self.verdict_run
-        if not (regression and run and run.id == regression.first_bad.id) or self.result.attempts:
+        if not (regression and run and run.id == regression.first_bad.id):
             return False
-        return (regression.last_good.finished or regression.last_good.started) > run.started
+        return bool(run.retries) and not self.result.attempts
 
 
 def after_repeat(

@@ -35,17 +35,18 @@ def gate(
     revealed: Iterable[Entry] = (),
 ) -> Decision:
     """`revealed` are the regressions that the run brings to light in other builds."""
+    count = sum(not state.is_unconfirmed for state in revealed)
+    late = f"{count} regressed with another build, as this run shows" if count else None
     if trouble := _our_trouble(run):
         # The next build will not raise these alarms again, so they lead.
-        alarms = f"{_alarm_words(diff)}; also, " if diff.alarms else ""
-        return Decision(2, alarms + trouble)
+        alarms = _alarm_words(diff) if diff.alarms else None
+        return Decision(2, "; also, ".join(filter(None, (alarms, late, trouble))))
     unmeasured = sum(result.benchmark_failed for result in run.results)
     if unmeasured and Concern.PERFORMANCE in also:
         return Decision(2, f"the latency of {unmeasured} could not be measured")
     decision = _by_verdicts(run, diff, fail_on)
-    late = sum(not state.is_unconfirmed for state in revealed)
     if late and not decision.status and fail_on in (FailOn.REGRESSION, FailOn.OPEN):
-        return Decision(1, f"{late} regressed with another build, as this run shows")
+        return Decision(1, late)
     for concern in also if not decision.status else ():
         if cases := cases_worse_in(concern, diff.steps):
             return Decision(1, f"{len(cases)} got worse in {concern}")

@@ -28,13 +28,13 @@ def misplaced_run(runs: Sequence[RunHeader], now: datetime) -> str | None:
 
 
 def start_beside_its_build(run: RunHeader, others: Sequence[RunHeader]) -> datetime | None:
-    """Returns what a run must sort as, if it is a rerun and dates cannot tell the builds apart.
+    """Returns what a rerun must sort as, to stay with its build where dates cannot tell.
 
     Else checking the last good build again would make it the newest, and its passes fixes.
     """
-    tied = [o for o in others if o.toolchain.date == run.toolchain.date and o.order < run.order]
-    own = [other for other in tied if other.toolchain.identity == run.toolchain.identity]
-    return own[-1].order[1] if own and (own[-1] is not tied[-1]) else None
+    build = run.toolchain.identity, run.toolchain.date
+    own = (o.order for o in others if (o.toolchain.identity, o.toolchain.date) == build)
+    return max((order[1] for order in own if order < run.order), default=None)
 
 
 def last_insertion(runs: Sequence[RunHeader]) -> int:

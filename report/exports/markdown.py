@@ -112,10 +112,16 @@ def _sections(judged: Judged) -> list[Section]:
     told |= {result.case for result in diff.broken}
     others = [r for r in results if r.is_failure and not r.fails_as_expected and r.case not in told]
     changed = [*news.minor.get(Kind.CHANGED, ()), *news.minor.get(Kind.SUITE_CHANGED, ())]
+    late = [
+        (case, build_name(state.regression.first_bad.toolchain), state.result.signature or "")
+        for case, state in judged.comparison.revealed.items()
+        if state.regression
+    ]
     return [
         Section(
             "Regressions", _CHANGE_COLUMNS, _grouped(news.regressed, baseline), is_alarming=True
         ),
+        Section("Regressed with another build", ("case", "since", "cause"), late, True),
         Section("Failing worse", _CHANGE_COLUMNS, _grouped(news.worse), is_alarming=True),
         Section("Broken expectations", ("case", "now", "cause", "foretold"), broken, True),
         Section("Still open", _CHANGE_COLUMNS, _grouped(news.still_open)),

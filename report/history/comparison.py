@@ -133,9 +133,12 @@ def beside_its_build(history: History, run: Run) -> Run:
     return replace(run, sorts_as=run.sorts_as or start_beside_its_build(run, others))
 
 
-def last_started(history: History, series: str, *, only_complete: bool) -> Run:
+def last_started(
+    history: History, series: str, *, only_complete: bool = False, before: datetime | None = None
+) -> Run:
     """The run that was made last, whatever the date of its compiler."""
     runs = [s for s in history.series().get(series, []) if s.header.complete or not only_complete]
+    runs = [stored for stored in runs if not before or stored.header.started < before]
     if not runs:
         raise ReportError(f"{history.folder} holds no run of {series}")
     return max(runs, key=lambda stored: stored.header.started).read()

@@ -54,18 +54,21 @@ def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
 
 
 def with_earlier_verdicts(run: Run, superseded: Iterable[Run]) -> Run:
-    """A shard that is run again must not take back a verdict with an error or a flake."""
-    verdicts = {
+    """A shard that is run again takes back no verdict, even if it had another share this time."""
+    found = {
         result.case: result
         # Each supersedes those before it.
         for earlier in sorted(superseded, key=lambda earlier: len(earlier.supersedes))
         for result in _placed(earlier, run)
         if result.is_verdict
     }
-    results = [
-        verdicts.get(result.case, result) if result.is_unjudged else result
-        for result in run.results
-    ]
+    for result in run.results:
+        old = found.get(result.case)
+        # A flake says more than a lucky pass, and less than a failure.
+        is_kept = old and result.is_unjudged and (old.is_failure or not result.flaky)
+        if not is_kept:
+            found[result.case] = result
+    results = [found[case] for case in sorted(found)]
     return replace(run, results=results, complete=_are_finished(results))
 
 
@@ -85,6 +88,9 @@ def _superseded(
     alike = [r for r in recorded if not forerunners.isdisjoint((r.id, *r.merged_from.values()))]
     if any(run.id == own_id for run in alike):
         return next(run.supersedes for run in alike if run.id == own_id)
+    # These very files were merged before, and their record has been pruned since.
+    if any(own_id in run.supersedes for run in alike):
+        return ()
     for run in alike:
         if lacking := sorted(run.merged_from.keys() - shards.keys()):
             raise ReportError(

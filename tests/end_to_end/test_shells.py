@@ -82,6 +82,6 @@ def test_an_upgrade_that_lacks_memory_is_not_done_without(cli, monkeypatch):
     tools = stand_in_toolchain(cli.folder / "iree")
     lacking = 'case "$*" in *opset*) echo MemoryError; exit 1;; esac'
     write_script(tools / "iree-import-onnx", f'{lacking}; exec {REAL.importer[0]} "$@"')
-    (cli.folder / "check.py").write_text("import sys; sys.exit('MemoryError')")
+    (cli.folder / "check.py").write_text("if __name__ == '__main__': raise MemoryError")
     monkeypatch.setattr(importing, "_LOADING_CHECK", cli.folder / "check.py")
     assert verdict(cli("-s", "old", "--iree", tools).results["old"]) == "error:import:toolchain"

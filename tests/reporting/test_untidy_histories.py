@@ -27,7 +27,7 @@ from tests.support.histories import (
     history_of,
     night,
 )
-from zoo_checker.results import Expectation, Reason, Shard, Stage, Status, Toolchain
+from zoo_checker.results import Expectation, Reason, Selection, Shard, Stage, Status, Toolchain
 
 INTERRUPTED = replace(ERROR, reason=Reason.INTERRUPTED, message="interrupted")
 
@@ -245,10 +245,10 @@ def test_a_clock_that_was_ahead_is_named_and_local_builds_beside_a_release_are_n
     assert "prune --run cpu-90000" in site_of(night(90000, {"a": PASS}, toolchain=local))[0]
 
 
-def record(cli, run):
+def record(cli, run, *flags):
     """As a finished check is: placed, recorded, judged and rendered."""
     (cli.folder / "run.json").write_bytes(b"".join(encode_run(run, TEXTS.__getitem__)))
-    return cli("merge", "run.json")
+    return cli("merge", "run.json", *flags)
 
 
 def badge_of(cli):
@@ -274,8 +274,9 @@ def test_checking_the_last_good_build_again_is_no_fix_where_dates_cannot_tell(cl
 def test_a_regression_that_a_missed_night_reveals_fires_once_when_it_is_confirmed(
     cli, later, statuses_from_the_missed_night_on
 ):
-    history_of(cli.history, *(night(n, {"a": r}) for n, r in enumerate(later, start=2)))
-    missed = record(cli, night(5, {"a": PASS}, build=1))
+    history_of(cli.history, *(night(n, {"a": r}, retries=1) for n, r in enumerate(later, 2)))
+    missed = record(cli, night(5, {"a": PASS}, build=1), "--markdown", "summary.md")
+    assert "another build (1)" in (cli.folder / "summary.md").read_text()
     assert "as this run shows: 1\n  s/a: compile crash (SIGSEGV) since IREE" in missed.out
     for text in (missed.out, (cli.site / "index.html").read_text()):
         assert ("Not confirmed: 1 regression" in text) == (len(later) == 1)
@@ -350,3 +351,48 @@ def test_a_shard_that_is_run_again_takes_back_no_verdict(cli, again):
             assert badge_of(cli) == ("1/2 passed, 1 regression", "red")
             merged = json.loads((cli.folder / "all.json").read_text())
             assert merged["texts"][CRASH.log] == TEXTS[CRASH.log]
+
+
+def test_a_rerun_joins_its_build_though_the_next_build_was_not_known_yet(cli):
+    good, bad = (Toolchain(version="3", fingerprint=name, date=START) for name in ("good", "bad"))
+    for number in (0, 9, 10):
+        record(cli, night(number, {"a": PASS}, toolchain=good))
+    history_of(cli.history, night(1, {"a": CRASH}, toolchain=bad))
+    cli("report")
+    assert badge_of(cli) == ("0/1 passed, 1 regression", "red")
+    assert [s.header.id[4:] for s in History(cli.history).series()["cpu"]] == ["0", "9", "10", "1"]
+
+
+def test_a_pass_that_comes_from_another_clone_leaves_the_alarm_to_the_next_check(cli):
+    record(cli, night(1, {"a": CRASH}, retries=1))
+    history_of(cli.history, night(0, {"a": PASS}))
+    assert "Not confirmed: 1 regression" in cli("status").out
+    incomplete = record(cli, night(2, {"a": CRASH, "b": INTERRUPTED}))
+    assert "2: 1 regressed with another build, as this run shows; also, the run" in incomplete.out
+
+
+def merge_shards(cli, *shards):
+    """Each is given as its number, the number of its try, and its results."""
+    for index, attempt, results in shards:
+        fields = {"id": f"shard-{index}-{attempt}", "selection": Selection(rotate=2)}
+        run = night(
+            1, results, listing="abc", shard=Shard(index=index, count=2, cases=()), **fields
+        )
+        (cli.folder / f"{index}.json").write_bytes(b"".join(encode_run(run, TEXTS.__getitem__)))
+    return cli("merge", "1.json", "2.json")
+
+
+def test_a_second_try_with_another_share_keeps_the_first_ones_verdicts_and_shows_a_flake(cli):
+    merge_shards(cli, (1, 1, {"a": PASS}), (2, 1, {"c": PASS}))
+    results = merge_shards(cli, (1, 2, {"b": PASS})).results
+    assert list(results) == ["a", "b", "c"]
+    assert merge_shards(cli, (1, 3, {"b": FLAKY})).results["b"]["flaky"]
+
+
+def test_merging_the_first_files_again_after_a_prune_hides_nothing(cli):
+    history_of(cli.history, night(0, {"a": PASS}))
+    merge_shards(cli, (1, 1, {"a": CRASH}), (2, 1, {"c": PASS}))
+    merge_shards(cli, (2, 2, {"c": PASS}))
+    assert cli("prune").status == 0
+    merge_shards(cli, (2, 1, {"c": PASS}))
+    assert badge_of(cli) == ("1/2 passed, 1 regression", "red")

@@ -29,6 +29,8 @@ class Heading(msgspec.Struct, frozen=True, kw_only=True):
     settings_digest: str
     # Whether a password or a token was left out of `command`.
     lacks_credentials: bool = False
+    # The fingerprint of IREE's tools, which a rebuild changes though their version stays.
+    tools: str | None = None
 
 
 def read_heading(run_folder: Path) -> Heading | None:

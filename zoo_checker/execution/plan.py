@@ -132,6 +132,7 @@ def make_plan(request: Request, setup: Setup) -> Plan:
         target=setup.target,
         arguments=request.arguments(),
         benchmark=request.benchmark,
+        retries=request.retries_in_force,
         host=this_host(jobs),
         packages=libraries() | setup.other_importers,
         selection=Selection(

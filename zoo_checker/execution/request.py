@@ -97,8 +97,7 @@ class Setup:
 def set_up(request: Request) -> Setup:
     """Raises SetupError for whatever would spoil every case."""
     settings = request.settings
-    if odd := next((w for w in request.arguments() if re.search("[\ud800-\udfff]", w)), None):
-        raise SetupError(f"{os.fsencode(odd)!r} is not UTF-8 text, so history cannot hold it")
+    require_text(request.arguments())
     if settings.name is not None:
         check_name(settings.name)
     request.workdir.mkdir(parents=True, exist_ok=True)
@@ -111,6 +110,11 @@ def set_up(request: Request) -> Setup:
     series = series_config(settings, target, added)
     series = structs.replace(series, digest=request.config.digest(request.flags))
     return Setup(tools, toolchain, target, series, _other_importers(settings))
+
+
+def require_text(words: Sequence[str]) -> None:
+    if odd := next((word for word in words if re.search("[\ud800-\udfff]", word)), None):
+        raise SetupError(f"{os.fsencode(odd)!r} is not UTF-8 text, so history cannot hold it")
 
 
 def _other_importers(settings: Settings) -> dict[str, str]:

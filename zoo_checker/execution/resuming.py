@@ -4,6 +4,7 @@ import secrets
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,9 +13,11 @@ from zoo_checker.errors import SetupError
 from zoo_checker.execution.case_files import has_changed
 from zoo_checker.execution.journal import Heading, Journal, read_heading
 from zoo_checker.execution.plan import Plan
+from zoo_checker.execution.request import require_text
 from zoo_checker.execution.run_folder import InUse, RunFolder, run_folders
 from zoo_checker.execution.task import Outcome
 from zoo_checker.results import Run, run_id, without_credentials
+from zoo_checker.toolchain.identify import fingerprint_of_all
 
 
 def last_command(workdir: Path) -> tuple[str, ...]:
@@ -30,6 +33,14 @@ def last_command(workdir: Path) -> tuple[str, ...]:
             return heading.command
     hint = f" that began here; the newest began in {headings[0].directory}" if headings else ""
     raise SetupError(f"--resume: {workdir} holds no unfinished run{hint}")
+
+
+def start_of_unfinished_rerun(workdir: Path, series: str) -> datetime | None:
+    for _, heading in _unfinished(workdir):
+        is_rerun = any(word.partition("=")[0] == "--rerun" for word in heading.command)
+        if is_rerun and heading.run.config.name == series:
+            return heading.run.started
+    return None
 
 
 def new_journal(plan: Plan, command: Sequence[str]) -> tuple[Run, Journal]:
@@ -81,12 +92,14 @@ def _unfinished(workdir: Path) -> list[tuple[Path, Heading]]:
 
 
 def _heading(plan: Plan, run: Run, command: Sequence[str]) -> Heading:
+    require_text([*command, str(Path.cwd()), str(plan.request.workdir)])
     return Heading(
         run=run,
         command=tuple(map(without_credentials, command)),
         lacks_credentials=any(word != without_credentials(word) for word in command),
         directory=str(Path.cwd()),
         settings_digest=_settings_digest(plan),
+        tools=fingerprint_of_all(plan.setup.tools),
     )
 
 
@@ -95,7 +108,9 @@ def _difference(heading: Heading, plan: Plan) -> str | None:
         return replace(run, config=replace(run.config, digest=digest))
 
     earlier = with_digest(heading.run, heading.settings_digest)
-    return earlier.unlike(with_digest(plan.run, _settings_digest(plan)))
+    is_rebuilt = heading.tools not in (None, fingerprint_of_all(plan.setup.tools))
+    difference = earlier.unlike(with_digest(plan.run, _settings_digest(plan)))
+    return difference or ("toolchains: IREE's tools have been rebuilt" if is_rebuilt else None)
 
 
 def _settings_digest(plan: Plan) -> str:

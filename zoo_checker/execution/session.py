@@ -97,8 +97,10 @@ class Session:
         for case, result in self.journal.results.items():
             if (whole := self.journal.without_lost_texts(result)) is not result:
                 self.journal.results[case] = whole
-        cases = sorted(self.plan.cases, key=lambda case: case.id)
-        results = [self.journal.results.get(c.id) or self._never_finished(c) for c in cases]
+        # An earlier try of a rotating run may have had another share, whose results count too.
+        done = self.journal.results
+        left = {c.id: self._never_finished(c) for c in self.plan.cases if c.id not in done}
+        results = [done.get(case) or left[case] for case in sorted([*done, *left])]
         complete = not any(result.reason in UNFINISHED for result in results)
         if complete and not self.run.shard:
             _warn_of_unused(self.plan.request.flags, results)

@@ -134,8 +134,10 @@ class RunHeader(Struct, frozen=True, kw_only=True):
     merged_from: dict[int, str] = {}
     # The ids of earlier records of this same run, which no longer count.
     supersedes: tuple[str, ...] = ()
-    # The start to sort it by, where its own would part it from the other runs of its build.
+    # For a rerun: the start of its build's first run, after which it sorts.
     sorts_as: Moment | None = None
+    # How often a failure was tried again if it was known to be alarming. 0 if that is not recorded.
+    retries: int = 0
 
     def __post_init__(self) -> None:
         for moment in filter(
@@ -148,8 +150,11 @@ class RunHeader(Struct, frozen=True, kw_only=True):
 
     @property
     def order(self) -> tuple[datetime, datetime, str]:
-        start = self.sorts_as or self.started
-        return self.toolchain.date or start, start, self.id
+        if start := self.sorts_as:
+            # After any id, and then by its own start.
+            last = f"~{self.started.astimezone(UTC):%Y%m%d%H%M%S%f} {self.id}"
+            return self.toolchain.date or start, start, last
+        return self.toolchain.date or self.started, self.started, self.id
 
     @property
     def compile_only(self) -> bool:

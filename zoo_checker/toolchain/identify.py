@@ -43,7 +43,7 @@ def identify(tools: Tools, source: Path | None) -> Toolchain:
         raise SetupError(f"{tools.compiler} --version failed: {ended.summary}")
     toolchain = replace(parse_version(ended.output), release=_release_of(tools))
     if not toolchain.build:
-        toolchain = replace(toolchain, fingerprint=_fingerprint(tools.compiler))
+        toolchain = replace(toolchain, fingerprint=_fingerprint(_files_of(tools.compiler)))
     commit = _from_checkout(source, toolchain.commit) if source else _from_environment()
     if commit is None:
         return toolchain
@@ -80,10 +80,19 @@ def parse_version(output: str) -> Toolchain:
     )
 
 
-def _fingerprint(compiler: Path) -> str:
+def fingerprint_of_all(tools: Tools) -> str:
+    """Changes when the compiler or the runtime is rebuilt, whatever version they then name."""
+    return _fingerprint([*_files_of(tools.compiler), *filter(None, [tools.runtime])])
+
+
+def _files_of(compiler: Path) -> list[Path]:
+    return [compiler, *compiler_libraries(compiler)]
+
+
+def _fingerprint(files: list[Path]) -> str:
     """By size and start, where the build id is: a debug build's library has gigabytes."""
     digest = hashlib.sha256()
-    for path in (compiler, *compiler_libraries(compiler)):
+    for path in files:
         with path.open("rb") as file:
             digest.update(b"%d %b" % (path.stat().st_size, file.read(1 << 20)))
     return digest.hexdigest()[:12]
