@@ -23,7 +23,7 @@ from tests.support.models import (
     write_case,
     write_passing_case,
 )
-from tests.support.stand_ins import stand_in_toolchain
+from tests.support.stand_ins import COMPILE, stand_in_toolchain
 
 OPS = "test_add test_attention_4d test_rotary_embedding_expanded test_spacetodepth_crd_mode_example"
 # What differs from one run to the next, even on one machine.
@@ -137,7 +137,8 @@ def test_when_every_worker_dies_the_rest_is_unchecked_and_can_be_resumed(cli):
     write_passing_case(cli.folder / "m" / "finishes", "a_longer_name_makes_it_first")
     for name in "ab":
         write_passing_case(cli.folder / "m" / name, "hang")
-    faults = {"hang": f"touch {cli.folder}/hanging-$$; sleep 600"}
+    mended = cli.folder / "mended"
+    faults = {"hang": f"[ -e {mended} ] && {COMPILE}; touch {cli.folder}/hanging-$$; sleep 600"}
     tools = stand_in_toolchain(cli.folder / "iree", compile_faults=faults)
     with cluster(cli.folder) as (address, (_, *workers)):
         process = cli.start("-s", "m", "--iree", tools, "--scheduler", address)
@@ -149,7 +150,7 @@ def test_when_every_worker_dies_the_rest_is_unchecked_and_can_be_resumed(cli):
         finished = cli.finish(process)
     assert (finished.status, finished.run["complete"], alive(children)) == (2, False, [])
     assert [verdict(r) for r in finished.run["results"]] == [*["error:lost"] * 2, "passed:verify"]
-    stand_in_toolchain(tools)
+    mended.touch()
     resumed = cli("-s", "m", "--iree", tools, "--resume")
     assert (resumed.status, resumed.summary) == (0, "Total:3 Skipped:0 Passed:3 Failed:0")
 
