@@ -84,8 +84,8 @@ class News:
     def tail(self) -> str:
         """What follows the headline and its baseline, such as "; 2 unchecked"."""
         unchecked = len(self.minor.get(Kind.UNCHECKED, ()))
-        setbacks = [*self.regressed, *self.worse]
-        expected = count_rows(setbacks) - unexpected(setbacks)
+        failures = [*self.regressed, *self.worse]
+        expected = count_rows(failures) - unexpected(failures)
         parts = (
             expected and f"{expected:,} failing as expected",
             self.open_earlier and f"{counted(self.open_earlier, 'earlier regression')} still open",

@@ -112,8 +112,7 @@ def _open_in(standing: Standing) -> dict[CaseId, Entry]:
 
 
 def unjudged_in(run: Run) -> dict[CaseId, Result]:
-    error = Status.ERROR
-    return {r.case: r for r in run.results if r.flaky or r.status is error}
+    return {result.case: result for result in run.results if result.is_unjudged}
 
 
 # A released name.

@@ -43,24 +43,24 @@ def against_predecessors(history: History, run: Run) -> Comparison:
     confirmed = {
         case: state
         for case, state in found.diff.open.items()
-        if case not in found.diff.alarms
-        and (old := before.get(case))
+        if (old := before.get(case))
         and old.is_unconfirmed
         and not state.is_unconfirmed
+        and case not in found.diff.alarms
     }
     return dataclasses.replace(found, revealed=confirmed | _regressed_later(history, run))
 
 
 def _regressed_later(history: History, run: Run) -> dict[CaseId, Entry]:
     """Finds the failures with later builds of which this run's passes make open regressions."""
-    others, runs = _others(history, run), history.series().get(run.config.name, [])
+    others = _others(history, run)
     if not others or others[-1].header.order < run.order:
         return {}
     newest = history.standing(others)
     entries = (newest.get(result.case) for result in run.results if result.status is Status.PASSED)
     failing = [e.result.case for e in entries if e and e.result.is_failure and not e.regressed]
     # Only then are the later runs read again.
-    after = history.standing(runs) if failing else {}
+    after = history.standing(history.series()[run.config.name]) if failing else {}
     return {c: state for c in failing if (e := after.get(c)) and (state := e.regressed)}
 
 

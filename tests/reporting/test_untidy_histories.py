@@ -245,9 +245,13 @@ def test_a_clock_that_was_ahead_is_named_and_local_builds_beside_a_release_are_n
     assert "prune --run cpu-90000" in site_of(night(90000, {"a": PASS}, toolchain=local))[0]
 
 
+def write_run(path, run):
+    path.write_bytes(b"".join(encode_run(run, TEXTS.__getitem__)))
+
+
 def record(cli, run, *flags):
     """As a finished check is: placed, recorded, judged and rendered."""
-    (cli.folder / "run.json").write_bytes(b"".join(encode_run(run, TEXTS.__getitem__)))
+    write_run(cli.folder / "run.json", run)
     return cli("merge", "run.json", *flags)
 
 
@@ -344,7 +348,7 @@ def test_a_shard_that_is_run_again_takes_back_no_verdict(cli, again):
     ):
         part = Shard(index=index, count=2, cases=("s/a", "s/b"))
         run = night(1, results, listing="ab", shard=part, id=f"shard-{attempt}")
-        (cli.folder / f"{index}.json").write_bytes(b"".join(encode_run(run, TEXTS.__getitem__)))
+        write_run(cli.folder / f"{index}.json", run)
         if attempt:
             finished = cli("merge", "1.json", "2.json", "--json", "all.json")
             assert (finished.status, finished.run["complete"]) == (1, True)
@@ -378,7 +382,7 @@ def merge_shards(cli, *shards):
         run = night(
             1, results, listing="abc", shard=Shard(index=index, count=2, cases=()), **fields
         )
-        (cli.folder / f"{index}.json").write_bytes(b"".join(encode_run(run, TEXTS.__getitem__)))
+        write_run(cli.folder / f"{index}.json", run)
     return cli("merge", "1.json", "2.json")
 
 

@@ -22,6 +22,7 @@ from zoo_checker.results.names import CaseId, TextId
 RULES = 2
 # Looking a member up takes as long as the rest of a property that a fold asks of every result.
 _VERDICTS = _PASSED, _FAILED = Status.PASSED, Status.FAILED
+_ERROR = Status.ERROR
 _LAST_STAGES = (Stage.VERIFY, None)
 
 
@@ -170,7 +171,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     @property
     def is_unjudged(self) -> bool:
         """An error or a flake, which leaves the case's last verdict standing."""
-        return self.flaky or self.status is Status.ERROR
+        return self.flaky or self.status is _ERROR
 
     @property
     def is_unrun(self) -> bool:
