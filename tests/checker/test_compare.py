@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from zoo_checker.config.settings import Tolerance
-from zoo_checker.verification.compare import compare, worst_of
+from zoo_checker.verification.blocks import BLOCK
+from zoo_checker.verification.compare import compare, outside, worst_of
 from zoo_checker.verification.tolerance import Bounds, bounds_for
 
 DEFAULT = Bounds(rtol=1e-3, atol=1e-4)
@@ -71,6 +72,21 @@ def test_a_mismatch_has_its_figures():
         "at [0, 1]: 2.5, expected 2.0",
     ]
     assert (found.passing_atol, found.passing_rtol) == (3.61, 0.201)
+
+
+def test_the_figures_of_a_large_output_are_of_all_its_blocks():
+    expected = np.ones((2, BLOCK + 1), np.float32, order="F")
+    actual = expected.copy(order="F")
+    wrong = {(1, BLOCK): 9, (0, BLOCK - 1): 5, (0, BLOCK): 5, (0, 0): 4, (1, 7): 3, (1, 8): 2}
+    for index, value in wrong.items():
+        actual[index] = value
+    found = mismatch(actual, expected, Bounds(rtol=0, atol=0.5))
+    assert found.summary == f"6 of {expected.size:,} elements differ"
+    assert [element.index for element in found.worst] == list(wrong)[:5]
+    assert (found.max_abs_error, found.max_rel_error, found.passing_rtol) == (8, 8, 7.51)
+    assert set(zip(*outside(actual, expected, DEFAULT).nonzero(), strict=True)) == set(wrong)
+    actual[0, 1] = NAN
+    assert mismatch(actual, expected).passing_atol is None
 
 
 def test_no_tolerance_is_offered_where_none_would_pass():

@@ -7,6 +7,7 @@ from tests.support.models import model_of, value
 from zoo_checker.config.values import given_input
 from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.onnx.model import inspect_model
+from zoo_checker.verification.blocks import BLOCK
 from zoo_checker.verification.generate import generate_inputs, named_sizes
 from zoo_checker.verification.given import given_inputs, sizes_fixed_by
 from zoo_checker.verification.sizes import CHOICES, concrete_shape
@@ -34,6 +35,13 @@ def test_inputs_are_valid_for_a_language_model(tmp_path):
 
 def slot(name, *shape, dtype="float32"):
     return Slot(name, np.dtype(dtype), shape)
+
+
+def test_large_inputs_keep_the_values_that_history_knows_them_by():
+    size, random = BLOCK + 3, np.random.RandomState(0)
+    pixels, floats = generate_inputs([slot("a", size, dtype="uint8"), slot("b", size)], {})
+    assert np.array_equal(pixels, random.randint(0, 128, size))
+    assert np.array_equal(floats, random.uniform(-1, 1, size).astype(np.float32))
 
 
 def shapes_of(slots, choice=CHOICES[0], **asked):

@@ -65,12 +65,15 @@ def element_type(name: str) -> np.dtype[Any] | None:
     return of_width[0 if name.startswith("u") else -1] if of_width else None
 
 
-def from_raw_bytes(raw: bytes, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Tensor:
+def from_raw_bytes(raw: bytes | memoryview, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Tensor:
     bits = 4 if _ELEMENTS[dtype] == "i4" else 8 * dtype.itemsize
     if len(raw) != (math.prod(shape) * bits + 7) // 8:
         raise ValueError("holds another number of bytes than its shape needs")
-    data_type = helper.np_dtype_to_tensor_dtype(dtype)
-    tensor = numpy_helper.to_array(onnx.TensorProto(dims=shape, data_type=data_type, raw_data=raw))
+    if bits == 4:
+        data_type = helper.np_dtype_to_tensor_dtype(dtype)
+        packed = onnx.TensorProto(dims=shape, data_type=data_type, raw_data=bytes(raw))
+        return numpy_helper.to_array(packed)
+    tensor = np.frombuffer(raw, dtype).reshape(shape)
     return np.asarray(tensor.view(np.uint8) != 0) if dtype == np.bool_ else tensor
 
 
@@ -79,8 +82,9 @@ def layout_text(tensor: Tensor) -> str:
 
 
 def raw_bytes(tensor: Tensor) -> bytes:
-    """ONNX's raw form is IREE's too, packed 4-bit integers included."""
-    return numpy_helper.from_array(tensor).raw_data
+    """IREE packs 4-bit integers as ONNX does."""
+    is_packed = _ELEMENTS.get(tensor.dtype) == "i4"
+    return numpy_helper.from_array(tensor).raw_data if is_packed else tensor.tobytes()
 
 
 def write_input(tensor: Tensor, folder: Path, name: str) -> str:
@@ -106,9 +110,8 @@ def read_output(file: Path, layout: Layout | None, expected: np.dtype[Any]) -> T
     """`expected` only supplies the sign that IREE leaves out. `layout` is for raw files."""
     if not file.is_file():
         raise UnreadableOutput("was not written")
-    raw = file.read_bytes()
-    if layout is None:
-        layout, raw = _split_npy(raw)
+    content = file.read_bytes()
+    layout, raw = (layout, memoryview(content)) if layout else _split_npy(content)
     dtype = expected if _ELEMENTS[expected] == layout.element else _DTYPES.get(layout.element)
     if dtype is None:
         raise UnreadableOutput(f"has the unknown element type {layout.element}")
@@ -118,12 +121,12 @@ def read_output(file: Path, layout: Layout | None, expected: np.dtype[Any]) -> T
         raise UnreadableOutput(str(error)) from error
 
 
-def _split_npy(content: bytes) -> tuple[Layout, bytes]:
+def _split_npy(content: bytes) -> tuple[Layout, memoryview]:
     """By hand, as numpy would reject or misread what IREE writes for an unexpected type."""
     start, end = content.find(b"{"), content.find(b"\n", 12)
     try:
         header = ast.literal_eval(content[start:end].decode().strip())
         shape, dtype = tuple(header["shape"]), np.dtype(header["descr"])
-        return Layout(shape, _ELEMENTS[dtype]), content[end + 1 :]
+        return Layout(shape, _ELEMENTS[dtype]), memoryview(content)[end + 1 :]
     except (KeyError, SyntaxError, TypeError, ValueError) as error:
         raise UnreadableOutput("is not a sound .npy file") from error

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from zoo_checker.results import Mismatch, WrongElement
+from zoo_checker.verification.blocks import blocks, by_blocks
 from zoo_checker.verification.tensors import Tensor, is_exact, type_text
 from zoo_checker.verification.tolerance import Bounds
 
@@ -41,27 +42,33 @@ def compare(
         return Comparison(None)
 
     with np.errstate(all="ignore"):
-        errors = _errors(actual.ravel(), expected.ravel(), bounds)
-        largest = _finite(errors.absolute.max(initial=0))
-        if not errors.wrong.any():
-            return Comparison(None, largest, errors.share_of_allowed())
-        mismatch = Mismatch(
-            data_set=data_set,
-            output=output,
-            aspect="values",
-            summary=f"{errors.wrong.sum():,} of {expected.size:,} elements differ",
-            max_abs_error=largest,
-            max_rel_error=_finite(errors.largest_relative()),
-            matching_share=float(1 - errors.wrong.mean()),
-            worst=_worst(actual, expected, errors),
-        )
-        return Comparison(_with_passing_bounds(mismatch, expected.dtype, errors, bounds), largest)
+        tally = _Tally(bounds)
+        for start, (part, reference) in blocks(actual, expected):
+            tally.add(start, _errors(part, reference, bounds))
+    largest = _finite(tally.largest)
+    if not tally.wrong:
+        return Comparison(None, largest, float(f"{tally.share_of_allowed:.3g}"))
+    indices = (np.unravel_index(position, expected.shape) for _, position in tally.worst)
+    mismatch = Mismatch(
+        data_set=data_set,
+        output=output,
+        aspect="values",
+        summary=f"{tally.wrong:,} of {expected.size:,} elements differ",
+        max_abs_error=largest,
+        max_rel_error=_finite(tally.largest_relative),
+        matching_share=1 - tally.wrong / expected.size,
+        worst=tuple(
+            WrongElement(tuple(map(int, index)), str(expected[index]), str(actual[index]))
+            for index in indices
+        ),
+    )
+    return Comparison(_with_passing_bounds(mismatch, expected.dtype, tally), largest)
 
 
 def outside(actual: Tensor, expected: Tensor, bounds: Bounds) -> NDArray[np.bool_]:
     """Marks the elements that do not match. The two have one shape and type."""
     with np.errstate(all="ignore"):
-        return _errors(actual.ravel(), expected.ravel(), bounds).wrong.reshape(expected.shape)
+        return by_blocks(lambda a, e: _errors(a, e, bounds).wrong, bool, actual, expected)
 
 
 def gravity(mismatch: Mismatch) -> tuple[bool, float, float]:
@@ -99,14 +106,44 @@ class _Errors:
     allowed: NDArray[np.float64] | int
     wrong: NDArray[np.bool_]
 
-    def share_of_allowed(self) -> float:
-        # An exact value under no tolerance at all is 0/0.
-        return float(f"{np.nanmax(self.absolute / self.allowed, initial=0):.3g}")
 
-    def largest_relative(self) -> float:
-        """Over the elements whose reference is not zero, as numpy reports it."""
-        usable = (self.magnitude > 0) | np.isinf(self.absolute)
-        return float((self.absolute[usable] / self.magnitude[usable]).max(initial=0))
+@dataclass
+class _Tally:
+    """The figures of an output, gathered from its blocks."""
+
+    bounds: Bounds
+    wrong: int = 0
+    # An integer for integers, which a float would round.
+    largest: float = 0
+    share_of_allowed: float = 0
+    # Over the elements whose reference is not zero, as numpy reports it.
+    largest_relative: float = 0
+    # The least of each that passes while the other stays as it is.
+    passing_atol: float = 0
+    passing_rtol: float = 0
+    # The largest errors, negated so that they sort first, and their flat positions.
+    worst: list[tuple[float, int]] = field(default_factory=list)
+
+    def add(self, start: int, errors: _Errors) -> None:
+        absolute, magnitude = errors.absolute, errors.magnitude
+        self.largest = max(self.largest, absolute.max().item())
+        # An exact value under no tolerance at all is 0/0.
+        self.share_of_allowed = np.nanmax(absolute / errors.allowed, initial=self.share_of_allowed)
+        usable = (magnitude > 0) | np.isinf(absolute)
+        relative = absolute / magnitude
+        self.largest_relative = relative.max(initial=self.largest_relative, where=usable)
+        if (positions := np.flatnonzero(errors.wrong)).size:
+            self._add_wrong(start + positions, absolute[positions], magnitude[positions])
+
+    def _add_wrong(self, positions: Tensor, absolute: Tensor, magnitude: Tensor) -> None:
+        self.wrong += positions.size
+        atol, rtol = self.bounds.atol, self.bounds.rtol
+        self.passing_atol = (absolute - rtol * magnitude).max(initial=self.passing_atol)
+        self.passing_rtol = ((absolute - atol) / magnitude).max(initial=self.passing_rtol)
+        negated = -absolute.astype(np.float64)
+        ranked = np.argsort(negated, kind="stable")[:_WORST_SHOWN]
+        found = zip(negated[ranked].tolist(), positions[ranked].tolist(), strict=True)
+        self.worst = sorted([*self.worst, *found])[:_WORST_SHOWN]
 
 
 def _errors(actual: Tensor, expected: Tensor, bounds: Bounds) -> _Errors:
@@ -134,30 +171,13 @@ def _same(actual: Tensor, expected: Tensor) -> NDArray[np.bool_]:
     return np.asarray((actual == expected) | (np.isnan(actual) & np.isnan(expected)))
 
 
-def _worst(actual: Tensor, expected: Tensor, errors: _Errors) -> tuple[WrongElement, ...]:
-    positions = np.flatnonzero(errors.wrong)
-    ranked = np.argsort(-errors.absolute[positions].astype(np.float64), kind="stable")
-    indices = (np.unravel_index(flat, expected.shape) for flat in positions[ranked[:_WORST_SHOWN]])
-    return tuple(
-        WrongElement(tuple(map(int, index)), str(expected[index]), str(actual[index]))
-        for index in indices
-    )
-
-
-def _with_passing_bounds(
-    mismatch: Mismatch, dtype: np.dtype[Any], errors: _Errors, bounds: Bounds
-) -> Mismatch:
-    """Adds the smallest atol, or rtol, that passes while the other stays as it is."""
+def _with_passing_bounds(mismatch: Mismatch, dtype: np.dtype[Any], tally: _Tally) -> Mismatch:
     if dtype == np.bool_:
         return mismatch
-    absolute, magnitude = errors.absolute[errors.wrong], errors.magnitude[errors.wrong]
     if is_exact(dtype):
-        return replace(mismatch, passing_int_tolerance=int(absolute.max()))
-    return replace(
-        mismatch,
-        passing_atol=_rounded_up((absolute - bounds.rtol * magnitude).max()),
-        passing_rtol=_rounded_up(((absolute - bounds.atol) / magnitude).max()),
-    )
+        return replace(mismatch, passing_int_tolerance=int(tally.largest))
+    atol, rtol = map(_rounded_up, (tally.passing_atol, tally.passing_rtol))
+    return replace(mismatch, passing_atol=atol, passing_rtol=rtol)
 
 
 def _finite(value: float) -> float | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from zoo_checker.errors import NotChecked
 from zoo_checker.results import Reason
+from zoo_checker.verification.blocks import drawn
 from zoo_checker.verification.sizes import concrete_shape, named_sizes
 from zoo_checker.verification.tensors import Slot, Tensor, is_exact
 
@@ -109,9 +110,9 @@ def _generate(slot: Slot, shape: tuple[int, ...], random: np.random.RandomState)
         positions = np.arange(shape[-1]) % (slot.rows or MAX_ELEMENTS)
         return np.broadcast_to(positions, shape).astype(slot.dtype)
     if not is_exact(slot.dtype):
-        return np.asarray(random.uniform(-1, 1, shape)).astype(slot.dtype)
+        return drawn(lambda count: random.uniform(-1, 1, count), slot.dtype, shape)
     # Bytes are mostly pixels. Wider integers are mostly indices, for which 0 and 1 are safe.
     end = 128 if slot.dtype.name in ("int8", "uint8") else 2
     if slot.rows or name.endswith("token_type_ids"):
         end = min(slot.rows or 1, 128 if slot.dtype.itemsize == 1 else 2**15)
-    return np.asarray(random.randint(0, end, shape)).astype(slot.dtype)
+    return drawn(lambda count: random.randint(0, end, count), slot.dtype, shape)

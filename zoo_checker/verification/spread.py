@@ -4,12 +4,11 @@ Helper programs import this too, so it needs nothing but numpy.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from zoo_checker.verification.blocks import Array as Array
+from zoo_checker.verification.blocks import by_blocks
 
 SAMPLES = 8
 # An error of up to this many times the measured noise can be rounding.
@@ -76,7 +75,7 @@ class Sampler:
 
     def _unseen(self, noise: Array) -> Array:
         """An element that is rounded or clamped, as by a ReLU, shows less noise than it has."""
-        sizes = np.nan_to_num(distance(self._reference, np.zeros_like(self._reference)), posinf=0)
+        sizes = _finite_sizes(self._reference)
         moving = (noise > 0) & (sizes > 0)
         if not moving.any():
             return np.zeros_like(noise)
@@ -96,6 +95,10 @@ def jittered(values: Array, step: float, random: np.random.Generator) -> Array:
 
 def distance(one: Array, other: Array) -> Array:
     """By element. Infinite where only one side is finite, or is NaN."""
+    return by_blocks(_distance, np.float64, *np.broadcast_arrays(one, other))
+
+
+def _distance(one: Array, other: Array) -> Array:
     wide = np.complex128 if one.dtype.kind == "c" else np.float64
     one, other = one.astype(wide), other.astype(wide)
     with np.errstate(all="ignore"):
@@ -104,6 +107,10 @@ def distance(one: Array, other: Array) -> Array:
 
 
 def relative(norm: float, reference: Array) -> float:
-    sizes = distance(reference, np.zeros_like(reference))
-    whole = float(np.linalg.norm(sizes[np.isfinite(sizes)]))
+    whole = float(np.linalg.norm(_finite_sizes(reference)))
     return norm / whole if whole else float(norm > 0)
+
+
+def _finite_sizes(values: Array) -> Array:
+    """Zero for an element that is not finite."""
+    return np.nan_to_num(distance(values, np.zeros((), values.dtype)), copy=False, posinf=0)
