@@ -55,7 +55,7 @@ def write_reproducers(
 
 def _each_cause_first(judged: Judged) -> list[CaseId]:
     diff = judged.comparison.diff
-    alarms = {*diff.alarms, *(result.case for result in diff.broken)}
+    alarms = {*diff.alarms, *judged.comparison.revealed, *(result.case for result in diff.broken)}
     seen: Counter[str | None] = Counter()
     turns = {}
     for result in judged.run.results:

@@ -6,7 +6,7 @@ from pathlib import Path
 from report.errors import ReportError
 from report.exports.terminal import Repeating
 from report.history import merging
-from report.history.comparison import beside_its_build
+from report.history.comparison import beside_its_build, find_run
 from report.history.formats import read_with_texts
 from zoo_app.observer import NOBODY, Observer
 from zoo_app.options import OutputOptions
@@ -32,11 +32,15 @@ def merge(
         return texts[name] if name in texts else history.text(name) or ""
 
     recorded = history.files() if recorder.outputs.record else []
-    run = merging.merge(shards, (stored.header for stored in recorded))
-    superseded = history.load([one for one in recorded if one.header.id in run.supersedes])
-    run = merging.with_earlier_verdicts(run, superseded)
-    if recorder.outputs.record:
-        run = beside_its_build(history, run)
+    headers = [stored.header for stored in recorded]
+    run = merging.merge(shards, headers, {path.stem for path in history.pruned()})
+    if successor := merging.successor_of(run, headers):
+        observer.note(f"Run {successor} has taken the place of this merge, and is judged instead.")
+        run = find_run(history, successor, run.config.name)
+    else:
+        superseded = history.load([one for one in recorded if one.header.id in run.supersedes])
+        run = merging.with_earlier_verdicts(run, superseded)
+        run = beside_its_build(history, run) if recorder.outputs.record else run
     with observer.deferring_interrupts() as deferred:
         recorder.keep(run, read_text)
     recorder.judge(run, Repeating(read_text))

@@ -12,7 +12,7 @@ from report.errors import ReportError
 from report.exports.judged import Judged
 from report.exports.terminal import Repeating
 from report.files import Content, write_output
-from report.history.comparison import against_newest, against_predecessors, on_its_own
+from report.history.comparison import against_newest, on_its_own, on_joining
 from report.history.formats import ReadText
 from report.history.store import History
 from zoo_app.observer import NOBODY, Observer
@@ -85,7 +85,7 @@ class Recorder:
     def judge(self, run: Run, repeating: Repeating) -> Judged:
         """Compares the run with history, and decides its exit status."""
         outputs = self.outputs
-        against = against_predecessors if outputs.joins_history else against_newest
+        against = on_joining if outputs.joins_history else against_newest
         comparison = on_its_own(run) if outputs.by_hand else against(self.history, run)
         usual = FailOn.FAILURE if run.selection.models or outputs.by_hand else FailOn.REGRESSION
         rule, revealed = outputs.fail_on or usual, comparison.revealed.values()

@@ -27,16 +27,6 @@ def misplaced_run(runs: Sequence[RunHeader], now: datetime) -> str | None:
     )
 
 
-def start_beside_its_build(run: RunHeader, others: Sequence[RunHeader]) -> datetime | None:
-    """Returns what a rerun must sort as, to stay with its build where dates cannot tell.
-
-    Else checking the last good build again would make it the newest, and its passes fixes.
-    """
-    build = run.toolchain.identity, run.toolchain.date
-    own = (o.order for o in others if (o.toolchain.identity, o.toolchain.date) == build)
-    return max((order[1] for order in own if order < run.order), default=None)
-
-
 def last_insertion(runs: Sequence[RunHeader]) -> int:
     """Returns how many runs there are up to the last one that was put in before others, or 0.
 

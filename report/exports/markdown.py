@@ -25,6 +25,7 @@ from report.wording import (
     outcome,
     range_words,
     severity,
+    unconfirmed_words,
 )
 from zoo_checker.results import Result, RunHeader, Status
 
@@ -95,6 +96,8 @@ def _verdict(judged: Judged) -> Iterator[str]:
     yield f"- {literal(run.config.name)}{mode}, {literal(build_name(run.toolchain))}: {sentence}\n"
     if why := judged.decision.why:
         yield f"  - Exit status {judged.decision.status}: {literal(why[:_MAX_CELL])}\n"
+    if count := judged.comparison.unconfirmed:
+        yield f"  - {unconfirmed_words(count)}\n"
     if baseline and (skipped := judged.comparison.diff.skipped):
         names = [*(literal(case[:_MAX_CELL]) for case in skipped[:5]), *more(skipped, 5)]
         yield f"  - Newly skipped: {', '.join(names)}\n"

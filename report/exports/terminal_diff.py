@@ -66,9 +66,7 @@ def diff_lines(
         yield from indented(
             [*revealed[:FEW], *more(revealed, FEW, "`zoo-runner status` lists them")]
         )
-    regressed = (diff.open.get(change.case) for change in diff.of_kind(Kind.REGRESSED))
-    states = filter(None, (*regressed, *comparison.revealed.values()))
-    if count := sum(state.is_unconfirmed for state in states):
+    if count := comparison.unconfirmed:
         yield unconfirmed_words(count)
     yield from lister.section("broken expectations", diff.broken, broken_lines)
     yield from _doubt_lines(comparison.doubts)

@@ -11,12 +11,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from report.analysis.builds import BuildNews
+from report.analysis.changes import Kind
 from report.analysis.diff import Diff, diff, unjudged_in
 from report.analysis.doubts import Doubts, doubts_between
-from report.analysis.ordering import misplaced_run, start_beside_its_build
+from report.analysis.ordering import misplaced_run
 from report.analysis.standing import Entry, Standing, advance, last_entry
 from report.errors import ReportError
 from report.history.formats import read_run
+from report.history.sorting import starts_beside_builds
 from report.history.store import History, StoredRun
 from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
 
@@ -36,10 +38,21 @@ class Comparison:
     # Regressions of other builds that show only with this run, as builds came out of order.
     revealed: Mapping[CaseId, Entry] = field(default_factory=dict)
 
+    @property
+    def unconfirmed(self) -> int:
+        """Counts the new regressions that rest on one attempt."""
+        regressed = (self.diff.open.get(c.case) for c in self.diff.of_kind(Kind.REGRESSED))
+        states = filter(None, (*regressed, *self.revealed.values()))
+        return sum(state.is_unconfirmed for state in states)
+
 
 def against_predecessors(history: History, run: Run) -> Comparison:
-    earlier = _earlier(history, run)
-    found, before = _against(history, earlier, run), history.standing(earlier)
+    return _against(history, _earlier(history, run), run)
+
+
+def on_joining(history: History, run: Run) -> Comparison:
+    """Against its predecessors, and with what the run reveals of other builds."""
+    found, before = against_predecessors(history, run), history.standing(_earlier(history, run))
     confirmed = {
         case: state
         for case, state in found.diff.open.items()
@@ -129,8 +142,10 @@ def runs_before(history: History, run: Run, *, joins_history: bool) -> list[Stor
 
 def beside_its_build(history: History, run: Run) -> Run:
     """Returns the run as it is to join history."""
-    others = [stored.header for stored in _others(history, run)]
-    return replace(run, sorts_as=run.sorts_as or start_beside_its_build(run, others))
+    run = replace(run, sorts_as=min(run.sorts_as or run.started, run.started))
+    series = [s.header for s in history.files() if s.header.config.name == run.config.name]
+    moved = starts_beside_builds([*series, run], history.pruning_remarks)
+    return replace(run, sorts_as=moved.get(run.id, run.sorts_as))
 
 
 def last_started(

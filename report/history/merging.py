@@ -1,11 +1,13 @@
 """Makes one run of the shards of a run. The order in which they are given plays no part."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from report.analysis.changes import conditions
 from report.errors import ReportError
+from report.history.sorting import superseded_ids
 from zoo_checker.results import (
     UNFINISHED,
     Reason,
@@ -19,8 +21,14 @@ from zoo_checker.results import (
 )
 
 
-def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
-    """Supersedes what `recorded` has of the same shards, as from before a lost one came in."""
+def merge(
+    files: Mapping[Path, Run], recorded: Iterable[RunHeader], pruned: Set[str] = frozenset()
+) -> Run:
+    """Supersedes what `recorded` has of the same shards, as from before a lost one came in.
+
+    It takes none of the `pruned` ids, since the next push would remove it.
+    """
+    recorded = list(recorded)
     shards = _by_index(files)
     first, parts = shards[min(shards)], [shards[index] for index in sorted(shards)]
     whole = _shard(first)
@@ -39,6 +47,8 @@ def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
     ids = {index: shards[index].id for index in sorted(shards)}
     started = min(part.started for part in parts)
     own_id = run_id(started, text_id(" ".join(ids.values()))[:6]) if first.shard else first.id
+    while own_id in pruned and own_id not in superseded_ids(recorded):
+        own_id = run_id(started, text_id(own_id)[:6])
     forerunners = {*ids.values(), *(earlier for part in parts for earlier in part.supersedes)}
     return replace(
         Run(**{name: getattr(first, name) for name in Run.__struct_fields__}),
@@ -47,10 +57,20 @@ def merge(files: Mapping[Path, Run], recorded: Iterable[RunHeader]) -> Run:
         finished=max(part.finished or started for part in parts),
         complete=_are_finished(results),
         merged_from=ids if first.shard else first.merged_from,
-        supersedes=_superseded(list(recorded), forerunners, ids, own_id),
+        supersedes=_superseded(recorded, forerunners, ids, own_id),
         shard=None,
         results=results,
     )
+
+
+def successor_of(run: RunHeader, recorded: Iterable[RunHeader]) -> str | None:
+    """Returns the id of the record that counts, if that of this merge no longer does."""
+    recorded, shards = list(recorded), set(run.merged_from.values())
+    if run.id not in (superseded := superseded_ids(recorded)):
+        return None
+    counting = (other for other in recorded if other.id not in superseded)
+    alike = (o for o in counting if run.id in o.supersedes or shards & {*o.merged_from.values()})
+    return next((other.id for other in alike), None)
 
 
 def with_earlier_verdicts(run: Run, superseded: Iterable[Run]) -> Run:
@@ -64,12 +84,20 @@ def with_earlier_verdicts(run: Run, superseded: Iterable[Run]) -> Run:
     }
     for result in run.results:
         old = found.get(result.case)
-        # A flake says more than a lucky pass, and less than a failure.
-        is_kept = old and result.is_unjudged and (old.is_failure or not result.flaky)
-        if not is_kept:
-            found[result.case] = result
+        found[result.case] = _of_two_tries(old, result) if old else result
     results = [found[case] for case in sorted(found)]
     return replace(run, results=results, complete=_are_finished(results))
+
+
+def _of_two_tries(verdict: Result, later: Result) -> Result:
+    if later.is_unjudged:
+        # A flake says more than a lucky pass, and less than a failure.
+        return later if later.flaky and not verdict.is_failure else verdict
+    is_alike = conditions(verdict) == conditions(later)
+    if verdict.is_failure and later.status is Status.PASSED and is_alike:
+        attempts = (*(verdict.attempts or [verdict]), *(later.attempts or [later]))
+        return replace(verdict, flaky=True, attempts=attempts)
+    return later
 
 
 def _are_finished(results: Iterable[Result]) -> bool:
@@ -97,7 +125,7 @@ def _superseded(
                 f"run {run.id} was merged from some of these shards, and also from shard "
                 f"{lacking[0]}; give that too, or its results would be lost"
             )
-    return tuple(run.id for run in alike)
+    return tuple(dict.fromkeys(one for run in alike for one in (*run.supersedes, run.id)))
 
 
 def _shard(run: Run) -> Shard:

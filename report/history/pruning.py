@@ -9,6 +9,7 @@ from report.analysis.changes import gist
 from report.analysis.standing import Standing, advance, departed_from
 from report.errors import ReportError
 from report.history.gaps import first_run_remark, gap_remarks
+from report.history.sorting import build_remarks
 from report.history.store import History, StoredRun
 from zoo_checker.locking import EXCLUSIVE
 from zoo_checker.results import CaseId
@@ -45,7 +46,7 @@ def prune(history: History, policy: Policy, *, dry_run: bool) -> Pruned:
             kept = _with_what_they_need(history, runs, set(wanted))
             staying += [runs[position] for position in sorted(kept)]
             needed += len(kept) - len(wanted)
-            remarks += gap_remarks(runs, kept)
+            remarks += [*gap_remarks(runs, kept), *build_remarks([s.header for s in runs], kept)]
         in_use = history.texts_of(staying)
         if history.problems:
             problem = next(iter(history.problems.values()))

@@ -3,21 +3,23 @@
 import filecmp
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import accumulate
+from datetime import datetime
+from itertools import accumulate, groupby
 from operator import attrgetter
 from pathlib import Path
 
-from report.analysis.standing import (
-    Standing,
-)
+from msgspec import structs
+
+from report.analysis.standing import Standing
 from report.errors import ReportError
 from report.files import write_atomically
 from report.history.formats import ReadText, encode_run, read_run
 from report.history.index import Index
 from report.history.parts import WHOLE, Part
 from report.history.run_files import KnownFiles, run_file_names, stamp_of
+from report.history.sorting import starts_beside_builds, superseded_ids
 from report.history.standings import standing_of
 from zoo_checker.locking import SHARED, folder_locked
 from zoo_checker.results import Run, RunHeader, TextId, text_id
@@ -29,6 +31,7 @@ _TEXTS = "_logs"
 _PRUNED = "_pruned"
 # A smaller history is read in a moment, and gets no index.
 INDEX_FROM_BYTES = 4 << 20
+_series_name = attrgetter("header.config.name")
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,17 @@ class StoredRun:
         return StoredRun(path, read_run(path, RunHeader), size)
 
     def read(self, part: Part = WHOLE) -> Run:
-        return part.of(read_run(self.path, Run))
+        return part.of(structs.replace(read_run(self.path, Run), sorts_as=self.header.sorts_as))
+
+    def sorted_as(self, start: datetime) -> "StoredRun":
+        header, digest = structs.replace(self.header, sorts_as=start), f"{self.digest} {start}"
+        return StoredRun(self.path, header, self.size, self.digest and digest)
+
+    def is_copy_of(self, other: "StoredRun") -> bool:
+        """Byte for byte, or as --json has written the run."""
+        with suppress(OSError, ReportError):
+            return filecmp.cmp(self.path, other.path, shallow=False) or self.read() == other.read()
+        return False
 
 
 def is_sound_log(path: Path) -> bool:
@@ -59,7 +72,7 @@ class History:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.problems: dict[Path, str] = {}
-        # Files that only repeat another, byte for byte.
+        # Files that only repeat another.
         self.copies: list[Path] = []
         # None until the folder is found large enough for one.
         self.index: Index | None = None
@@ -118,7 +131,7 @@ class History:
         # Of two files with one run, that with the run's own name counts.
         for stored in sorted(every, key=lambda stored: stored.path != self.path_of(stored.header)):
             first, path = found.setdefault(stored.header.id, stored), stored.path
-            if first.path != path and not filecmp.cmp(first.path, path, shallow=False):
+            if first.path != path and not stored.is_copy_of(first):
                 self.problems[path] = f"{path} repeats the run in {first.path}"
             elif first.path != path and path not in self.copies:
                 logger.warning("%s is a copy of %s, and is ignored", path, first.path)
@@ -129,12 +142,17 @@ class History:
         """Each configuration's runs, oldest compiler first."""
         files = self.files()
         if self._series is None:
-            superseded = {earlier for stored in files for earlier in stored.header.supersedes}
-            self._series = {}
-            for stored in sorted(files, key=attrgetter("header.config.name", "header.order")):
-                if stored.header.id not in superseded:
-                    self._series.setdefault(stored.header.config.name, []).append(stored)
+            superseded = superseded_ids([stored.header for stored in files])
+            by_name = groupby(sorted(files, key=_series_name), _series_name)
+            series = ((name, self._in_order(list(runs), superseded)) for name, runs in by_name)
+            self._series = {name: runs for name, runs in series if runs}
         return {name: list(runs) for name, runs in self._series.items()}
+
+    def _in_order(self, runs: list[StoredRun], superseded: set[str]) -> list[StoredRun]:
+        moved = starts_beside_builds([stored.header for stored in runs], self.pruning_remarks)
+        counting = (stored for stored in runs if stored.header.id not in superseded)
+        placed = (s.sorted_as(start) if (start := moved.get(s.header.id)) else s for s in counting)
+        return sorted(placed, key=attrgetter("header.order"))
 
     def chosen_series(self, name: str | None) -> dict[str, list[StoredRun]]:
         """Returns the series of that name, or with None all of them."""
@@ -167,7 +185,10 @@ class History:
 
     def note_pruned(self, paths: list[Path], remarks: Sequence[str] = ()) -> None:
         """So that they do not come back from a branch, another clone, or an import."""
-        lines = [*(path.relative_to(self.folder) for path in paths), *(f"# {r}" for r in remarks)]
+        # Also under the run's own name, by which any copy of it is known.
+        own = (self.path_of(self._known[path].header) for path in paths if path in self._known)
+        names = (path.relative_to(self.folder) for path in dict.fromkeys([*paths, *own]))
+        lines = [*names, *(f"# {remark}" for remark in remarks)]
         listing = "".join(f"{line}\n" for line in lines)
         note = self.folder / _PRUNED / f"{text_id(listing)}.txt"
         write_atomically(note, listing.encode(), durable=True)
@@ -183,18 +204,16 @@ class History:
 
     def _lines_of_notes(self) -> Iterator[str]:
         for note in self.pruning_notes():
-            yield from note.read_text(encoding="utf-8").splitlines()
+            yield from note.read_text(encoding="utf-8", errors="replace").splitlines()
 
     def remove_pruned(self) -> None:
         """But not a log that some later run has come to refer to again."""
-        pruned = self.pruned()
-        going = [stored for stored in self.files() if stored.path in pruned]
-        superseded = {earlier for stored in going for earlier in stored.header.supersedes}
+        pruned, superseded = self.pruned(), superseded_ids([s.header for s in self.files()])
+        going = [s for s in self._known.values() if pruned & {s.path, self.path_of(s.header)}]
         # Superseded runs first: without its successor, one would count again.
         for stored in sorted(going, key=lambda stored: stored.header.id not in superseded):
-            for copy in (copy for copy in self.copies if self._known[copy].header == stored.header):
-                copy.unlink(missing_ok=True)
-            stored.path.unlink()
+            stored.path.unlink(missing_ok=True)
+            self.problems.pop(stored.path, None)
         logs = [path for path in self.text_files() if path in pruned]
         in_use = self.texts_of(self.files()) if logs else set()
         for path in logs if not self.problems else ():

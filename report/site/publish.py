@@ -121,7 +121,8 @@ def publishing(folder: Path) -> Iterator[Publisher]:
             finally:
                 shutil.rmtree(folder / _STAGING, ignore_errors=True)
     except OSError as error:
-        raise ReportError(f"cannot write the site in {folder}: {error.strerror}") from error
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        raise ReportError(f"cannot write the site in {folder}: {cause}") from error
 
 
 def is_foreign(folder: Path, name: str) -> bool:

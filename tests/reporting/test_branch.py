@@ -7,7 +7,8 @@ import pytest
 
 from report.errors import ReportError
 from report.history.branch import Branch
-from report.history.pruning import Policy, prune
+from report.history.formats import encode_run
+from report.history.pruning import Policy, prune, remove_run
 from report.history.store import History
 from tests.support.histories import CRASH, PASS, TEXTS, history_of, night
 from tests.support.servers import commit, git
@@ -123,3 +124,37 @@ def test_a_sound_log_wins_over_an_emptied_one(job, tmp_path, is_on_the_branch):
     second.push()
     first.pull()
     assert emptied.text(CRASH.log) == sound.text(CRASH.log) == TEXTS[CRASH.log]
+
+
+def test_a_run_that_is_damaged_past_its_header_is_named_and_not_pushed(job):
+    damaged, first = job("damaged", night(0, {"a": CRASH}))
+    path = damaged.files()[0].path
+    path.write_text(path.read_text().replace('"failed"', '"faiked"'))
+    first.push()
+    assert list(first.history.problems) == [path]
+    job("sound", night(0, {"a": CRASH}))[1].push()
+    first.pull()
+    assert History(damaged.folder).files()[0].read().results[0].is_failure
+
+
+def test_a_json_file_of_a_run_is_a_copy_of_it_even_if_it_was_pushed_first(job, tmp_path):
+    run = night(0, {"a": CRASH})
+    (tmp_path / "stray/cpu").mkdir(parents=True)
+    (tmp_path / "stray/cpu/run-0.json").write_bytes(b"".join(encode_run(run, TEXTS.__getitem__)))
+    job("stray")[1].push()
+    _, branch = job("ci", run)
+    branch.push()
+    assert branch.history.problems == {}
+    names = git(tmp_path / "remote.git", "ls-tree", "-r", "--name-only", "history", "cpu")
+    assert names == "cpu/cpu-0.json"
+
+
+def test_a_pruned_run_does_not_come_back_under_another_name(job):
+    history, branch = job("a", night(0, {"a": PASS}), night(1, {"a": CRASH}))
+    branch.push()
+    (history.folder / "cpu").rename(history.folder / "cpu-old")
+    remove_run(History(history.folder), "cpu-1", dry_run=False)
+    (note,) = history.pruning_notes()
+    note.write_bytes(note.read_bytes() + b"# caf\xe9\n")
+    branch.push()
+    assert ids(history) == ["cpu-0"]

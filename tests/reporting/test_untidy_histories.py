@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from report.analysis.gate import FailOn, gate
 from report.exports.terminal_diff import diff_lines
 from report.history.comparison import against_predecessors
-from report.history.formats import encode_run
 from report.history.pruning import remove_run
 from report.history.store import History
 from report.site.render import render_site
@@ -21,13 +20,13 @@ from tests.support.histories import (
     FLAKY,
     PASS,
     START,
-    TEXTS,
     TIMEOUT,
     WRONG,
     history_of,
     night,
 )
-from zoo_checker.results import Expectation, Reason, Selection, Shard, Stage, Status, Toolchain
+from tests.support.recording import badge_of
+from zoo_checker.results import Expectation, Reason, Stage, Status, Toolchain
 
 INTERRUPTED = replace(ERROR, reason=Reason.INTERRUPTED, message="interrupted")
 
@@ -245,50 +244,6 @@ def test_a_clock_that_was_ahead_is_named_and_local_builds_beside_a_release_are_n
     assert "prune --run cpu-90000" in site_of(night(90000, {"a": PASS}, toolchain=local))[0]
 
 
-def write_run(path, run):
-    path.write_bytes(b"".join(encode_run(run, TEXTS.__getitem__)))
-
-
-def record(cli, run, *flags):
-    """As a finished check is: placed, recorded, judged and rendered."""
-    write_run(cli.folder / "run.json", run)
-    return cli("merge", "run.json", *flags)
-
-
-def badge_of(cli):
-    badge = json.loads((cli.site / "badges" / "cpu.json").read_text())
-    return badge["message"], {"b42318": "red", "1a7f37": "green"}.get(badge["color"], "grey")
-
-
-@pytest.mark.parametrize("date", [START, None])
-def test_checking_the_last_good_build_again_is_no_fix_where_dates_cannot_tell(cli, date):
-    good, bad = (Toolchain(version="3", fingerprint=name, date=date) for name in ("good", "bad"))
-    checks = [(good, PASS), (bad, CRASH), (good, PASS), (good, PASS), (bad, CRASH)]
-    for number, (toolchain, result) in enumerate(checks):
-        finished = record(cli, night(number, {"a": result}, toolchain=toolchain))
-        assert "fix" not in finished.out
-        assert not number or badge_of(cli) == ("0/1 passed, 1 regression", "red")
-    assert [stored.header.id[-1] for stored in History(cli.history).series()["cpu"]] == [*"02314"]
-
-
-@pytest.mark.parametrize(
-    ("later", "statuses_from_the_missed_night_on"),
-    [([CRASH], [0, 1, 0]), ([CRASH, CRASH], [1, 0, 0])],
-)
-def test_a_regression_that_a_missed_night_reveals_fires_once_when_it_is_confirmed(
-    cli, later, statuses_from_the_missed_night_on
-):
-    history_of(cli.history, *(night(n, {"a": r}, retries=1) for n, r in enumerate(later, 2)))
-    missed = record(cli, night(5, {"a": PASS}, build=1), "--markdown", "summary.md")
-    assert "another build (1)" in (cli.folder / "summary.md").read_text()
-    assert "as this run shows: 1\n  s/a: compile crash (SIGSEGV) since IREE" in missed.out
-    for text in (missed.out, (cli.site / "index.html").read_text()):
-        assert ("Not confirmed: 1 regression" in text) == (len(later) == 1)
-    following = [record(cli, night(n, {"a": CRASH})).status for n in (6, 7)]
-    assert [missed.status, *following] == statuses_from_the_missed_night_on
-    assert "Not confirmed" not in (cli.site / "index.html").read_text()
-
-
 STRICT = Expectation(status=Status.PASSED)
 
 
@@ -338,65 +293,3 @@ def test_a_series_on_a_disk_that_is_not_mounted_is_no_empty_history(cli):
         assert finished.status == 2
         assert "cannot read history/cpu: No such file" in finished.err
     assert "<code>cpu</code> in history cannot be read" in (cli.site / "index.html").read_text()
-
-
-@pytest.mark.parametrize("again", [ERROR, INTERRUPTED, FLAKY])
-def test_a_shard_that_is_run_again_takes_back_no_verdict(cli, again):
-    history_of(cli.history, night(0, {"a": PASS, "b": PASS}))
-    for attempt, (index, results) in enumerate(
-        [(2, {"b": PASS}), (1, {"a": CRASH}), (1, {"a": again}), (1, {"a": again})]
-    ):
-        part = Shard(index=index, count=2, cases=("s/a", "s/b"))
-        run = night(1, results, listing="ab", shard=part, id=f"shard-{attempt}")
-        write_run(cli.folder / f"{index}.json", run)
-        if attempt:
-            finished = cli("merge", "1.json", "2.json", "--json", "all.json")
-            assert (finished.status, finished.run["complete"]) == (1, True)
-            assert badge_of(cli) == ("1/2 passed, 1 regression", "red")
-            merged = json.loads((cli.folder / "all.json").read_text())
-            assert merged["texts"][CRASH.log] == TEXTS[CRASH.log]
-
-
-def test_a_rerun_joins_its_build_though_the_next_build_was_not_known_yet(cli):
-    good, bad = (Toolchain(version="3", fingerprint=name, date=START) for name in ("good", "bad"))
-    for number in (0, 9, 10):
-        record(cli, night(number, {"a": PASS}, toolchain=good))
-    history_of(cli.history, night(1, {"a": CRASH}, toolchain=bad))
-    cli("report")
-    assert badge_of(cli) == ("0/1 passed, 1 regression", "red")
-    assert [s.header.id[4:] for s in History(cli.history).series()["cpu"]] == ["0", "9", "10", "1"]
-
-
-def test_a_pass_that_comes_from_another_clone_leaves_the_alarm_to_the_next_check(cli):
-    record(cli, night(1, {"a": CRASH}, retries=1))
-    history_of(cli.history, night(0, {"a": PASS}))
-    assert "Not confirmed: 1 regression" in cli("status").out
-    incomplete = record(cli, night(2, {"a": CRASH, "b": INTERRUPTED}))
-    assert "2: 1 regressed with another build, as this run shows; also, the run" in incomplete.out
-
-
-def merge_shards(cli, *shards):
-    """Each is given as its number, the number of its try, and its results."""
-    for index, attempt, results in shards:
-        fields = {"id": f"shard-{index}-{attempt}", "selection": Selection(rotate=2)}
-        run = night(
-            1, results, listing="abc", shard=Shard(index=index, count=2, cases=()), **fields
-        )
-        write_run(cli.folder / f"{index}.json", run)
-    return cli("merge", "1.json", "2.json")
-
-
-def test_a_second_try_with_another_share_keeps_the_first_ones_verdicts_and_shows_a_flake(cli):
-    merge_shards(cli, (1, 1, {"a": PASS}), (2, 1, {"c": PASS}))
-    results = merge_shards(cli, (1, 2, {"b": PASS})).results
-    assert list(results) == ["a", "b", "c"]
-    assert merge_shards(cli, (1, 3, {"b": FLAKY})).results["b"]["flaky"]
-
-
-def test_merging_the_first_files_again_after_a_prune_hides_nothing(cli):
-    history_of(cli.history, night(0, {"a": PASS}))
-    merge_shards(cli, (1, 1, {"a": CRASH}), (2, 1, {"c": PASS}))
-    merge_shards(cli, (2, 2, {"c": PASS}))
-    assert cli("prune").status == 0
-    merge_shards(cli, (2, 1, {"c": PASS}))
-    assert badge_of(cli) == ("1/2 passed, 1 regression", "red")

@@ -66,6 +66,7 @@ def resumed_journal(plan: Plan, command: Sequence[str]) -> tuple[Run, Journal]:
                 plan.run,
                 id=run_id(earlier.started, secrets.token_hex(3)),
                 started=earlier.started,
+                sorts_as=earlier.sorts_as,
                 supersedes=(*earlier.supersedes, earlier.id),
             )
             journal.begin(_heading(plan, run, command))

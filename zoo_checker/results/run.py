@@ -134,7 +134,7 @@ class RunHeader(Struct, frozen=True, kw_only=True):
     merged_from: dict[int, str] = {}
     # The ids of earlier records of this same run, which no longer count.
     supersedes: tuple[str, ...] = ()
-    # For a rerun: the start of its build's first run, after which it sorts.
+    # The start of its build's first run, after which it sorts.
     sorts_as: Moment | None = None
     # How often a failure was tried again if it was known to be alarming. 0 if that is not recorded.
     retries: int = 0
@@ -150,7 +150,7 @@ class RunHeader(Struct, frozen=True, kw_only=True):
 
     @property
     def order(self) -> tuple[datetime, datetime, str]:
-        if start := self.sorts_as:
+        if (start := self.sorts_as) and start != self.started:
             # After any id, and then by its own start.
             last = f"~{self.started.astimezone(UTC):%Y%m%d%H%M%S%f} {self.id}"
             return self.toolchain.date or start, start, last
