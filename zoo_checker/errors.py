@@ -1,5 +1,7 @@
 """The ways in which checking stops short. Only `IreeFailure` is held against IREE."""
 
+import os
+import shutil
 from dataclasses import dataclass
 
 from zoo_checker.results import Cause, Mismatch, Reason
@@ -42,3 +44,15 @@ class Stopped(BaseException):
 def os_error_words(error: OSError) -> str:
     where = f"{error.filename}: " if error.filename else ""
     return f"{where}{error.strerror or error}"
+
+
+def lack_of_threads(error: Exception) -> str | None:
+    """Says so if the error is that, for which Python has no type of its own."""
+    is_that = isinstance(error, RuntimeError) and "can't start new thread" in str(error)
+    return "this machine allows no more threads; raise ulimit -u or lower -j" if is_that else None
+
+
+def require_git(purpose: str) -> None:
+    """Before GitPython is imported, which would fail."""
+    if not shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git")):
+        raise SetupError(f"{purpose} needs git, which is not on the PATH")

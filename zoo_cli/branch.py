@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from zoo_checker.errors import require_git
 from zoo_cli import options
 
 _branch_options = options.together(
@@ -24,6 +25,7 @@ _branch_options = options.together(
 @_branch_options
 def pull(remote: str, branch: str, historydir: Path) -> int:
     """Bring history in from its git branch."""
+    require_git("pull")
     from report.history.branch import Branch
     from zoo_cli.console import show
 
@@ -41,6 +43,7 @@ def push(remote: str, branch: str, historydir: Path) -> int:
 
     What other jobs have pushed meanwhile is brought in first.
     """
+    require_git("push")
     from report.history.branch import Branch
     from report.wording import counted
     from zoo_cli.console import complain_about, show

@@ -10,7 +10,7 @@ from difflib import get_close_matches
 import click
 
 from report.errors import ReportError
-from zoo_checker.errors import SetupError, UsageError, os_error_words
+from zoo_checker.errors import SetupError, UsageError, lack_of_threads, os_error_words
 from zoo_cli import ask
 from zoo_cli.backfill import backfill
 from zoo_cli.bisect import GIT_ABORT, bisect, is_for_git
@@ -89,8 +89,9 @@ def run(arguments: list[str]) -> int:
     except OSError as error:
         click.echo(f"Error: {os_error_words(error)}", err=True)
         status = TROUBLE
-    except Exception:  # noqa: BLE001 - Python's own status, 1, would read as a regression
-        click.echo(f"{traceback.format_exc()}Error: this is a bug in Zoo Runner", err=True)
+    except Exception as error:  # noqa: BLE001 - Python's own status, 1, would read as a regression
+        bug = f"{traceback.format_exc()}Error: this is a bug in Zoo Runner"
+        click.echo(f"Error: {why}" if (why := lack_of_threads(error)) else bug, err=True)
         status = TROUBLE
     answers_git = arguments[:1] == [bisect.name] and is_for_git(arguments[1:])
     return GIT_ABORT if answers_git and status == TROUBLE else status

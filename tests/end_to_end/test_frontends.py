@@ -3,9 +3,11 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from iree.runtime import save_archive_file
 
 from tests.support.cli import ROOT, verdict
 from tests.support.models import X, tar_bytes, write_passing_case
+from tests.support.stand_ins import stand_in_toolchain
 
 LINALG = """
 !t = tensor<?x3xi8>
@@ -29,9 +31,18 @@ func.func @main(%a: tensor<1x3xui8>, %b: tensor<2xbf16>) -> (tensor<1x3xui8>, te
   return %c, %d : tensor<1x3xui8>, tensor<2xbf16>
 }
 """
+WEIGHTED = """
+util.global private @w = #flow.parameter.named<"model"::"w"> : tensor<2x3xf32>
+func.func @main(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
+  %w = util.global.load @w : tensor<2x3xf32>
+  %y = arith.addf %x, %w : tensor<2x3xf32>
+  return %y : tensor<2x3xf32>
+}
+"""
 HALVES = np.array([1.5, -2], ml_dtypes.bfloat16)
 BYTES = np.array([[1, 2, 100]], np.uint8)
 FLAGS = "--input=2x3xf32=@input_0.bin\r\n\r\n--expected_output=2x3xf32="
+WITH_WEIGHTS = {"flags": f"{FLAGS}0\n--parameters=model=w.irpa"}
 MLIR_CASES = {
     "npy": (LINALG, {"input_0.npy": BYTES, "output_0.npy": BYTES * 2}, "passed:verify"),
     "npy-wrong": (LINALG, {"input_0.npy": BYTES, "output_0.npy": BYTES}, "failed:verify:mismatch"),
@@ -55,6 +66,9 @@ MLIR_CASES = {
         },
         "passed:verify",
     ),
+    "parameters": (WEIGHTED, {**WITH_WEIGHTS, "w.irpa": {"w": -X}}, "passed:verify"),
+    "parameters-short": (WEIGHTED, {**WITH_WEIGHTS, "w.irpa": {"w": X[0]}}, "error:run:model"),
+    "parameters-junk": (WEIGHTED, {**WITH_WEIGHTS, "w.irpa": X}, "error:run:model"),
     "junk": ("func.func @", {}, "error:fetch:model"),
 }
 CASES = f"""
@@ -125,6 +139,8 @@ def checked(module_cli):
             if file == "flags":
                 (folder / "run_module_io_flags.txt").write_text(content)
                 X.tofile(folder / "input_0.bin")
+            elif isinstance(content, dict):
+                save_archive_file(content, folder / file)
             else:
                 np.save(folder / file, content) if ".npy" in file else content.tofile(folder / file)
     (write_passing_case(models / "imported") / "model.mlir").write_text("its import")
@@ -140,6 +156,12 @@ def checked(module_cli):
 @pytest.mark.parametrize("name", MLIR_CASES)
 def test_mlir(checked, name):
     assert verdict(checked[name]) == MLIR_CASES[name][2]
+
+
+def test_sound_parameters_leave_a_failure_to_run_with_iree(checked, module_cli, cli):
+    tools = stand_in_toolchain(cli.folder / "iree", run_faults={"main": "exit 1"})
+    results = cli("-s", module_cli.folder / "m" / "parameters", "--iree", tools).results
+    assert verdict(results["parameters"]) == "failed:run:diagnostic"
 
 
 def test_data_that_a_flag_file_displaces_is_pointed_out(checked):

@@ -34,6 +34,13 @@ def test_the_checkout_gives_the_author_and_message_of_the_commit_that_was_built(
     assert "not a git checkout" in wrong.err
 
 
+def test_a_command_that_needs_git_says_so(cli, monkeypatch):
+    write_passing_case(cli.folder / "m")
+    monkeypatch.setenv("GIT_PYTHON_GIT_EXECUTABLE", "missing")
+    for command in (["pull"], ["push"], ["-s", "m", "--iree-source", "m"]):
+        assert "needs git, which is not on the PATH" in cli(*command).err
+
+
 def test_an_importer_whose_private_names_have_changed_gives_the_same_verdicts(cli):
     tools = stand_in_toolchain(cli.folder / "iree")
     source = Path(import_onnx.__path__[0], "__main__.py").read_text()

@@ -57,7 +57,7 @@ class CaseData:
 
     def digest(self, bounds: Sequence[Bounds], own_flags: Sequence[str]) -> str:
         """Changes when anything but IREE changes that could change the verdict."""
-        data_files = (file for stored in self.stored for file in stored.files)
+        data_files = (file for one in self.stored for file in (*one.files, *one.external_files))
         parts = [
             self.model.identity or [*self._model_files, *_sha256s(data_files)],
             None if self.stored else RECIPE,

@@ -15,7 +15,7 @@ def files_of(case: Case) -> list[Path]:
     paths = [case.path]
     if case.path.is_file() and not is_archive(case.path):
         for stored in find_sets(beside_its_data(case.path).data_folders, is_model):
-            paths += [stored.location, *stored.files]
+            paths += [stored.location, *stored.files, *stored.external_files]
         if frontend := frontend_for(case.path):
             paths += frontend.companions(case.path)
     return paths

@@ -15,7 +15,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from zoo_checker.config.settings import Tolerance
-from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.errors import IreeFailure, NotChecked, lack_of_threads
 from zoo_checker.execution.case_data import CaseData, plan_data
 from zoo_checker.execution.confirming import as_flaky
 from zoo_checker.execution.layers import measure_layers
@@ -104,6 +104,8 @@ class CaseCheck:
         except Exception as error:  # noqa: BLE001 - our bug must not end the run, or blame IREE
             self._bench.log.append(traceback.format_exc())
             self._update(reason=Reason.INTERNAL, message=f"a bug in Zoo Runner: {error!r}")
+            if why := lack_of_threads(error):
+                self._update(reason=Reason.TOOLCHAIN, message=why)
         else:
             self._update(status=Status.PASSED)
 

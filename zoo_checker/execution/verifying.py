@@ -46,9 +46,10 @@ class Verification:
                 try:
                     call = call_module(bench, target, model.function, data_set, number)
                 except IreeFailure as failure:
-                    may_be_the_data = failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH)
-                    if may_be_the_data and self._is_left_out(data_set):
-                        continue
+                    if failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH):
+                        model.doubt_the_parameters(bench)
+                        if self._is_left_out(data_set):
+                            continue
                     raise
                 if not verify or self._verify(data_set, call.outputs, imported):
                     calls.append(call._replace(outputs=[]))

@@ -149,8 +149,11 @@ class Model:
     def doubt_the_model(self, bench: Workbench) -> None:
         """After a failure to import or compile. Raises NotChecked if the model is to blame."""
 
-    def doubt_the_inputs(self, data: DataSet, bench: Workbench) -> None:
+    def doubt_the_parameters(self, bench: Workbench) -> None:
         """After a failure to run. Likewise."""
+
+    def doubt_the_inputs(self, data: DataSet, bench: Workbench) -> None:
+        """After a failure to run, or a wrong answer. Likewise."""
 
     def second_opinion(self, answer: Answer, bench: Workbench) -> SecondOpinion | None:
         """Raises NotChecked if a step before IREE made the answer wrong."""

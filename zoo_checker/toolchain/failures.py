@@ -26,8 +26,11 @@ _BROKEN_MACHINE = re.compile(
     r"error while loading shared libraries.*|Too many open files"
     r"|Resource temporarily unavailable|^(?:ModuleNotFoundError|ImportError): .*"
     r"|^AttributeError: module 'onnx[\w.]*' has no attribute .*"
-    # The shell through which the compiler starts its linker.
-    r"|^sh: .*(?:not found|No such file or directory|[Ss]yntax error.*|Permission denied)$",
+    # No more threads or processes, as under ulimit -u or in a container.
+    r"|can't start new thread|(?:thread creation|pthread_create) failed.*|Cannot fork"
+    # The shell through which the compiler starts its linker. 32512 is its status 127.
+    r"|^sh: .*(?:not found|No such file or directory|[Ss]yntax error.*|Permission denied)$"
+    r"|command line returned exit code (?:32512|-1)\b",
     re.MULTILINE,
 )
 # A GPU can be taken, filled or lost at any time. Until it is open, the module has had no part.

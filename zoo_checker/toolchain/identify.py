@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from zoo_checker.errors import SetupError
+from zoo_checker.errors import SetupError, require_git
 from zoo_checker.processes.child import Limits, run
 from zoo_checker.results import Toolchain
 from zoo_checker.toolchain.locate import Tools, compiler_libraries
@@ -108,11 +108,14 @@ def _same_commit(one: str, other: str) -> bool:
 
 
 def _from_checkout(folder: Path, built_from: str | None) -> _Commit:
+    require_git("--iree-source")
     # Imported late: GitPython runs git as it loads, and most runs do not need it.
     import git
 
     try:
         with git.Repo(folder) as repo:
+            # GitPython's own reading would lose git's reason to refuse a checkout.
+            repo.git.rev_parse("--git-dir")
             known = built_from and repo.is_valid_object(built_from, "commit")
             commit = repo.commit(built_from if known else "HEAD")
             return _Commit(
@@ -121,6 +124,9 @@ def _from_checkout(folder: Path, built_from: str | None) -> _Commit:
                 commit.committed_datetime.astimezone(UTC),
                 str(commit.summary),
             )
+    except git.GitCommandError as error:
+        said = " ".join(error.stderr.split()).removeprefix("stderr: ")
+        raise SetupError(f"--iree-source {folder}: git says {said}") from error
     except (git.GitError, git.BadName, ValueError) as error:
         raise SetupError(f"--iree-source {folder}: not a git checkout with a commit") from error
 

@@ -17,7 +17,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from zoo_checker.verification.tensors import Tensor
+from zoo_checker.verification.tensors import Tensor, with_plain_booleans
 
 PRINT_LAYOUTS = "--output_max_element_count=0"
 
@@ -65,16 +65,23 @@ def element_type(name: str) -> np.dtype[Any] | None:
     return of_width[0 if name.startswith("u") else -1] if of_width else None
 
 
-def from_raw_bytes(raw: bytes | memoryview, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Tensor:
-    bits = 4 if _ELEMENTS[dtype] == "i4" else 8 * dtype.itemsize
-    if len(raw) != (math.prod(shape) * bits + 7) // 8:
+def bits_of(dtype: np.dtype[Any]) -> int:
+    """Of an element in a raw file."""
+    return 4 if _ELEMENTS.get(dtype) == "i4" else 8 * dtype.itemsize
+
+
+def require_size(size: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    if size != (math.prod(shape) * bits_of(dtype) + 7) // 8:
         raise ValueError("holds another number of bytes than its shape needs")
-    if bits == 4:
+
+
+def from_raw_bytes(raw: bytes | memoryview, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Tensor:
+    require_size(len(raw), shape, dtype)
+    if bits_of(dtype) == 4:
         data_type = helper.np_dtype_to_tensor_dtype(dtype)
         packed = onnx.TensorProto(dims=shape, data_type=data_type, raw_data=bytes(raw))
         return numpy_helper.to_array(packed)
-    tensor = np.frombuffer(raw, dtype).reshape(shape)
-    return np.asarray(tensor.view(np.uint8) != 0) if dtype == np.bool_ else tensor
+    return with_plain_booleans(np.frombuffer(raw, dtype).reshape(shape))
 
 
 def layout_text(tensor: Tensor) -> str:
@@ -83,7 +90,7 @@ def layout_text(tensor: Tensor) -> str:
 
 def raw_bytes(tensor: Tensor) -> bytes:
     """IREE packs 4-bit integers as ONNX does."""
-    is_packed = _ELEMENTS.get(tensor.dtype) == "i4"
+    is_packed = bits_of(tensor.dtype) == 4
     return numpy_helper.from_array(tensor).raw_data if is_packed else tensor.tobytes()
 
 

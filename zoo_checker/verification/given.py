@@ -21,8 +21,8 @@ def given_inputs(slots: Sequence[Slot], texts: Mapping[str, str]) -> dict[str, T
     for slot in slots:
         if slot.name in texts and slot.dtype is not None:
             try:
-                given[slot.name] = _shaped(_typed(_read(texts[slot.name]), slot), slot)
-            except (IllFormed, ValueError) as problem:
+                given[slot.name] = _shaped(_typed(_read(texts[slot.name], slot), slot), slot)
+            except (IllFormed, OverflowError, ValueError) as problem:
                 raise NotChecked(Reason.DATA, f"--input {slot.name}: {problem}") from problem
     return given
 
@@ -41,8 +41,11 @@ def sizes_fixed_by(given: Mapping[str, Tensor], slots: Sequence[Slot], asked: Si
     return sizes
 
 
-def _read(text: str) -> Tensor:
-    return read_tensor(Path(text[1:]))[1] if text.startswith("@") else np.array(numbers(text))
+def _read(text: str, slot: Slot) -> Tensor:
+    if text.startswith("@"):
+        return read_tensor(Path(text[1:]))[1]
+    # Else numpy would round large integers that stand beside small ones.
+    return np.array(numbers(text), object if slot.dtype == np.uint64 else None)
 
 
 def _typed(values: Tensor, slot: Slot) -> Tensor:

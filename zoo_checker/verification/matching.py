@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo_checker.verification.tensors import Slot, Tensor, type_text
+from zoo_checker.verification.tensors import Slot, Tensor, type_text, with_plain_booleans
 
 # For all inputs of a data set, and for all its outputs. They are held outside --memory-limit.
 MAX_BYTES = 2 << 30
@@ -25,6 +25,10 @@ class Stored:
     tensor: Tensor
     # With one, `tensor` gives only the shape and the type.
     load: Callable[[], Tensor] | None = None
+
+    def read(self) -> Tensor:
+        tensor = self.load().view(self.tensor.dtype) if self.load else self.tensor
+        return with_plain_booleans(tensor)
 
 
 def match_inputs(
@@ -56,17 +60,15 @@ def _match(stored: Sequence[Stored], slots: Sequence[Slot], where: Path) -> tupl
     raise IllFormed(problems[0] if problems else f"{where}: cannot tell which tensor is which")
 
 
-def require_room(tensors: Sequence[Tensor], where: Path) -> None:
-    if (size := sum(tensor.nbytes for tensor in tensors)) > MAX_BYTES:
+def require_room(size: int, where: Path) -> None:
+    if size > MAX_BYTES:
         limit = f"the limit of {MAX_BYTES >> 30} GiB"
         raise IllFormed(f"{where} holds {size / 2**30:,.1f} GiB of tensors, over {limit}")
 
 
 def _loaded(items: Sequence[Stored], where: Path) -> tuple[Tensor, ...]:
-    require_room([item.tensor for item in items], where)
-    return tuple(
-        item.load().view(item.tensor.dtype) if item.load else item.tensor for item in items
-    )
+    require_room(sum(item.tensor.nbytes for item in items), where)
+    return tuple(item.read() for item in items)
 
 
 def _retyped(item: Stored, slot: Slot) -> Stored:

@@ -1,12 +1,14 @@
 """Finds the data sets stored beside a model, and reads them in the forms that archives use."""
 
+import lzma
+import math
 import os
 import re
 import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tokenize import TokenError
@@ -37,11 +39,13 @@ _TENSOR_FILE = re.compile(
 # A folder or an .npz file with one side of a data set, and a key in an .npz file.
 _ONE_SIDE = re.compile(rf"{_ROLE}(?P<rest>[\W_\d].*)?", re.IGNORECASE)
 _DATA_SUFFIXES = (".pb", ".npy", ".npz")
+_MOST_BYTES_WITHOUT_VALUES = 1 << 14
 _UNREADABLE = (
     DecodeError,
     onnx.checker.ValidationError,
     zipfile.BadZipFile,
     zlib.error,
+    lzma.LZMAError,
     EOFError,
     KeyError,
     OSError,
@@ -61,6 +65,16 @@ class StoredSet:
     name: str
     location: Path
     files: tuple[Path, ...]
+
+    @property
+    def external_files(self) -> list[Path]:
+        """Those in which its .pb files keep their values."""
+        found = []
+        for file in (file for file in self.files if file.suffix.lower() == ".pb"):
+            with suppress(OSError, DecodeError):
+                if file.stat().st_size <= _MOST_BYTES_WITHOUT_VALUES:
+                    found += _external_files(onnx.TensorProto.FromString(file.read_bytes()), file)
+        return found
 
     def read(self, interface: Interface) -> DataSet:
         """Raises IllFormed, naming the file, if the set does not fit the model."""
@@ -182,23 +196,34 @@ def write_set(folder: Path, interface: Interface, data: DataSet) -> None:
 
 def read_tensor(file: Path) -> tuple[str, Tensor]:
     stored = stored_in(file)
-    require_room([stored.tensor], file)
-    return stored.name, stored.load() if stored.load else stored.tensor
+    require_room(stored.tensor.nbytes, file)
+    return stored.name, stored.read()
 
 
 def stored_in(file: Path, number: int = 0, name: str = "") -> Stored:
     """Opens a .pb or .npy file. A tensor's own name outranks `name`."""
-    with _reading(file):
+    with reading(file):
         refuse_pointer(file, Reason.DATA)
         if file.suffix.lower() == ".npy":
             return _unread(file, str(file), number, name, in_npy(file))
+        require_room(file.stat().st_size, file)
         proto = onnx.TensorProto.FromString(file.read_bytes())
+        if proto.external_data:
+            dtype = onnx.helper.tensor_dtype_to_np_dtype(proto.data_type)
+            require_room(math.prod(proto.dims) * dtype.itemsize, file)
         tensor = numpy_helper.to_array(proto, str(file.parent))
         return Stored(str(file), number, proto.name or name, tensor)
 
 
+def _external_files(proto: onnx.TensorProto, file: Path) -> list[Path]:
+    """Not those outside its folder, which onnx refuses to read."""
+    places = (Path(entry.value) for entry in proto.external_data if entry.key == "location")
+    return [file.parent / p for p in places if not p.is_absolute() and ".." not in p.parts]
+
+
 @contextmanager
-def _reading(file: Path) -> Iterator[None]:
+def reading(file: Path) -> Iterator[None]:
+    """Makes IllFormed of what is wrong with the file."""
     try:
         yield
     except NotChecked as pointer:
@@ -210,7 +235,7 @@ def _reading(file: Path) -> Iterator[None]:
 
 
 def _unread(file: Path, label: str, number: int, name: str, array: Unread) -> Stored:
-    return Stored(label, number, name, array.outline, _reading(file)(array.load))
+    return Stored(label, number, name, array.outline, reading(file)(array.load))
 
 
 def _tensor_files(folder: Path) -> tuple[Path, ...]:
@@ -218,7 +243,7 @@ def _tensor_files(folder: Path) -> tuple[Path, ...]:
 
 
 def _arrays_in(file: Path) -> dict[str, Unread]:
-    with _reading(file):
+    with reading(file):
         return in_npz(file)
 
 

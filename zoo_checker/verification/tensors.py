@@ -71,3 +71,8 @@ def type_text(dtype: np.dtype[Any] | None, shape: tuple[Dimension, ...] | None) 
 def is_exact(dtype: np.dtype[Any]) -> bool:
     """Booleans and integers. By name, since numpy does not know ml_dtypes' int4 as an integer."""
     return dtype.name.startswith(("bool", "int", "uint"))
+
+
+def with_plain_booleans(tensor: Tensor) -> Tensor:
+    """numpy takes any byte but 0 for true, and IREE does not."""
+    return np.asarray(tensor.view(np.uint8) != 0) if tensor.dtype == np.bool_ else tensor

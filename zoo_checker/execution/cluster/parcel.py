@@ -1,5 +1,6 @@
 """A case's files, on their way to a worker that cannot see this disk."""
 
+import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,12 +10,13 @@ from zoo_checker.sources.case import Case
 
 @dataclass(frozen=True)
 class Parcel:
-    """Paths are relative to the folder of the case's file."""
+    """Paths are relative to a folder that holds them all."""
 
     files: dict[Path, bytes] = field(default_factory=dict)
     folders: list[Path] = field(default_factory=list)
     # Left out, a reference that is missing would look like one that was never stored.
     broken_links: list[Path] = field(default_factory=list)
+    case_folder: Path = Path()
 
     def unpack(self, case: Case, folder: Path) -> Case:
         if case.fallback and case.remote:
@@ -27,16 +29,21 @@ class Parcel:
             (folder / relative).write_bytes(content)
         for relative in self.broken_links:
             (folder / relative).symlink_to(".nowhere")
-        return replace(case, location=str(folder / case.path.name))
+        return replace(case, location=str(folder / self.case_folder / case.path.name))
 
 
 def pack(case: Case) -> Parcel:
     """Empty for a file that the worker can download itself."""
     if case.fallback and case.remote:
         return pack(case.fallback)
-    parcel = Parcel()
-    for path in () if case.remote or case.hub else dict.fromkeys(files_of(case)):
-        relative = path.relative_to(case.path.parent)
+    if case.remote or case.hub:
+        return Parcel()
+    # A flag file may name files beside its own folder.
+    places = {path: Path(os.path.normpath(path.absolute())) for path in files_of(case)}
+    root = os.path.commonpath([places[case.path].parent, *places.values()])
+    parcel = Parcel(case_folder=places[case.path].parent.relative_to(root))
+    for path, place in places.items():
+        relative = place.relative_to(root)
         if path.is_file():
             parcel.files[relative] = path.read_bytes()
         else:

@@ -4,6 +4,7 @@ import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,10 @@ from zoo_checker.config.settings import Tolerance
 from zoo_checker.config.values import tolerance
 from zoo_checker.errors import NotChecked
 from zoo_checker.results import Reason
-from zoo_checker.toolchain.tensor_files import element_type, from_raw_bytes
+from zoo_checker.toolchain.tensor_files import bits_of, element_type, from_raw_bytes, require_size
+from zoo_checker.verification.headers import outline_of
 from zoo_checker.verification.matching import IllFormed, Stored, match_inputs, match_outputs
-from zoo_checker.verification.stored import StoredSet, stored_in
+from zoo_checker.verification.stored import StoredSet, reading, stored_in
 from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor, is_exact
 
 FLAG_FILE = "run_module_io_flags.txt"
@@ -138,24 +140,31 @@ def _tensors(file: FlagFile, flag: str, slots: tuple[Slot, ...]) -> list[Stored]
 def _stored(value: str, folder: Path) -> Stored:
     if value.startswith("@"):
         return stored_in(folder / value[1:])
-    tensor = _tensor(value, folder)
-    return Stored(value, 0, "", tensor, tensor.copy)
-
-
-def _tensor(value: str, folder: Path) -> Tensor:
-    """Returns a view without memory of its own, where one number is to fill the shape."""
     found = _VALUE.fullmatch(value)
     dtype = element_type(found["element"]) if found else None
     if not found or dtype is None:
         raise ValueError("it is not like 3x4xf32=@input_0.bin")
     shape, content = tuple(map(int, found["sizes"].split("x")[:-1])), found["content"] or "0"
     if content.startswith("@"):
-        return from_raw_bytes((folder / content[1:]).read_bytes(), shape, dtype)
-    words = re.findall(r"[^\s,\[\]]+", content)
-    numbers = np.array([int(word) if is_exact(dtype) else float(word) for word in words])
-    if is_exact(dtype) and not np.all(
-        (-(2 ** (8 * dtype.itemsize - 1)) <= numbers) & (numbers < 256**dtype.itemsize)
-    ):
-        raise ValueError(f"a value does not fit {found['element']}")
-    typed = numbers.astype(dtype)
-    return np.broadcast_to(typed[0], shape) if len(words) == 1 else typed.reshape(shape)
+        return _in_raw_file(folder / content[1:], shape, dtype)
+    typed = _numbers(re.findall(r"[^\s,\[\]]+", content), dtype)
+    # A view without memory of its own, where one number is to fill the shape.
+    tensor = np.broadcast_to(typed[0], shape) if typed.size == 1 else typed.reshape(shape)
+    return Stored(value, 0, "", tensor, tensor.copy)
+
+
+def _in_raw_file(file: Path, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Stored:
+    require_size(file.stat().st_size, shape, dtype)
+    load = reading(file)(lambda: from_raw_bytes(file.read_bytes(), shape, dtype))
+    return Stored(str(file), 0, "", outline_of(shape, dtype), load)
+
+
+def _numbers(words: list[str], dtype: np.dtype[Any]) -> Tensor:
+    if not is_exact(dtype):
+        with np.errstate(over="ignore"):
+            return np.array([float(word) for word in words]).astype(dtype)
+    # As Python's integers, since numpy would make floats of large ones beside small ones.
+    numbers, bits = [int(word) for word in words], 1 if dtype == np.bool_ else bits_of(dtype)
+    if not all(-(2 ** (bits - 1)) <= number < 2**bits for number in numbers):
+        raise ValueError(f"a value does not fit {bits} bit(s)")
+    return np.array([number % 2**bits for number in numbers], np.uint64).astype(dtype)

@@ -12,6 +12,7 @@ from zoo_checker.frontends.mlir.flag_file import FLAG_FILE, FlagFile, FlaggedSet
 from zoo_checker.frontends.model import Frontend, Model, OpenRequest
 from zoo_checker.lfs import refuse_pointer
 from zoo_checker.results import Reason
+from zoo_checker.toolchain.failures import is_our_problem
 from zoo_checker.toolchain.tensor_files import element_type
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.stored import looks_like_data
@@ -19,7 +20,8 @@ from zoo_checker.verification.tensors import Interface, Shapes, Slot
 
 _DESCRIBER = Path(__file__).with_name("describe_functions.py")
 _WEIGHTS_CHECK = Path(__file__).with_name("check_weights.py")
-_UNREADABLE = _CUT_OFF = 3
+_PARAMETERS_CHECK = Path(__file__).with_name("check_parameters.py")
+_UNREADABLE = _CUT_OFF = _UNFIT = 3
 _TENSOR = re.compile(r"tensor<(?P<sizes>(?:[\d?]+x)*)(?P<element>[\w<>]+)(?:,.*)?>")
 _TORCH_TENSOR = re.compile(r"!torch\.vtensor<\[(?P<sizes>[\d?,]*)\],(?P<element>[\w<>]+)>")
 
@@ -39,6 +41,14 @@ class MlirModel(Model):
         ended = bench.run_helper(_WEIGHTS_CHECK, bench.folder / self.mlir_file)
         if ended.code == _CUT_OFF:
             raise NotChecked(Reason.MODEL, f"{self.path} has lost weights: {ended.summary}")
+
+    def doubt_the_parameters(self, bench: Workbench) -> None:
+        if not (self.flags and self.flags.parameters):
+            return
+        files = (f"{scope or '='}{file}" for scope, file in self.flags.parameters)
+        ended = bench.run_helper(_PARAMETERS_CHECK, bench.folder / self.mlir_file, *files)
+        if ended.code == _UNFIT:
+            raise NotChecked(Reason.MODEL, f"the parameters of {self.path}: {ended.summary}")
 
 
 def open_mlir(opening: OpenRequest) -> Model:
@@ -67,6 +77,7 @@ def open_mlir(opening: OpenRequest) -> Model:
     for _, file in flags.parameters:
         if not file.is_file():
             raise NotChecked(Reason.MODEL, f"{flags.path} needs the missing {file}")
+        refuse_pointer(file, Reason.MODEL)
     return replace(
         model,
         flags=flags,
@@ -85,6 +96,8 @@ def _flag_file(model: Path) -> FlagFile | None:
 def _functions(path: Path, bench: Workbench) -> dict[str, list[list[str]]]:
     described = bench.folder / "functions.json"
     ended = bench.run_helper(_DESCRIBER, path, described, warm=True)
+    if not ended.ok and ended.code != _UNREADABLE and is_our_problem(ended):
+        raise NotChecked(Reason.TOOLCHAIN, f"{path} could not be read here: {ended.summary}")
     if not ended.ok:
         what = "is not MLIR that" if ended.code == _UNREADABLE else "is too much for what"
         raise NotChecked(
@@ -119,7 +132,7 @@ def _slot(name: str, mlir_type: str) -> Slot:
 def _companions(path: Path) -> Sequence[Path]:
     flags = _flag_file(path)
     named = (flags.path, *flags.tensor_files, *(f for _, f in flags.parameters)) if flags else ()
-    return [file for file in named if file.is_relative_to(path.parent) and ".." not in file.parts]
+    return [file for file in named if file.is_relative_to(path.parent)]
 
 
 FRONTEND = Frontend((".mlir", ".mlirbc"), open_mlir, role="product", companions=_companions)
