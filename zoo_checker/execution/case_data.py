@@ -14,11 +14,11 @@ from zoo_checker.errors import NotChecked
 from zoo_checker.execution.generated import GeneratedData
 from zoo_checker.frontends.model import Model
 from zoo_checker.results import Reason, Reference
-from zoo_checker.sources.files import is_model, sha256_of
+from zoo_checker.sources.files import is_model, sha256_of, size_of
 from zoo_checker.toolchain.tensor_files import can_pass
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.generate import RECIPE
-from zoo_checker.verification.matching import IllFormed
+from zoo_checker.verification.matching import MAX_BYTES, IllFormed
 from zoo_checker.verification.stored import StoredSet, find_sets, looks_like_data
 from zoo_checker.verification.tensors import DataSet, Shapes
 from zoo_checker.verification.tolerance import Bounds
@@ -57,7 +57,7 @@ class CaseData:
 
     def digest(self, bounds: Sequence[Bounds], own_flags: Sequence[str]) -> str:
         """Changes when anything but IREE changes that could change the verdict."""
-        data_files = (file for one in self.stored for file in (*one.files, *one.external_files))
+        data_files = (file for stored in self.stored for file in self._files_of(stored))
         parts = [
             self.model.identity or [*self._model_files, *_sha256s(data_files)],
             None if self.stored else RECIPE,
@@ -70,6 +70,11 @@ class CaseData:
             *(self.generated.recipe if self.generated else ()),
         ]
         return _hashed(parts)
+
+    def _files_of(self, stored: StoredSet) -> list[Path]:
+        """Without those that were refused for their size, which take long to hash."""
+        files = [*stored.files, *stored.external_files]
+        return files if stored in self.sound else [f for f in files if size_of(f) <= MAX_BYTES]
 
     @cached_property
     def _model_files(self) -> list[str]:

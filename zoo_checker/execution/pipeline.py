@@ -50,6 +50,7 @@ from zoo_checker.verification.tolerance import Bounds, bounds_for, leaves_room_f
 
 logger = logging.getLogger(__name__)
 
+_AT_A_LIMIT = (errno.EAGAIN, errno.EMFILE, errno.ENFILE)
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -101,6 +102,9 @@ class CaseCheck:
             self._update(reason=problem.reason, message=str(problem))
         except OSError as error:
             self._update(reason=Reason.DISK, message=self._disk_trouble(error))
+            if error.errno in _AT_A_LIMIT:
+                message = f"this machine allows no more processes or files: {error.strerror}"
+                self._update(reason=Reason.TOOLCHAIN, message=message)
         except Exception as error:  # noqa: BLE001 - our bug must not end the run, or blame IREE
             self._bench.log.append(traceback.format_exc())
             self._update(reason=Reason.INTERNAL, message=f"a bug in Zoo Runner: {error!r}")
