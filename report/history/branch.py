@@ -73,8 +73,8 @@ class Branch:
         git, tip = self._git, self._catch_up()
         history = self.history
         tracked = set(map(self._folder.joinpath, git.ls_files("-z").split("\0")))
-        # Read whole, since a damaged file on the branch would replace every clone's sound one.
-        history.texts_of([stored for stored in history.files() if stored.path not in tracked])
+        # A damaged file on the branch would replace every clone's sound one.
+        history.examine([stored for stored in history.files() if stored.path not in tracked])
         files = [stored.path for stored in history.files()]
         files += [*filter(is_sound_log, history.text_files()), *history.pruning_notes()]
         git.add("--update")

@@ -65,16 +65,20 @@ def on_joining(history: History, run: Run) -> Comparison:
 
 
 def _regressed_later(history: History, run: Run) -> dict[CaseId, Entry]:
-    """Finds the failures with later builds of which this run's passes make open regressions."""
+    """Finds the failures with later builds of which this run makes open regressions."""
     others = _others(history, run)
     if not others or others[-1].header.order < run.order:
         return {}
-    newest = history.standing(others)
-    entries = (newest.get(result.case) for result in run.results if result.status is Status.PASSED)
-    failing = [e.result.case for e in entries if e and e.result.is_failure and not e.regressed]
+    before = history.series_without(run)
+    newest = history.standing(before)
+    passed = (newest.get(r.case) for r in run.results if r.status is Status.PASSED)
+    failing = (entry for entry in passed if entry and entry.result.is_failure)
+    # As its build's first run it may have moved that build's others, which can affect any case.
+    entries = failing if before == others else newest.values()
+    cases = [entry.result.case for entry in entries if not entry.regressed]
     # Only then are the later runs read again.
-    after = history.standing(history.series()[run.config.name]) if failing else {}
-    return {c: state for c in failing if (e := after.get(c)) and (state := e.regressed)}
+    after = history.standing(history.series()[run.config.name]) if cases else {}
+    return {c: state for c in cases if (e := after.get(c)) and (state := e.regressed)}
 
 
 def against_newest(history: History, run: Run) -> Comparison:

@@ -9,7 +9,7 @@ from report.analysis.changes import gist
 from report.analysis.standing import Standing, advance, departed_from
 from report.errors import ReportError
 from report.history.gaps import first_run_remark, gap_remarks
-from report.history.sorting import build_remarks
+from report.history.sorting import build_remarks, is_part_of
 from report.history.store import History, StoredRun
 from zoo_checker.locking import EXCLUSIVE
 from zoo_checker.results import CaseId
@@ -69,7 +69,8 @@ def remove_run(history: History, run_id: str, *, dry_run: bool) -> list[Path]:
         found = next((stored.header for stored in files if stored.header.id == run_id), None)
         if found is None:
             raise ReportError(f"no run in {history.folder} has the id {run_id!r}")
-        paths = [s.path for s in files if s.header.id in (run_id, *found.supersedes)]
+        ids = (run_id, *found.supersedes)
+        paths = [s.path for s in files if s.header.id in ids or is_part_of(s.header, found)]
         if not dry_run:
             runs = history.series().get(found.config.name, [])
             kept = (position for position, stored in enumerate(runs) if stored.path not in paths)

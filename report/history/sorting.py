@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from operator import attrgetter
 
 from zoo_checker.results import RunHeader, text_id
 
 _FIRST_CHECKED = "build "
+_MOMENT = "%Y%m%dT%H%M%S.%f%z"
 
 Remarks = Callable[[], Iterable[str]]
 
@@ -22,8 +24,12 @@ def superseded_ids(runs: Sequence[RunHeader]) -> set[str]:
         part.id
         for merges in merges_of.values()
         for part in merges
-        if any(part.merged_from.items() < whole.merged_from.items() for whole in merges)
+        if any(is_part_of(part, whole) for whole in merges)
     }
+
+
+def is_part_of(part: RunHeader, whole: RunHeader) -> bool:
+    return bool(part.merged_from) and part.merged_from.items() < whole.merged_from.items()
 
 
 def starts_beside_builds(runs: Sequence[RunHeader], remarks: Remarks) -> dict[str, datetime]:
@@ -37,13 +43,12 @@ def starts_beside_builds(runs: Sequence[RunHeader], remarks: Remarks) -> dict[st
     moved = {}
     for run in sorted(runs, key=attrgetter("order")):
         build = run.toolchain.identity, run.toolchain.date
+        noted = pruned.get(_build_key(run)) if pruned else None
         if run.sorts_as is None:
-            # By an older Zoo Runner, whose order an upgrade must not change.
-            starts[build] = run.started
+            # By an older Zoo Runner. It keeps its place, and newer runs join the last such run.
+            starts[build] = max(run.started, noted or run.started)
             continue
-        if build not in starts:
-            noted = pruned.get(_build_key(run)) if pruned else None
-            starts[build] = min(run.sorts_as, noted or run.sorts_as)
+        starts[build] = min(run.sorts_as, starts.get(build) or noted or run.sorts_as)
         if starts[build] != run.sorts_as:
             moved[run.id] = starts[build]
     return moved
@@ -54,13 +59,17 @@ def build_remarks(runs: Sequence[RunHeader], kept: set[int]) -> Iterator[str]:
     starts = {_build_key(run): run.order[1] for run in runs}
     losing = (run for position, run in enumerate(runs) if position not in kept)
     for key in dict.fromkeys(map(_build_key, losing)):
-        yield f"{_FIRST_CHECKED}{key} {starts[key].astimezone(UTC).isoformat()}"
+        yield f"{_FIRST_CHECKED}{key} {starts[key].astimezone(UTC):{_MOMENT}}"
 
 
 def _first_checked(remarks: Iterable[str]) -> dict[str, datetime]:
-    noted = (remark.split() for remark in remarks if remark.startswith(_FIRST_CHECKED))
-    # The earliest comes last, and stays.
-    return {key: datetime.fromisoformat(start) for _, key, start in sorted(noted, reverse=True)}
+    found = {}
+    # The earliest comes last, and stays. A damaged line costs only its build's place.
+    for remark in sorted((r for r in remarks if r.startswith(_FIRST_CHECKED)), reverse=True):
+        with suppress(ValueError):
+            _, key, start = remark.split()
+            found[key] = datetime.strptime(start, _MOMENT)  # noqa: DTZ007 - it has %z
+    return found
 
 
 def _has_ties(runs: Sequence[RunHeader]) -> bool:

@@ -2,6 +2,7 @@
 
 import filecmp
 import logging
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -148,6 +149,12 @@ class History:
             self._series = {name: runs for name, runs in series if runs}
         return {name: list(runs) for name, runs in self._series.items()}
 
+    def series_without(self, run: RunHeader) -> list[StoredRun]:
+        """Returns the run's series as it was before the run, which may have moved others."""
+        files = [s for s in self.files() if _series_name(s) == run.config.name]
+        superseded = superseded_ids([stored.header for stored in files])
+        return self._in_order([s for s in files if s.header.id != run.id], superseded)
+
     def _in_order(self, runs: list[StoredRun], superseded: set[str]) -> list[StoredRun]:
         moved = starts_beside_builds([stored.header for stored in runs], self.pruning_remarks)
         counting = (stored for stored in runs if stored.header.id not in superseded)
@@ -179,13 +186,17 @@ class History:
             except ReportError as error:
                 self.problems[stored.path] = str(error)
 
+    def examine(self, stored_runs: list[StoredRun]) -> None:
+        """Reads them whole, so that those damaged past their headers join `problems`."""
+        deque(self.load(stored_runs), maxlen=0)
+
     def text(self, name: TextId) -> str | None:
         path = self.text_path(name)
         return path.read_bytes().decode(errors="replace") if path.is_file() else None
 
     def note_pruned(self, paths: list[Path], remarks: Sequence[str] = ()) -> None:
         """So that they do not come back from a branch, another clone, or an import."""
-        # Also under the run's own name, by which any copy of it is known.
+        # Also under the run's own name, which is where other clones have it.
         own = (self.path_of(self._known[path].header) for path in paths if path in self._known)
         names = (path.relative_to(self.folder) for path in dict.fromkeys([*paths, *own]))
         lines = [*names, *(f"# {remark}" for remark in remarks)]
@@ -209,11 +220,12 @@ class History:
     def remove_pruned(self) -> None:
         """But not a log that some later run has come to refer to again."""
         pruned, superseded = self.pruned(), superseded_ids([s.header for s in self.files()])
-        going = [s for s in self._known.values() if pruned & {s.path, self.path_of(s.header)}]
+        going = [stored for stored in self.files() if stored.path in pruned]
         # Superseded runs first: without its successor, one would count again.
         for stored in sorted(going, key=lambda stored: stored.header.id not in superseded):
-            stored.path.unlink(missing_ok=True)
-            self.problems.pop(stored.path, None)
+            for copy in (c for c in self.copies if self._known[c].header.id == stored.header.id):
+                copy.unlink(missing_ok=True)
+            stored.path.unlink()
         logs = [path for path in self.text_files() if path in pruned]
         in_use = self.texts_of(self.files()) if logs else set()
         for path in logs if not self.problems else ():

@@ -171,3 +171,41 @@ def test_a_merge_of_all_shards_supersedes_another_clones_of_some(cli):
     shutil.copytree(cli.folder / "clone", cli.history, dirs_exist_ok=True)
     history = History(cli.history)
     assert (len(history.files()), history.series()["cpu"]) == (2, [whole])
+    cli("prune", "--run", whole.header.id)
+    assert History(cli.history).files() == []
+
+
+def test_a_merge_that_is_repeated_after_a_prune_is_judged_as_it_was_recorded(cli):
+    history_of(cli.history, night(0, {"a": PASS}))
+    merge_shards(cli, (1, 1, {"a": CRASH}), (2, 1, {"c": PASS}))
+    merge_shards(cli, (1, 2, {"a": ERROR}))
+    cli("prune")
+    assert merge_shards(cli).status == 1
+
+
+GOOD, BAD = (Toolchain(version="3", fingerprint=name) for name in ("good", "bad"))
+
+
+def test_a_late_run_that_puts_its_build_first_reveals_the_regression(cli):
+    for number, toolchain, result in ((1, BAD, CRASH), (2, BAD, CRASH), (3, GOOD, PASS)):
+        assert record(cli, night(number, {"a": result}, toolchain=toolchain)).status == 0
+    assert record(cli, night(0, {"b": PASS}, listing="ab", toolchain=GOOD)).status == 1
+
+
+def test_a_prune_keeps_the_order_beside_runs_of_an_older_zoo_runner(cli):
+    old = ((0, GOOD, PASS), (7, BAD, CRASH), (8, GOOD, PASS))
+    history = history_of(cli.history, *(night(n, {"a": r}, toolchain=t) for n, t, r in old))
+    for number in (9, 10):
+        record(cli, night(number, {"a": PASS}, toolchain=GOOD))
+    cli("prune", "--keep", 1)
+    (note,) = history.pruning_notes()
+    note.write_text(f"{note.read_text()}# build 12 2026\n")
+    assert [s.header.id[4:] for s in History(cli.history).series()["cpu"]] == ["0", "7", "9", "10"]
+
+
+def test_a_prune_spares_another_file_with_the_same_id(cli):
+    history_of(cli.history, night(0, {"a": PASS}))
+    (cli.history / "mine").mkdir()
+    write_run(cli.history / "mine" / "kept.json", night(0, {"a": CRASH}))
+    cli("prune", "--run", "cpu-0")
+    assert [path.name for path in cli.history.glob("*/*.json")] == ["kept.json"]
