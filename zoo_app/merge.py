@@ -37,6 +37,9 @@ def merge(
     if successor := merging.successor_of(run, headers):
         observer.note(f"Run {successor} has taken the place of this merge, and is judged instead.")
         run = find_run(history, successor, run.config.name)
+    elif any(header.id == run.id for header in headers):
+        # It may hold verdicts of earlier tries that have been pruned since.
+        run = find_run(history, run.id, run.config.name)
     else:
         superseded = history.load([one for one in recorded if one.header.id in run.supersedes])
         run = merging.with_earlier_verdicts(run, superseded)

@@ -39,7 +39,8 @@ def sparse(path, size):
         ("2xui64=9223372036854775809 1", np.uint64, [2**63 + 1, 1]),
         ("2xi64=18446744073709551613 -2", np.int64, [-3, -2]),
         ("2xi8=-1 255", np.uint8, [255, 255]),
-        ("3xi4=-8 7 15", ml_dtypes.int4, [-8, 7, -1]),
+        ("3xi32=010 -0x10 0", np.int32, [8, -16, 0]),
+        ("3xi4=-8 7 9", ml_dtypes.int4, [-8, 7, -7]),
         ("2xi4=-1 9", ml_dtypes.uint4, [15, 9]),
         ("2xi1=1 0", bool, [True, False]),
     ],
@@ -48,10 +49,28 @@ def test_the_integers_of_a_flag_file_are_exact(tmp_path, value, dtype, expected)
     assert flagged(tmp_path, value, dtype).tolist() == expected
 
 
-@pytest.mark.parametrize(("value", "dtype"), [("i4=16", ml_dtypes.int4), ("i8=-129", np.int8)])
-def test_an_integer_that_does_not_fit_is_refused(tmp_path, value, dtype):
-    with pytest.raises(IllFormed, match="does not fit"):
+@pytest.mark.parametrize(
+    ("value", "dtype", "why"),
+    [
+        ("i4=-9", ml_dtypes.int4, "does not fit"),
+        ("i8=-129", np.int8, "does not fit"),
+        ("2xi4=03", ml_dtypes.int4, "as bytes"),
+        ("cf64=0000004000000000", np.complex64, "as bytes"),
+        ("f32=1\n--flagfile=more.txt", np.float32, "has a --flagfile"),
+    ],
+)
+def test_what_iree_run_module_would_read_otherwise_is_refused(tmp_path, value, dtype, why):
+    with pytest.raises(IllFormed, match=why):
         flagged(tmp_path, value, dtype)
+
+
+@pytest.mark.parametrize(
+    ("names", "values"), [(("input_1", "input_2"), [0, 1]), (("input_1", "input_0"), [1, 0])]
+)
+def test_numbers_that_match_some_names_by_chance_go_by_position(tmp_path, names, values):
+    np.savez(tmp_path / "io.npz", input_0=0, input_1=1)
+    interface = Interface(tuple(Slot(name, np.dtype(int), ()) for name in names), ())
+    assert list(find_sets([tmp_path])[0].read(interface).inputs) == values
 
 
 def test_given_integers_are_exact():
@@ -106,7 +125,8 @@ def test_a_worker_gets_what_a_flag_file_names_beside_its_folder(tmp_path):
     (tmp_path / "a").mkdir()
     (tmp_path / "a" / "model.mlir").touch()
     (tmp_path / "x.bin").write_bytes(b"\7")
-    flagged(tmp_path / "a", "i8=@../x.bin", np.int8)
+    (tmp_path / "a" / "empty").mkdir()
+    flagged(tmp_path / "a", "i8=@empty/../../x.bin", np.int8)
     model = on_a_worker(tmp_path / "a" / "model.mlir", tmp_path / "worker" / "scratch")
-    assert flagged(model.parent, "i8=@../x.bin", np.int8) == 7
+    assert flagged(model.parent, "i8=@empty/../../x.bin", np.int8) == 7
     assert [path.name for path in (tmp_path / "worker").iterdir()] == ["scratch"]

@@ -32,6 +32,7 @@ func.func @main(%a: tensor<1x3xui8>, %b: tensor<2xbf16>) -> (tensor<1x3xui8>, te
 }
 """
 WEIGHTED = """
+util.global private @unused = #flow.parameter.named<"model"::"unused"> : tensor<2xf32>
 util.global private @w = #flow.parameter.named<"model"::"w"> : tensor<2x3xf32>
 func.func @main(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
   %w = util.global.load @w : tensor<2x3xf32>

@@ -11,6 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 from tests.support.cli import verdict
 from tests.support.models import X, model_of, tar_bytes, unary, value, write_case, write_set
 from tests.support.servers import pointer_to
+from tests.support.stand_ins import miscompiling_toolchain
 
 PASSED, WRONG = "passed:verify", "failed:verify:mismatch"
 TYPES = [
@@ -93,6 +94,16 @@ def write_model_cases(folder):
     (folder / "packed-pointer.tgz").write_bytes(tar_bytes({"m/model.onnx": pointer_to(b"model")}))
 
 
+def write_undefined_cases(folder):
+    for name, graph in {
+        "nan-inside": "(float[4,16] x) => (int64[4,1] y) { m = Log(x) y = ArgMax<axis=1>(m) }",
+        "overflow": "(float[9] x) => (int8[9] y) <float k={999}> {m = Mul(x,k) y = Cast<to=3>(m)}",
+        "inner-shape": "(float[N,3] x) => (float[N,3] y) <float[1,3] m> { m = Neg(x) y = Abs(m) }",
+    }.items():
+        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> main {graph}')
+        write_case(folder / name, model, *[([X], [abs(X)])] * (name == "inner-shape"))
+
+
 def write_other_peoples_faults(folder):
     matmul = helper.make_node("MatMul", ["x", "z"], ["y"])
     write_case(
@@ -113,6 +124,7 @@ def write_other_peoples_faults(folder):
         initializer=[numpy_helper.from_array(np.array([1, 1, 0.6, 0.6], np.float32), "scales")],
     )
     write_case(folder / "changed-by-upgrade", resize)
+    write_undefined_cases(folder)
     write_case(folder / "old-and-wrong", unary(opsets=[("", 13)]), ([X], [X]))
     write_case(folder / "nothing-to-compare", unary("Identity", shape=(0, 3)))
     for name in ("a", "b"):
@@ -156,6 +168,9 @@ def checked(module_cli):
         ("contradiction", "error:compile:model", "contradicts itself"),
         ("wild-index", "error:run:data", "onnxruntime too rejects the inputs"),
         ("changed-by-upgrade", "error:verify:model", "to opset 17 changes its answer"),
+        ("nan-inside", "error:verify:reference", "ArgMax gets NaN"),
+        ("overflow", "error:verify:reference", "Cast gets values that int8 cannot hold"),
+        ("inner-shape", "error:run:reference", "inner shapes that these inputs contradict"),
         ("old-and-wrong", WRONG, "6 of 6 elements differ"),
         ("nothing-to-compare", "error:run:reference", "only empty tensors"),
         ("crowded/a", PASSED, "input_0.pb, output_0.pb beside it was not used"),
@@ -181,6 +196,15 @@ def test_verdict(checked, case, expected, said):
 )
 def test_a_wrong_value_is_seen_in_every_type(checked, module_cli, case, outputs):
     assert module_cli.text(checked.results[case]["log"]).count("elements differ\n") == outputs
+
+
+def test_an_undefined_output_excuses_no_other(cli):
+    graph = "(float[4,16] x) => (int64[4,1] y, float[4,16] z)"
+    nodes = "m = Log(x) y = ArgMax<axis=1>(m) z = Sin(x)"
+    text = f'<ir_version: 8, opset_import: ["": 17]> main {graph} {{ {nodes} }}'
+    write_case(cli.folder / "m", onnx.parser.parse_model(text))
+    finished = cli("-s", "m", "--iree", miscompiling_toolchain(cli.folder / "iree"))
+    assert verdict(finished.results["m"]) == WRONG
 
 
 def test_what_was_verified_and_against_what_is_recorded(checked):
@@ -215,5 +239,5 @@ def test_the_printed_commands_repeat_the_result(checked, module_cli):
 def test_errors_and_first_failures_do_not_fail_a_nightly(checked):
     assert (checked.status, checked.summary) == (
         0,
-        "Total:31 Skipped:0 Passed:13 Failed:7 Errors:11",
+        "Total:34 Skipped:0 Passed:13 Failed:7 Errors:14",
     )

@@ -2,10 +2,14 @@
 
 import json
 
+import numpy as np
+
 from tests.support.cli import verdict
 from tests.support.models import X, unary, write_case
 from tests.support.sensitive_models import narrow, normal
 from tests.support.stand_ins import COMPILE, stand_in_toolchain
+from zoo_checker.execution.case_data import CaseData
+from zoo_checker.verification import matching
 
 CRASH = "kill -SEGV $$"
 NO_DEMOTION = "--iree-input-demote-f64-to-f32=false"
@@ -71,6 +75,27 @@ def test_a_pass_within_rounding_is_no_fix_of_an_old_wrong_answer(cli):
         "-s", "m", "--iree", stand_in_toolchain(cli.folder / "iree", compile_faults={"main": fault})
     )
     assert changes(cli) == {"regressed": ["m/a"]}
+
+
+def test_data_that_is_now_read_or_hashed_otherwise_neither_makes_nor_hides_news(cli, monkeypatch):
+    for name in ("misread", "named", "renamed"):
+        write_case(cli.folder / "m" / name, unary(name=name))
+    np.save(cli.folder / "m/named/input_x.npy", X)
+    np.save(cli.folder / "m/renamed/input_0.npy", X)
+    bools = write_case(cli.folder / "m/misread", unary("Not", element=9))
+    np.savez(bools / "io.npz", x=np.full(X.shape, 2, np.uint8).view(bool), y=X == 0)
+    with monkeypatch.context() as as_released:
+        as_released.setattr(CaseData, "digest", CaseData.first_digest)
+        as_released.setattr(matching, "with_plain_booleans", lambda tensor: tensor)
+        assert verdict(cli("-s", "m").results["misread"]) == "failed:verify:mismatch"
+    as_format_1_began(cli)
+    tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"named": CRASH})
+    cli("-s", "m", "--iree", tools)
+    assert changes(cli) == {"regressed": ["m/named"], "suite-changed": ["m/misread"]}
+
+    digest = cli("-s", "m", "-m", "renamed").results["renamed"]["digest"]
+    (cli.folder / "m/renamed/input_0.npy").rename(cli.folder / "m/renamed/input_x.npy")
+    assert cli("-s", "m", "-m", "renamed").results["renamed"]["digest"] != digest
 
 
 def test_f64_is_demoted_only_in_models_that_have_none(cli, shared_workdir):

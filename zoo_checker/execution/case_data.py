@@ -57,9 +57,13 @@ class CaseData:
 
     def digest(self, bounds: Sequence[Bounds], own_flags: Sequence[str]) -> str:
         """Changes when anything but IREE changes that could change the verdict."""
-        data_files = (file for stored in self.stored for file in self._files_of(stored))
+        first = self.first_digest(bounds, own_flags)
+        return _hashed([first, *self._arrangement]) if self._arrangement else first
+
+    def first_digest(self, bounds: Sequence[Bounds], own_flags: Sequence[str]) -> str:
+        """As rules 1 had it. For data in the usual arrangement, the digest itself."""
         parts = [
-            self.model.identity or [*self._model_files, *_sha256s(data_files)],
+            self.model.identity or [*self._model_files, *self._data_files],
             None if self.stored else RECIPE,
             version(_PACKAGES[self.reference]) if self.reference in _PACKAGES else None,
             sorted(self.dimensions.items()),
@@ -71,10 +75,20 @@ class CaseData:
         ]
         return _hashed(parts)
 
-    def _files_of(self, stored: StoredSet) -> list[Path]:
+    @cached_property
+    def _data_files(self) -> list[str]:
         """Without those that were refused for their size, which take long to hash."""
-        files = [*stored.files, *stored.external_files]
-        return files if stored in self.sound else [f for f in files if size_of(f) <= MAX_BYTES]
+        files = ((file, stored in self.sound) for stored in self.stored for file in stored.files)
+        return _sha256s(file for file, is_read in files if is_read or size_of(file) <= MAX_BYTES)
+
+    @cached_property
+    def _arrangement(self) -> list[str]:
+        """What the content of the data files leaves open: which is which, and which count."""
+        if self.model.identity:
+            return []
+        left_out = [stored.name for stored in self.stored if stored not in self.sound]
+        named = [name for stored in self.sound for name in stored.telling_names]
+        return [*left_out, *named, *_sha256s(f for one in self.sound for f in one.external_files)]
 
     @cached_property
     def _model_files(self) -> list[str]:

@@ -80,6 +80,7 @@ class CaseCheck:
             self._conclude(self._run_stages)
             self._measure_layers()
             self._note_if_corrected()
+            self._stay_comparable()
         # Only a case that began and ended before the change is sure to have had the run's build.
         if file := tools.replaced_file():
             message = f"{file} was replaced during the run, as by a rebuild"
@@ -193,6 +194,13 @@ class CaseCheck:
 
             old._conclude(as_before)
             self._update(corrected=result.corrected or old._result.signature != result.signature)
+
+    def _stay_comparable(self) -> None:
+        """News against a verdict of rules 1 keeps their digest, or it would be suite-changed."""
+        before, prepared = self._task.before, self.stages.prepared
+        if before and prepared and before.rules == 1 and before.signature != self._result.signature:
+            first = prepared.data.first_digest(prepared.bounds, self._task.own_flags)
+            self._update(digest=first if first == before.digest else self._result.digest)
 
     def _is_due(self, stage: Stage, product: str, mlir_file: str) -> bool:
         if not self._span.reaches(stage):

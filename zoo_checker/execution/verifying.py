@@ -46,10 +46,11 @@ class Verification:
                 try:
                     call = call_module(bench, target, model.function, data_set, number)
                 except IreeFailure as failure:
-                    if failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH):
-                        model.doubt_the_parameters(bench)
-                        if self._is_left_out(data_set):
-                            continue
+                    if failure.cause is Cause.DIAGNOSTIC:
+                        model.doubt_the_parameters(failure.message, bench)
+                    may_be_the_data = failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH)
+                    if may_be_the_data and self._is_left_out(data_set):
+                        continue
                     raise
                 if not verify or self._verify(data_set, call.outputs, imported):
                     calls.append(call._replace(outputs=[]))
@@ -88,6 +89,8 @@ class Verification:
         model, generated = self._data.model, self._data.generated
         self.last_data_set = data_set.name
         self._update(reference=self._data.reference)
+        if data_set.corrected:
+            self._update(corrected=True)
         if generated:
             names = [slot.name for slot in model.interface.inputs]
             shapes = (
@@ -125,7 +128,8 @@ class Verification:
         agree = partial(self.judge.agree, data_set)
         # The reference has no second opinion on outputs that it made itself.
         was_stored = self._data.outputs_are_stored and not self._case.is_cut
-        answer = Answer(data_set, actual, is_right, was_stored, matches, imported.was_upgraded)
+        how = imported.was_upgraded, not self._data.outputs_are_stored
+        answer = Answer(data_set, actual, is_right, was_stored, matches, *how)
         if opinion := model.second_opinion(answer, bench):
             verdict.opinion_on[data_set.name] = opinion
         bench.stage = Stage.RUN

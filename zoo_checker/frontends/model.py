@@ -40,6 +40,8 @@ class Answer:
     was_stored: bool
     matches: Matches
     was_upgraded: bool = False
+    # Whether the expected outputs were made just now, so that nobody has ever looked at them.
+    is_unvetted: bool = False
 
 
 @dataclass(frozen=True)
@@ -149,8 +151,8 @@ class Model:
     def doubt_the_model(self, bench: Workbench) -> None:
         """After a failure to import or compile. Raises NotChecked if the model is to blame."""
 
-    def doubt_the_parameters(self, bench: Workbench) -> None:
-        """After a failure to run. Likewise."""
+    def doubt_the_parameters(self, complaint: str, bench: Workbench) -> None:
+        """After the runtime has refused to run it. Likewise."""
 
     def doubt_the_inputs(self, data: DataSet, bench: Workbench) -> None:
         """After a failure to run, or a wrong answer. Likewise."""

@@ -134,7 +134,7 @@ class RunHeader(Struct, frozen=True, kw_only=True):
     merged_from: dict[int, str] = {}
     # The ids of earlier records of this same run, which no longer count.
     supersedes: tuple[str, ...] = ()
-    # The start of its build's first run, after which it sorts.
+    # The start of its build's first run, after which it sorts. None from an older Zoo Runner.
     sorts_as: Moment | None = None
     # How often a failure was tried again if it was known to be alarming. 0 if that is not recorded.
     retries: int = 0

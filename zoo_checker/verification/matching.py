@@ -1,5 +1,7 @@
 """Pairs stored tensors with a model's inputs and outputs: by name if sound, else by position."""
 
+import operator
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -7,10 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo_checker.verification.tensors import Slot, Tensor, type_text, with_plain_booleans
+from zoo_checker.verification.tensors import (
+    DataSet,
+    Interface,
+    Slot,
+    Tensor,
+    type_text,
+    with_plain_booleans,
+)
 
 # For all inputs of a data set, and for all its outputs. They are held outside --memory-limit.
 MAX_BYTES = 2 << 30
+_NUMBERED = re.compile(r"(input|output)_\d+")
 
 
 class IllFormed(Exception):
@@ -25,10 +35,27 @@ class Stored:
     tensor: Tensor
     # With one, `tensor` gives only the shape and the type.
     load: Callable[[], Tensor] | None = None
+    # Whether rules 1 read its values otherwise.
+    corrected: bool = False
 
     def read(self) -> Tensor:
-        tensor = self.load().view(self.tensor.dtype) if self.load else self.tensor
-        return with_plain_booleans(tensor)
+        return self.load().view(self.tensor.dtype) if self.load else self.tensor
+
+
+def data_set_of(
+    name: str, inputs: list[Stored], outputs: list[Stored], interface: Interface, where: Path
+) -> DataSet:
+    given = match_inputs(inputs, interface.inputs, where)
+    wanted = match_outputs(outputs, interface.outputs, where) if outputs else ()
+    plain = tuple(map(with_plain_booleans, given))
+    corrections = (
+        *(item.corrected for item in (*inputs, *outputs)),
+        *map(operator.is_not, given, plain),
+        _match_by_chance(inputs, interface.inputs),
+        _match_by_chance(outputs, interface.outputs),
+    )
+    surplus = max(0, len(outputs) - len(interface.outputs))
+    return DataSet(name, plain, tuple(map(with_plain_booleans, wanted)), surplus, any(corrections))
 
 
 def match_inputs(
@@ -83,7 +110,7 @@ def _by_name(stored: Sequence[Stored], slots: Sequence[Slot]) -> list[Stored] | 
     """Tensors that bear a slot's name take that slot; the others fill the rest in order."""
     wanted = {slot.name for slot in slots}
     uses = Counter(item.name for item in stored if item.name in wanted)
-    if not uses or max(uses.values()) > 1:
+    if not uses or max(uses.values()) > 1 or _match_by_chance(stored, slots):
         return None
     named = {item.name: item for item in stored if item.name in wanted}
     others = [item for item in stored if item.name not in wanted]
@@ -91,6 +118,12 @@ def _by_name(stored: Sequence[Stored], slots: Sequence[Slot]) -> list[Stored] | 
     if missing and missing != len(others):
         return None
     return [named.get(slot.name) or others.pop(0) for slot in slots]
+
+
+def _match_by_chance(stored: Sequence[Stored], slots: Sequence[Slot]) -> bool:
+    """As when files count from input_0, and the model's own names from input_1."""
+    names, wanted = {item.name for item in stored}, {slot.name for slot in slots}
+    return bool(names & wanted and wanted - names) and all(map(_NUMBERED.fullmatch, names))
 
 
 def _by_position(stored: Sequence[Stored], slots: Sequence[Slot]) -> list[Stored] | None:

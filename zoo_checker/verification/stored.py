@@ -24,11 +24,10 @@ from zoo_checker.verification.headers import Unread, in_npy, in_npz
 from zoo_checker.verification.matching import (
     IllFormed,
     Stored,
-    match_inputs,
-    match_outputs,
+    data_set_of,
     require_room,
 )
-from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor
+from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor, with_plain_booleans
 
 _ROLE = r"(?:(?P<input>input)|(?:expected[_-]?)?output|expected)s?"
 _SET_FOLDER = re.compile(r"test_data_set.*", re.IGNORECASE)
@@ -76,6 +75,12 @@ class StoredSet:
                     found += _external_files(onnx.TensorProto.FromString(file.read_bytes()), file)
         return found
 
+    @property
+    def telling_names(self) -> list[str]:
+        """Those of its files that go to an input or an output by name, and not by number."""
+        parts = ((file.name, _TENSOR_FILE.fullmatch(file.name)) for file in self.files)
+        return [name for name, found in parts if found and found["name"]]
+
     def read(self, interface: Interface) -> DataSet:
         """Raises IllFormed, naming the file, if the set does not fit the model."""
         if self.location.is_file():
@@ -84,12 +89,7 @@ class StoredSet:
             inputs, outputs = self._tensors("input"), self._tensors("output")
         if not inputs and not outputs:
             raise IllFormed(f"{self.location} holds no input_N.pb or output_N.pb")
-        return DataSet(
-            self.name,
-            match_inputs(inputs, interface.inputs, self.location),
-            match_outputs(outputs, interface.outputs, self.location) if outputs else (),
-            surplus_outputs=max(0, len(outputs) - len(interface.outputs)),
-        )
+        return data_set_of(self.name, inputs, outputs, interface, self.location)
 
     def _tensors(self, role: str) -> list[Stored]:
         found = []
@@ -106,6 +106,10 @@ class SplitSet(StoredSet):
     """A data set whose inputs and outputs have a folder, or an .npz file, each."""
 
     sides: tuple[Path, Path]
+
+    @property
+    def telling_names(self) -> list[str]:
+        return [file.name for file in self.files if file.suffix != ".npz"]
 
     def _tensors(self, role: str) -> list[Stored]:
         side = self.sides[role != "input"]
@@ -197,7 +201,7 @@ def write_set(folder: Path, interface: Interface, data: DataSet) -> None:
 def read_tensor(file: Path) -> tuple[str, Tensor]:
     stored = stored_in(file)
     require_room(stored.tensor.nbytes, file)
-    return stored.name, stored.read()
+    return stored.name, with_plain_booleans(stored.read())
 
 
 def stored_in(file: Path, number: int = 0, name: str = "") -> Stored:

@@ -61,6 +61,8 @@ class DataSet:
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
     surplus_outputs: int = 0
+    # Whether rules 1 read its files otherwise.
+    corrected: bool = False
 
 
 def type_text(dtype: np.dtype[Any] | None, shape: tuple[Dimension, ...] | None) -> str:
@@ -75,4 +77,5 @@ def is_exact(dtype: np.dtype[Any]) -> bool:
 
 def with_plain_booleans(tensor: Tensor) -> Tensor:
     """numpy takes any byte but 0 for true, and IREE does not."""
-    return np.asarray(tensor.view(np.uint8) != 0) if tensor.dtype == np.bool_ else tensor
+    is_plain = tensor.dtype != np.bool_ or tensor.view(np.uint8).max(initial=0) <= 1
+    return tensor if is_plain else np.asarray(tensor.view(np.uint8) != 0)

@@ -38,8 +38,11 @@ def pack(case: Case) -> Parcel:
         return pack(case.fallback)
     if case.remote or case.hub:
         return Parcel()
-    # A flag file may name files beside its own folder.
-    places = {path: Path(os.path.normpath(path.absolute())) for path in files_of(case)}
+    # A flag file may name files by way of other folders.
+    paths = files_of(case)
+    on_the_way = (parent for path in paths if ".." in path.parts for parent in path.parents)
+    paths += [folder for folder in on_the_way if folder.is_relative_to(case.path.parent)]
+    places = {path: Path(os.path.normpath(path.absolute())) for path in paths}
     root = os.path.commonpath([places[case.path].parent, *places.values()])
     parcel = Parcel(case_folder=places[case.path].parent.relative_to(root))
     for path, place in places.items():

@@ -14,7 +14,7 @@ from zoo_checker.errors import NotChecked
 from zoo_checker.results import Reason
 from zoo_checker.toolchain.tensor_files import bits_of, element_type, from_raw_bytes, require_size
 from zoo_checker.verification.headers import outline_of
-from zoo_checker.verification.matching import IllFormed, Stored, match_inputs, match_outputs
+from zoo_checker.verification.matching import IllFormed, Stored, data_set_of
 from zoo_checker.verification.stored import StoredSet, reading, stored_in
 from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor, is_exact
 
@@ -28,6 +28,7 @@ _THRESHOLDS = {
     "float32": ("expected_f32_threshold", 1e-4),
     "float64": ("expected_f64_threshold", 1e-4),
 }
+_OCTAL = re.compile(r"[+-]?0\d+")
 _RTOL, _DEFAULT_RTOL = "expected_rtol", 1e-5
 _KNOWN = (
     *("input", "expected_output", "function", "parameters", "module", _RTOL),
@@ -101,15 +102,13 @@ class FlagFile:
 class FlaggedSet(StoredSet):
     def read(self, interface: Interface) -> DataSet:
         file = FlagFile.read(self.location)
+        if file.values("flagfile"):
+            raise IllFormed(f"{self.location} has a --flagfile; put that file's lines in its place")
         inputs = _tensors(file, "input", interface.inputs)
         outputs = _tensors(file, "expected_output", interface.outputs)
         if len(outputs) > len(interface.outputs):
             raise IllFormed(f"{self.location} expects more outputs than the function has")
-        return DataSet(
-            self.name,
-            match_inputs(inputs, interface.inputs, self.location),
-            match_outputs(outputs, interface.outputs, self.location) if outputs else (),
-        )
+        return data_set_of(self.name, inputs, outputs, interface, self.location)
 
 
 def _tensors(file: FlagFile, flag: str, slots: tuple[Slot, ...]) -> list[Stored]:
@@ -133,7 +132,7 @@ def _tensors(file: FlagFile, flag: str, slots: tuple[Slot, ...]) -> list[Stored]
             and dtype.itemsize == tensor.itemsize
         ):
             tensor = tensor.view(dtype) if dtype != np.bool_ else tensor
-        found.append(Stored(label, number, "", tensor, stored.load))
+        found.append(Stored(label, number, "", tensor, stored.load, stored.corrected))
     return found
 
 
@@ -147,10 +146,13 @@ def _stored(value: str, folder: Path) -> Stored:
     shape, content = tuple(map(int, found["sizes"].split("x")[:-1])), found["content"] or "0"
     if content.startswith("@"):
         return _in_raw_file(folder / content[1:], shape, dtype)
-    typed = _numbers(re.findall(r"[^\s,\[\]]+", content), dtype)
+    words = re.findall(r"[^\s,\[\]]+", content)
+    typed = _numbers(words, dtype)
     # A view without memory of its own, where one number is to fill the shape.
     tensor = np.broadcast_to(typed[0], shape) if typed.size == 1 else typed.reshape(shape)
-    return Stored(value, 0, "", tensor, tensor.copy)
+    # Rules 1 took octal for decimal, and rounded what no int64 holds.
+    is_odd = (_OCTAL.fullmatch(word) or _integer(word) >= 2**63 for word in words)
+    return Stored(value, 0, "", tensor, tensor.copy, is_exact(dtype) and any(is_odd))
 
 
 def _in_raw_file(file: Path, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Stored:
@@ -160,11 +162,20 @@ def _in_raw_file(file: Path, shape: tuple[int, ...], dtype: np.dtype[Any]) -> St
 
 
 def _numbers(words: list[str], dtype: np.dtype[Any]) -> Tensor:
+    # For these types, iree-run-module takes a word of the right length for the element's bytes.
+    as_bytes = re.compile(f"[0-9a-fA-F]{{{2 * dtype.itemsize}}}")
+    if (bits_of(dtype) == 4 or dtype.kind == "c") and any(map(as_bytes.fullmatch, words)):
+        raise ValueError("iree-run-module would read that as bytes; give the values as @FILE")
     if not is_exact(dtype):
         with np.errstate(over="ignore"):
             return np.array([float(word) for word in words]).astype(dtype)
     # As Python's integers, since numpy would make floats of large ones beside small ones.
-    numbers, bits = [int(word) for word in words], 1 if dtype == np.bool_ else bits_of(dtype)
+    numbers, bits = list(map(_integer, words)), 1 if dtype == np.bool_ else bits_of(dtype)
     if not all(-(2 ** (bits - 1)) <= number < 2**bits for number in numbers):
         raise ValueError(f"a value does not fit {bits} bit(s)")
     return np.array([number % 2**bits for number in numbers], np.uint64).astype(dtype)
+
+
+def _integer(word: str) -> int:
+    """As C reads it, and so iree-run-module."""
+    return int(word, 8 if _OCTAL.fullmatch(word) else 0)

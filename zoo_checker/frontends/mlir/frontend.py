@@ -42,11 +42,13 @@ class MlirModel(Model):
         if ended.code == _CUT_OFF:
             raise NotChecked(Reason.MODEL, f"{self.path} has lost weights: {ended.summary}")
 
-    def doubt_the_parameters(self, bench: Workbench) -> None:
+    def doubt_the_parameters(self, complaint: str, bench: Workbench) -> None:
         if not (self.flags and self.flags.parameters):
             return
         files = (f"{scope or '='}{file}" for scope, file in self.flags.parameters)
-        ended = bench.run_helper(_PARAMETERS_CHECK, bench.folder / self.mlir_file, *files)
+        ended = bench.run_helper(
+            _PARAMETERS_CHECK, bench.folder / self.mlir_file, complaint, *files
+        )
         if ended.code == _UNFIT:
             raise NotChecked(Reason.MODEL, f"the parameters of {self.path}: {ended.summary}")
 

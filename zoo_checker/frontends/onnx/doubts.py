@@ -9,7 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from zoo_checker.errors import InputsRejected, NotChecked
-from zoo_checker.frontends.model import Matches, Model
+from zoo_checker.frontends.exchange import exchange
+from zoo_checker.frontends.model import Answer, Matches, Model
 from zoo_checker.frontends.onnx.importing import OPSET, UPGRADER
 from zoo_checker.frontends.onnx.reference import (
     REJECTS_INPUTS,
@@ -23,6 +24,7 @@ from zoo_checker.verification.tensors import DataSet, Shapes
 
 _VALIDITY_CHECK = Path(__file__).with_name("check_validity.py")
 _SIZES_CHECK = Path(__file__).with_name("check_sizes.py")
+_VALUES_CHECK = Path(__file__).with_name("check_values.py")
 _INVALID = 3
 
 
@@ -52,6 +54,21 @@ def doubt_the_sizes(model: Model, shapes: Shapes, bench: Workbench) -> None:
             f"{model.path} declares inner shapes that these inputs contradict: {ended.summary}"
         )
         raise InputsRejected(Reason.REFERENCE, message)
+
+
+def doubt_the_values(model: Model, answer: Answer, bench: Workbench) -> None:
+    """Our inputs may lead where ONNX defines no answer, as to the maximum of some NaNs."""
+    data = answer.data
+    named = {slot.name: x for slot, x in zip(model.interface.inputs, data.inputs, strict=True)}
+    _, reasons = exchange(_VALUES_CHECK, [model.path], named, bench, warm=True)
+    if reason := next(filter(None, reasons), None):
+        rows = zip(reasons, answer.actual, data.outputs, strict=True)
+        if answer.matches([wanted if why else got for why, got, wanted in rows], data.outputs):
+            raise NotChecked(
+                Reason.REFERENCE,
+                f"with {data.name}, {reason} in {model.path}, for which ONNX defines no answer. "
+                "Set values with --input NAME=VALUE",
+            )
 
 
 def doubt_the_upgrade(model: Model, data: DataSet, matches: Matches, bench: Workbench) -> None:
