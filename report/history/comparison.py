@@ -1,6 +1,7 @@
 """Finds runs by what a user calls them, and compares them through their standings."""
 
 import dataclasses
+from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -226,12 +227,13 @@ def _is_built_as(run: RunHeader, wanted: str) -> bool:
 
 
 def _others(history: History, run: Run) -> list[StoredRun]:
-    runs = history.series().get(run.config.name, [])
-    return [stored for stored in runs if stored.header.id not in (run.id, *run.supersedes)]
+    runs, own = history.series().get(run.config.name, []), {run.id, *run.supersedes}
+    return [stored for stored in runs if stored.header.id not in own]
 
 
 def _earlier(history: History, run: Run) -> list[StoredRun]:
-    return [stored for stored in _others(history, run) if stored.header.order < run.order]
+    others = _others(history, run)
+    return others[: bisect_left(others, run.order, key=lambda stored: stored.header.order)]
 
 
 def _standing_as_of(history: History, run: Run) -> Standing:

@@ -239,7 +239,7 @@ class History:
         return {name for run in self.load(stored_runs) for name in run.text_ids}
 
     def text_path(self, name: TextId) -> Path:
-        return self.folder / _TEXTS / name[:2] / f"{name}.txt"
+        return self.folder / f"{_TEXTS}/{name[:2]}/{name}.txt"
 
     def _read_headers(self, paths: list[Path]) -> None:
         known = self._known_files
