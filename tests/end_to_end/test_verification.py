@@ -94,14 +94,17 @@ def write_model_cases(folder):
     (folder / "packed-pointer.tgz").write_bytes(tar_bytes({"m/model.onnx": pointer_to(b"model")}))
 
 
+def parsed(graph):
+    return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> main {graph}')
+
+
 def write_undefined_cases(folder):
     for name, graph in {
         "nan-inside": "(float[4,16] x) => (int64[4,1] y) { m = Log(x) y = ArgMax<axis=1>(m) }",
         "overflow": "(float[9] x) => (int8[9] y) <float k={999}> {m = Mul(x,k) y = Cast<to=3>(m)}",
         "inner-shape": "(float[N,3] x) => (float[N,3] y) <float[1,3] m> { m = Neg(x) y = Abs(m) }",
     }.items():
-        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> main {graph}')
-        write_case(folder / name, model, *[([X], [abs(X)])] * (name == "inner-shape"))
+        write_case(folder / name, parsed(graph), *[([X], [abs(X)])] * (name == "inner-shape"))
 
 
 def write_other_peoples_faults(folder):
@@ -168,8 +171,8 @@ def checked(module_cli):
         ("contradiction", "error:compile:model", "contradicts itself"),
         ("wild-index", "error:run:data", "onnxruntime too rejects the inputs"),
         ("changed-by-upgrade", "error:verify:model", "to opset 17 changes its answer"),
-        ("nan-inside", "error:verify:reference", "ArgMax gets NaN"),
-        ("overflow", "error:verify:reference", "Cast gets values that int8 cannot hold"),
+        ("nan-inside", "error:verify:reference", "where ONNX defines no answer"),
+        ("overflow", "error:verify:reference", "where ONNX defines no answer"),
         ("inner-shape", "error:run:reference", "inner shapes that these inputs contradict"),
         ("old-and-wrong", WRONG, "6 of 6 elements differ"),
         ("nothing-to-compare", "error:run:reference", "only empty tensors"),
@@ -198,13 +201,12 @@ def test_a_wrong_value_is_seen_in_every_type(checked, module_cli, case, outputs)
     assert module_cli.text(checked.results[case]["log"]).count("elements differ\n") == outputs
 
 
-def test_an_undefined_output_excuses_no_other(cli):
-    graph = "(float[4,16] x) => (int64[4,1] y, float[4,16] z)"
-    nodes = "m = Log(x) y = ArgMax<axis=1>(m) z = Sin(x)"
-    text = f'<ir_version: 8, opset_import: ["": 17]> main {graph} {{ {nodes} }}'
-    write_case(cli.folder / "m", onnx.parser.parse_model(text))
+def test_what_is_undefined_excuses_no_other_element_and_no_other_data_set(cli):
+    model = parsed("(float[2,3] x) => (float[2,3] y) { s = Sqrt(x) r = Relu(s) y = Sin(r) }")
+    write_case(cli.folder / "m" / "element", model)
+    write_case(cli.folder / "m" / "set", model, ([abs(X)], []), ([-abs(X)], []))
     finished = cli("-s", "m", "--iree", miscompiling_toolchain(cli.folder / "iree"))
-    assert verdict(finished.results["m"]) == WRONG
+    assert [verdict(result) for result in finished.results.values()] == [WRONG, WRONG]
 
 
 def test_what_was_verified_and_against_what_is_recorded(checked):

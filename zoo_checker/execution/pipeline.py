@@ -197,10 +197,12 @@ class CaseCheck:
 
     def _stay_comparable(self) -> None:
         """News against a verdict of rules 1 keeps their digest, or it would be suite-changed."""
-        before, prepared = self._task.before, self.stages.prepared
-        if before and prepared and before.rules == 1 and before.signature != self._result.signature:
-            first = prepared.data.first_digest(prepared.bounds, self._task.own_flags)
-            self._update(digest=first if first == before.digest else self._result.digest)
+        task, prepared = self._task, self.stages.prepared
+        old = (one for one in (task.before, *task.set_aside) if one and one.rules == 1)
+        digests = {one.digest for one in old if one.signature != self._result.signature}
+        if digests and prepared:
+            first = prepared.data.first_digest(prepared.bounds, task.own_flags)
+            self._update(digest=first if first in digests else self._result.digest)
 
     def _is_due(self, stage: Stage, product: str, mlir_file: str) -> bool:
         if not self._span.reaches(stage):

@@ -58,6 +58,7 @@ class Verdict:
 
     def leave_out(self, data_set: str) -> None:
         self.data_sets -= 1
+        self.findings.pop(data_set, None)
         self._take_back(data_set, "does not count, as the reference rejects the inputs")
 
     def _take_back(self, data_set: str, why: str) -> None:

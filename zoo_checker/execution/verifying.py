@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.errors import InputsRejected, IreeFailure, NotChecked
 from zoo_checker.execution.rounding import RoundingJudge
 from zoo_checker.execution.verdict import Verdict
 from zoo_checker.frontends.model import Answer, Imported
@@ -46,14 +46,13 @@ class Verification:
                 try:
                     call = call_module(bench, target, model.function, data_set, number)
                 except IreeFailure as failure:
-                    if failure.cause is Cause.DIAGNOSTIC:
-                        model.doubt_the_parameters(failure.message, bench)
                     may_be_the_data = failure.cause in (Cause.DIAGNOSTIC, Cause.CRASH)
-                    if may_be_the_data and self._is_left_out(data_set):
+                    if may_be_the_data and self._is_left_out(data_set, failure):
                         continue
                     raise
                 if not verify or self._verify(data_set, call.outputs, imported):
                     calls.append(call._replace(outputs=[]))
+                bench.stage = Stage.RUN
         finally:
             self.judge.clear()
         if self._rejections and not self.verdict.data_sets:
@@ -75,15 +74,22 @@ class Verification:
                 raise
             self._bench.note(f"data set left out: {problem}")
 
-    def _is_left_out(self, data_set: DataSet) -> bool:
-        """Asks whether the reference rejects inputs with which IREE failed."""
+    def _is_left_out(self, data_set: DataSet, failure: IreeFailure | None = None) -> bool:
+        """Asks whether the data with which IREE failed is itself at fault."""
         try:
             if not self._case.vetted:
                 self._data.model.doubt_the_inputs(data_set, self._bench)
+                if failure and failure.cause is Cause.DIAGNOSTIC:
+                    self._data.model.doubt_the_refusal(failure.message, data_set, self._bench)
         except NotChecked as problem:
-            self._rejections.append((self._bench.stage, problem))
+            self._reject(problem)
             return True
         return False
+
+    def _reject(self, problem: NotChecked) -> None:
+        self._rejections.append((self._bench.stage, problem))
+        # Rules 1 would have let this data set fail the case.
+        self._update(corrected=True)
 
     def _describe(self, data_set: DataSet) -> None:
         model, generated = self._data.model, self._data.generated
@@ -112,7 +118,6 @@ class Verification:
             # IREE may run inputs that no runtime should take.
             if self._data.outputs_are_stored and self._is_left_out(data_set):
                 verdict.leave_out(data_set.name)
-                bench.stage = Stage.RUN
                 return False
             self.answers[data_set.name] = actual
             finding = self.judge.judge(data_set, actual)
@@ -128,11 +133,15 @@ class Verification:
         agree = partial(self.judge.agree, data_set)
         # The reference has no second opinion on outputs that it made itself.
         was_stored = self._data.outputs_are_stored and not self._case.is_cut
-        how = imported.was_upgraded, not self._data.outputs_are_stored
-        answer = Answer(data_set, actual, is_right, was_stored, matches, *how)
-        if opinion := model.second_opinion(answer, bench):
-            verdict.opinion_on[data_set.name] = opinion
-        bench.stage = Stage.RUN
+        answer = Answer(data_set, actual, is_right, was_stored, matches, imported.was_upgraded)
+        try:
+            if opinion := model.second_opinion(answer, bench):
+                verdict.opinion_on[data_set.name] = opinion
+        except InputsRejected as problem:
+            self._reject(problem)
+            verdict.leave_out(data_set.name)
+            del self.answers[data_set.name]
+            return False
         return True
 
     def _conclude(self) -> None:

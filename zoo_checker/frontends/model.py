@@ -40,8 +40,6 @@ class Answer:
     was_stored: bool
     matches: Matches
     was_upgraded: bool = False
-    # Whether the expected outputs were made just now, so that nobody has ever looked at them.
-    is_unvetted: bool = False
 
 
 @dataclass(frozen=True)
@@ -151,14 +149,14 @@ class Model:
     def doubt_the_model(self, bench: Workbench) -> None:
         """After a failure to import or compile. Raises NotChecked if the model is to blame."""
 
-    def doubt_the_parameters(self, complaint: str, bench: Workbench) -> None:
-        """After the runtime has refused to run it. Likewise."""
+    def doubt_the_refusal(self, complaint: str, data: DataSet, bench: Workbench) -> None:
+        """After the runtime has refused to run it, with this complaint. Likewise."""
 
     def doubt_the_inputs(self, data: DataSet, bench: Workbench) -> None:
         """After a failure to run, or a wrong answer. Likewise."""
 
     def second_opinion(self, answer: Answer, bench: Workbench) -> SecondOpinion | None:
-        """Raises NotChecked if a step before IREE made the answer wrong."""
+        """Raises NotChecked if a step before IREE made it wrong; InputsRejected, if the inputs."""
         return None
 
 

@@ -51,8 +51,8 @@ def data_set_of(
     corrections = (
         *(item.corrected for item in (*inputs, *outputs)),
         *map(operator.is_not, given, plain),
-        _match_by_chance(inputs, interface.inputs),
-        _match_by_chance(outputs, interface.outputs),
+        _was_mispaired(inputs, interface.inputs),
+        _was_mispaired(outputs, interface.outputs),
     )
     surplus = max(0, len(outputs) - len(interface.outputs))
     return DataSet(name, plain, tuple(map(with_plain_booleans, wanted)), surplus, any(corrections))
@@ -77,7 +77,8 @@ def match_outputs(
 
 def _match(stored: Sequence[Stored], slots: Sequence[Slot], where: Path) -> tuple[Tensor, ...]:
     problems = []
-    for order in (_by_name(stored, slots), _by_position(stored, slots)):
+    by_name = None if _match_by_chance(stored, slots) else _by_name(stored, slots)
+    for order in (by_name, _by_position(stored, slots)):
         if order is not None:
             order = list(map(_retyped, order, slots))
             misfit = _first_misfit(order, slots)
@@ -110,7 +111,7 @@ def _by_name(stored: Sequence[Stored], slots: Sequence[Slot]) -> list[Stored] | 
     """Tensors that bear a slot's name take that slot; the others fill the rest in order."""
     wanted = {slot.name for slot in slots}
     uses = Counter(item.name for item in stored if item.name in wanted)
-    if not uses or max(uses.values()) > 1 or _match_by_chance(stored, slots):
+    if not uses or max(uses.values()) > 1:
         return None
     named = {item.name: item for item in stored if item.name in wanted}
     others = [item for item in stored if item.name not in wanted]
@@ -121,9 +122,15 @@ def _by_name(stored: Sequence[Stored], slots: Sequence[Slot]) -> list[Stored] | 
 
 
 def _match_by_chance(stored: Sequence[Stored], slots: Sequence[Slot]) -> bool:
-    """As when files count from input_0, and the model's own names from input_1."""
+    """Whether mere numbers match only some names, as when the model's own count from input_1."""
     names, wanted = {item.name for item in stored}, {slot.name for slot in slots}
     return bool(names & wanted and wanted - names) and all(map(_NUMBERED.fullmatch, names))
+
+
+def _was_mispaired(stored: Sequence[Stored], slots: Sequence[Slot]) -> bool:
+    """Rules 1 went by such names all the same."""
+    by_name = _by_name(stored, slots) if _match_by_chance(stored, slots) else None
+    return by_name not in (None, _by_position(stored, slots))
 
 
 def _by_position(stored: Sequence[Stored], slots: Sequence[Slot]) -> list[Stored] | None:

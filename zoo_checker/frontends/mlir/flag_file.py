@@ -151,7 +151,7 @@ def _stored(value: str, folder: Path) -> Stored:
     # A view without memory of its own, where one number is to fill the shape.
     tensor = np.broadcast_to(typed[0], shape) if typed.size == 1 else typed.reshape(shape)
     # Rules 1 took octal for decimal, and rounded what no int64 holds.
-    is_odd = (_OCTAL.fullmatch(word) or _integer(word) >= 2**63 for word in words)
+    is_odd = (abs(_integer(w)) >= (8 if _OCTAL.fullmatch(w) else 2**63) for w in words)
     return Stored(value, 0, "", tensor, tensor.copy, is_exact(dtype) and any(is_odd))
 
 

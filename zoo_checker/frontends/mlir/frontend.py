@@ -16,7 +16,7 @@ from zoo_checker.toolchain.failures import is_our_problem
 from zoo_checker.toolchain.tensor_files import element_type
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.stored import looks_like_data
-from zoo_checker.verification.tensors import Interface, Shapes, Slot
+from zoo_checker.verification.tensors import DataSet, Interface, Shapes, Slot
 
 _DESCRIBER = Path(__file__).with_name("describe_functions.py")
 _WEIGHTS_CHECK = Path(__file__).with_name("check_weights.py")
@@ -42,7 +42,7 @@ class MlirModel(Model):
         if ended.code == _CUT_OFF:
             raise NotChecked(Reason.MODEL, f"{self.path} has lost weights: {ended.summary}")
 
-    def doubt_the_parameters(self, complaint: str, bench: Workbench) -> None:
+    def doubt_the_refusal(self, complaint: str, data: DataSet, bench: Workbench) -> None:
         if not (self.flags and self.flags.parameters):
             return
         files = (f"{scope or '='}{file}" for scope, file in self.flags.parameters)

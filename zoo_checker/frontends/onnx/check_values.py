@@ -1,68 +1,102 @@
-"""`check_values.py FOLDER MODEL` finds the outputs that ONNX leaves undefined for these inputs.
+"""`check_values.py FOLDER MODEL` finds the elements of outputs that ONNX leaves undefined.
 
-It reads inputs.pickle in FOLDER, and writes to outputs.pickle a reason or "" for each output.
+It runs the model with each value that an operator cannot take replaced by others, and sees what
+moves. It reads inputs.pickle in FOLDER, and writes a mask for each output to outputs.pickle.
 """
 
 import pickle
 import sys
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
+from onnx import helper, numpy_helper
 
 # In a checkout that is not installed, nothing else would find our packages.
 sys.path.append(str(Path(__file__).parents[3]))
 
-from zoo_checker.frontends.onnx.trace_values import with_onnxruntime
+from zoo_checker.frontends.onnx.graphs import bodies, nested
+from zoo_checker.frontends.onnx.run_onnxruntime import load
+from zoo_checker.verification.spread import distance
 
 # Runtimes differ in whether these pass a NaN on, and ONNX does not say.
 ORDERING = (
     *("ArgMax", "ArgMin", "Clip", "GlobalMaxPool", "HardSigmoid", "Hardmax", "Max", "MaxPool"),
     *("Min", "QuantizeLinear", "ReduceMax", "ReduceMin", "Relu", "Sign", "TopK"),
 )
+# For each trial, the range of what replaces a NaN, and of what replaces a value too large to cast.
+TRIALS = (((1e3, 1e4), (0.0, 50.0)), ((-1e4, -1e3), (50.0, 100.0)))
+
+Range = tuple[float, float]
 
 
-def limits_of_cast(node: onnx.NodeProto) -> "np.iinfo[Any] | None":
-    if node.op_type != "Cast":
-        return None
-    dtype = onnx.helper.tensor_dtype_to_np_dtype(onnx.helper.get_node_attr_value(node, "to"))
-    return np.iinfo(dtype) if dtype.kind in "iu" else None
+class Replacer:
+    """Puts nodes before the operators that are undefined for some values."""
+
+    def __init__(self, model: onnx.ModelProto, for_nan: Range, for_cast: Range) -> None:
+        self._for_nan, self._for_cast, self._numbers = for_nan, for_cast, count()
+        self._types = dict(element_types(onnx.shape_inference.infer_shapes(model).graph))
+        self._added: list[onnx.NodeProto] = []
+
+    def rewrite(self, graph: onnx.GraphProto) -> None:
+        for position, node in reversed(list(enumerate(graph.node))):
+            for body in bodies(node):
+                self.rewrite(body)
+            node.input[:] = [self._guarded(node, n, name) for n, name in enumerate(node.input)]
+            while self._added:
+                graph.node.insert(position, self._added.pop())
+
+    def _guarded(self, node: onnx.NodeProto, position: int, name: str) -> str:
+        dtype, result = self._types.get(name), self._types.get(next(iter(node.output), ""))
+        if dtype is None or dtype.kind != "f":
+            return name
+        if node.op_type in ORDERING:
+            return self._add(
+                "Where", self._add("IsNaN", name), self._any(name, self._for_nan), name
+            )
+        is_cast = node.op_type in ("Cast", "CastLike") and position == 0
+        if not is_cast or result is None or result.kind not in "iu":
+            return name
+        with np.errstate(over="ignore"):
+            ends = np.array([np.iinfo(result).min - 1.0, np.iinfo(result).max + 1.0]).astype(dtype)
+        low, high = (self._add("Constant", value=numpy_helper.from_array(end)) for end in ends)
+        fits = self._add("And", self._add("Greater", name, low), self._add("Less", name, high))
+        return self._add("Where", fits, name, self._any(name, self._for_cast))
+
+    def _any(self, like: str, between: Range) -> str:
+        return self._add("RandomUniformLike", like, low=between[0], high=between[1], seed=0.0)
+
+    def _add(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"zoo_runner_replacing_{next(self._numbers)}"
+        self._added.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
 
 
-def complaint(node: onnx.NodeProto, values: dict[str, Any]) -> str:
-    for value in (np.asarray(values[name]) for name in node.input if name in values):
-        if value.dtype.kind != "f" or not value.size:
-            continue
-        if np.isnan(value).any():
-            return f"{node.op_type} gets NaN"
-        limits = limits_of_cast(node)
-        if (
-            limits
-            and not limits.min - 1 < float(value.min()) <= float(value.max()) < limits.max + 1
-        ):
-            return f"Cast gets values that {limits.dtype} cannot hold"
-    return ""
+def element_types(main: onnx.GraphProto) -> Iterator[tuple[str, np.dtype[Any]]]:
+    for graph in (main, *(body for node in nested(main.node) for body in bodies(node))):
+        for value in (*graph.input, *graph.value_info, *graph.output):
+            if element := value.type.tensor_type.elem_type:
+                yield value.name, helper.tensor_dtype_to_np_dtype(element)
+
+
+def outputs_of(path: str, feed: dict[str, Any], trial: tuple[Range, Range] | None) -> Any:
+    model = onnx.load(path)
+    if trial:
+        Replacer(model, *trial).rewrite(model.graph)
+    return load(model.SerializeToString()).run(None, feed)
 
 
 def main(folder: Path, path: str) -> None:
-    model, feed = onnx.load(path), pickle.loads((folder / "inputs.pickle").read_bytes())
-    nodes, outputs = list(model.graph.node), [value.name for value in model.graph.output]
-    wary = [node.op_type in ORDERING or bool(limits_of_cast(node)) for node in nodes]
-    computed = {name for node in nodes for name in node.output if name}
-    read = {
-        name for node, is_wary in zip(nodes, wary, strict=True) if is_wary for name in node.input
-    }
-    edges = sorted(read & computed)
-    values = dict(zip(edges, with_onnxruntime(model, edges, feed) if edges else (), strict=True))
-    values |= feed
-    reasons: dict[str, str] = {}
-    for node, is_wary in zip(nodes, wary, strict=True):
-        # The size of a tensor does not depend on its values.
-        earlier = () if node.op_type in ("Shape", "Size") else map(reasons.get, node.input)
-        reason = next(filter(None, earlier), complaint(node, values) if is_wary else "")
-        reasons |= dict.fromkeys(filter(None, node.output), reason)
-    (folder / "outputs.pickle").write_bytes(pickle.dumps([reasons.get(n, "") for n in outputs]))
+    feed = pickle.loads((folder / "inputs.pickle").read_bytes())
+    usual = outputs_of(path, feed, None)
+    masks = [np.zeros(output.shape, bool) for output in usual]
+    for trial in TRIALS:
+        for mask, one, other in zip(masks, usual, outputs_of(path, feed, trial), strict=True):
+            mask |= one.shape != other.shape or distance(one, other) > 0
+    (folder / "outputs.pickle").write_bytes(pickle.dumps(masks))
 
 
 if __name__ == "__main__":

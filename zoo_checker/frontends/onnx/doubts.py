@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from zoo_checker.errors import InputsRejected, NotChecked
 from zoo_checker.frontends.exchange import exchange
 from zoo_checker.frontends.model import Answer, Matches, Model
@@ -60,15 +62,20 @@ def doubt_the_values(model: Model, answer: Answer, bench: Workbench) -> None:
     """Our inputs may lead where ONNX defines no answer, as to the maximum of some NaNs."""
     data = answer.data
     named = {slot.name: x for slot, x in zip(model.interface.inputs, data.inputs, strict=True)}
-    _, reasons = exchange(_VALUES_CHECK, [model.path], named, bench, warm=True)
-    if reason := next(filter(None, reasons), None):
-        rows = zip(reasons, answer.actual, data.outputs, strict=True)
-        if answer.matches([wanted if why else got for why, got, wanted in rows], data.outputs):
-            raise NotChecked(
-                Reason.REFERENCE,
-                f"with {data.name}, {reason} in {model.path}, for which ONNX defines no answer. "
-                "Set values with --input NAME=VALUE",
-            )
+    _, masks = exchange(_VALUES_CHECK, [model.path], named, bench, warm=True)
+    if not any(mask.any() for mask in masks):
+        return
+    excused = [
+        np.where(mask, wanted, got) if mask.shape == got.shape == wanted.shape else got
+        for mask, got, wanted in zip(masks, answer.actual, data.outputs, strict=True)
+    ]
+    if answer.matches(excused, data.outputs):
+        raise InputsRejected(
+            Reason.REFERENCE,
+            f"with {data.name}, {model.path} differs only where ONNX defines no answer: after a "
+            "NaN in a maximum or the like, or a cast to an integer that is too small. "
+            "Give it other inputs, by --input or as stored data",
+        )
 
 
 def doubt_the_upgrade(model: Model, data: DataSet, matches: Matches, bench: Workbench) -> None:

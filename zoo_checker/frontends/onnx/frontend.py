@@ -57,16 +57,18 @@ class OnnxModel(Graph):
 
     def doubt_the_inputs(self, data: DataSet, bench: Workbench) -> None:
         doubts.doubt_the_inputs(self, data, bench)
-        self.doubt_the_sizes([tensor.shape for tensor in data.inputs], bench)
+
+    def doubt_the_refusal(self, complaint: str, data: DataSet, bench: Workbench) -> None:
+        if "shape" in complaint:
+            self.doubt_the_sizes([tensor.shape for tensor in data.inputs], bench)
 
     def second_opinion(self, answer: Answer, bench: Workbench) -> SecondOpinion | None:
         if answer.is_right:
             return None
         if answer.was_upgraded:
             doubts.doubt_the_upgrade(self, answer.data, answer.matches, bench)
-        if answer.is_unvetted:
-            doubts.doubt_the_values(self, answer, bench)
         if not answer.was_stored:
+            doubts.doubt_the_values(self, answer, bench)
             return None
         asked = run_onnxruntime(self, answer.data.inputs, bench)
         return opinion_of("onnxruntime", asked, answer, bench)

@@ -21,7 +21,7 @@ ITS_OWN_LIMITS = re.compile(
 )
 
 
-def load(model: str) -> onnxruntime.InferenceSession:
+def load(model: str | bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # The reference is each operator as written, not as fused.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
