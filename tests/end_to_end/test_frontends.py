@@ -192,3 +192,17 @@ def test_tags_and_reproducers(checked, module_cli):
     assert listed == ["local/cases/generated", "local/cases/loose"]
     assert "fails in the same way" in module_cli("reproduce", "flags-wrong", "-s", "m").out
     assert "passes too" in module_cli("reproduce", "mixed", "-s", "m").out
+
+
+def test_the_digest_covers_what_a_postprocess_refers_to_and_nothing_else(cli):
+    def digest(scale=1, offset=1, other=1):
+        (cli.folder / "knobs.py").write_text(f"SCALE = {scale}")
+        (cli.folder / "cases.py").write_text(
+            f"{CASES.partition('def best')[0]}import knobs\nOFFSET, OTHER = {offset}, {other}\n"
+            "def scaled(y): return y * knobs.SCALE\n"
+            "def moved(y): return scaled(y) + OFFSET\n"
+            "case(unary, name='a', postprocess=moved)\n"
+        )
+        return cli("-s", "cases.py", "-C").results["cases/a"]["digest"]
+
+    assert digest(scale=2) != digest() == digest(other=2) != digest(offset=2)

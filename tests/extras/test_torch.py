@@ -51,7 +51,7 @@ class Of(torch.nn.Module):
 for name, function, expected in (
     ("changes", lambda x: x.add_(1) * 2, None),
     ("float64", torch.relu, [np.ones(2)]),
-    ("random", torch.rand_like, None),
+    ("random", lambda x: x + (torch.rand(1) < 2), None),
     ("too_few", lambda x: (x + 1, x + 2), [np.ones(2)]),
 ):
     case(lambda f=function, e=expected: (Of(f), [torch.ones(2)], e), name=name)
@@ -130,3 +130,43 @@ def test_narrow_modules_are_forgiven_their_rounding_and_no_fault(cli, mode, dtyp
     (mlir,) = cli.workdir.glob("artifacts/*/model.mlir")
     mlir.write_text(mlir.read_text().replace("Tanh", "Erf").replace("aten.tanh", "aten.erf"))
     assert "cases/deep: wrong answer" in cli(*flags, "--from", "compile").out
+
+
+EDITED = """
+import torch
+from zoo_runner import case
+
+class Frozen(torch.nn.Module):
+    def forward(self, x):
+        with torch.no_grad():
+            y = x.{function}()
+        return y + 1
+
+case(lambda: (Frozen(), [torch.ones(4)]), name="body")
+case(lambda: (torch.nn.ReLU(), [torch.ones({shape})]), name="shape")
+"""
+
+
+def test_an_edit_of_a_subgraph_or_a_shape_changes_the_digest(cli):
+    digests = set()
+    for function, shape in (("sin", "1, 4"), ("cos", "2, 2")):
+        (cli.folder / "cases.py").write_text(EDITED.format(function=function, shape=shape))
+        results = cli("-s", "cases.py", "--mode", "fx", "-C").run["results"]
+        digests |= {result["digest"] for result in results}
+    assert len(digests) == 4
+
+
+GIVEN = """
+import torch
+from zoo_runner import case
+
+@case
+def given():
+    module, x = torch.nn.Linear(64, 8), 300 * torch.randn(4, 64)
+    return module, [x], [module(x).detach()]
+"""
+
+
+def test_casting_is_rounding_too_where_the_case_gives_its_outputs(cli):
+    (cli.folder / "cases.py").write_text(GIVEN)
+    assert "within rounding" in cli("-s", "cases.py", "--mode", "fx", "--dtype", "fp16").out

@@ -21,7 +21,7 @@ from zoo_checker.verification.generate import RECIPE
 from zoo_checker.verification.matching import MAX_BYTES, IllFormed
 from zoo_checker.verification.stored import StoredSet, find_sets, looks_like_data
 from zoo_checker.verification.tensors import DataSet, Shapes
-from zoo_checker.verification.tolerance import Bounds
+from zoo_checker.verification.tolerance import Bounds, peak_of
 
 _PACKAGES: dict[Reference | None, str] = {
     Reference.ONNXRUNTIME: "onnxruntime",
@@ -42,6 +42,8 @@ class CaseData:
     static_shapes: Shapes | None
     # Where nothing is stored.
     generated: GeneratedData | None = None
+    # For each stored output, its largest magnitude in any sound set.
+    peaks: Sequence[float] = ()
 
     @property
     def reference(self) -> Reference | None:
@@ -58,12 +60,12 @@ class CaseData:
     def digest(self, bounds: Sequence[Bounds], own_flags: Sequence[str]) -> str:
         """Changes when anything but IREE changes that could change the verdict."""
         first = self.first_digest(bounds, own_flags)
-        return _hashed([first, *self._arrangement]) if self._arrangement else first
+        return _hashed([first, *self._later_parts]) if self._later_parts else first
 
     def first_digest(self, bounds: Sequence[Bounds], own_flags: Sequence[str]) -> str:
-        """As rules 1 had it. For data in the usual arrangement, the digest itself."""
+        """As rules 1 had it. For most cases, the digest itself."""
         parts = [
-            self.model.identity or [*self._model_files, *self._data_files],
+            self._identities[0] or [*self._model_files, *self._data_files],
             None if self.stored else RECIPE,
             version(_PACKAGES[self.reference]) if self.reference in _PACKAGES else None,
             sorted(self.dimensions.items()),
@@ -82,13 +84,19 @@ class CaseData:
         return _sha256s(file for file, is_read in files if is_read or size_of(file) <= MAX_BYTES)
 
     @cached_property
-    def _arrangement(self) -> list[str]:
-        """What the content of the data files leaves open: which is which, and which count."""
+    def _later_parts(self) -> list[str]:
+        """What the first digest leaves open, such as which file is which, and which count."""
+        uses = list(filter(None, [self.model.postprocess_uses]))
         if self.model.identity:
-            return []
+            return [*self._identities[1:], *uses]
         left_out = [stored.name for stored in self.stored if stored not in self.sound]
         named = [name for stored in self.sound for name in stored.telling_names]
-        return [*left_out, *named, *_sha256s(f for one in self.sound for f in one.external_files)]
+        external = _sha256s(file for stored in self.sound for file in stored.external_files)
+        return [*left_out, *named, *external, *uses]
+
+    @property
+    def _identities(self) -> list[str]:
+        return (self.model.identity or "").split(" ")
 
     @cached_property
     def _model_files(self) -> list[str]:
@@ -149,7 +157,8 @@ def _hashed(parts: Sequence[object]) -> str:
 class _Readable:
     stored: StoredSet
     shapes: Shapes
-    has_outputs: bool
+    # Of each output. Empty if it has none.
+    peaks: list[float]
 
 
 def plan_data(
@@ -165,13 +174,13 @@ def plan_data(
             problems.append(str(problem))
         else:
             shapes = [tensor.shape for tensor in data.inputs]
-            readable.append(_Readable(candidate, shapes, bool(data.outputs)))
+            readable.append(_Readable(candidate, shapes, list(map(peak_of, data.outputs))))
 
     # The reference supplies outputs where none were stored; it does not paper over a damaged set.
-    outputs_are_stored = bool(problems) or any(item.has_outputs for item in readable)
+    outputs_are_stored = bool(problems) or any(item.peaks for item in readable)
     sound: list[_Readable] = []
     for item in readable:
-        if outputs_are_stored and not item.has_outputs:
+        if outputs_are_stored and not item.peaks:
             problems.append(f"{item.stored.location} holds no outputs")
         elif settings.static and sound and item.shapes != sound[0].shapes:
             problems.append(f"{item.stored.location} has other shapes than --static fixed")
@@ -196,4 +205,5 @@ def plan_data(
         dimensions=dimensions,
         static_shapes=shapes if settings.static else None,
         generated=None if stored else generated,
+        peaks=list(map(max, zip(*(item.peaks for item in sound), strict=True))),
     )

@@ -31,6 +31,7 @@ from zoo_checker.results import (
     RULES,
     Cause,
     Reason,
+    Reference,
     Result,
     Stage,
     Status,
@@ -63,6 +64,7 @@ class CaseCheck:
         self._transfers = transfers
         self.stages = Stages(task.target)
         self._bench = bench
+        self._first_digest: str | None = None
         self._data_folders: Sequence[Path] = ()
         self._failure_with_threads: IreeFailure | None = None
         # Filled in stage by stage, so that a failure keeps what was learnt before it.
@@ -197,12 +199,10 @@ class CaseCheck:
 
     def _stay_comparable(self) -> None:
         """News against a verdict of rules 1 keeps their digest, or it would be suite-changed."""
-        task, prepared = self._task, self.stages.prepared
+        task, result, first = self._task, self._result, self._first_digest
         old = (one for one in (task.before, *task.set_aside) if one and one.rules == 1)
-        digests = {one.digest for one in old if one.signature != self._result.signature}
-        if digests and prepared:
-            first = prepared.data.first_digest(prepared.bounds, task.own_flags)
-            self._update(digest=first if first in digests else self._result.digest)
+        if first and any(one.digest == first and one.signature != result.signature for one in old):
+            self._update(digest=first)
 
     def _is_due(self, stage: Stage, product: str, mlir_file: str) -> bool:
         if not self._span.reaches(stage):
@@ -271,10 +271,17 @@ class CaseCheck:
             operators=model.ingredients.operators,
             dimensions=data.dimensions,
         )
+        self._first_digest = data.first_digest(bounds, self._task.own_flags)
+        may_round = [leaves_room_for_rounding(s.dtype, own(s.dtype), users) for s in outputs]
+        # Only where rounding can be measured, or a tighter bound would blame IREE for that.
+        if data.peaks and (model.sensitivity_by or model.reference is Reference.ONNXRUNTIME):
+            rows = zip(bounds, data.peaks, may_round, strict=True)
+            fitted = [one.fitted_to(peak) if is_default else one for one, peak, is_default in rows]
+            self._update(corrected=self._result.corrected or fitted != bounds)
+            bounds = fitted
         if process := model.postprocess:
             bench.note("the outputs are compared after the case's post-processing")
         verdict = Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
-        may_round = [leaves_room_for_rounding(s.dtype, own(s.dtype), users) for s in outputs]
         judge = RoundingJudge(data, bounds, may_round, self.stages.target, bench)
         return Prepared(data, bounds, Verification(self._case, judge, verdict, self._update))
 

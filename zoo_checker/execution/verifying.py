@@ -14,6 +14,7 @@ from zoo_checker.results import Cause, SecondOpinion, Stage, Target
 from zoo_checker.sources.case import Case
 from zoo_checker.toolchain.invoking import call_module
 from zoo_checker.verification.tensors import DataSet, Tensor
+from zoo_checker.verification.tolerance import peak_of
 
 
 class Verification:
@@ -103,6 +104,10 @@ class Verification:
                 dict(zip(names, generated.shapes(s), strict=True)) for s in generated.accepted
             )
             self._update(dimensions=generated.accepted[0], input_shapes=tuple(shapes))
+        rows = zip(model.interface.outputs, data_set.outputs, self.judge.bounds, strict=False)
+        for position, (slot, expected, bounds) in enumerate(rows):
+            if self.judge.may_round[position] and 0 < peak_of(expected) <= bounds.atol:
+                self._bench.note(f"{slot.name!r} is so small that zeros would pass; see --atol")
         for operator in sorted(set(model.random_outputs(data_set).values())):
             self._bench.note(
                 f"{operator} is random: what it feeds is compared by shape and type only"

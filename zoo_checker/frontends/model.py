@@ -97,6 +97,7 @@ class Model:
     stored_by: Reference = Reference.STORED
     reference: Reference | None = None
     # What the digest covers in place of the files, where those differ from one time to the next.
+    # After a space comes what rules 1 left out of it.
     identity: str | None = None
     tolerance: Tolerance | None = None
     # In its place for outputs of these element types, by numpy's names.
@@ -106,6 +107,8 @@ class Model:
     # Applied to both sides before they are compared.
     postprocess: Callable[[Sequence[Tensor], Workbench], tuple[Tensor, ...]] | None = None
     postprocess_source: str | None = None
+    # The user's own values, functions and modules that it refers to.
+    postprocess_uses: str | None = None
     # The file that defines it, and then the user's own modules that this imports.
     postprocess_files: tuple[Path, ...] = ()
     # The sizes that its own data was made with, by name.

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from zoo_checker.config.settings import DefaultTolerance, Tolerance
-from zoo_checker.verification.tensors import is_exact
+from zoo_checker.verification.tensors import Tensor, is_exact
 
 _BF16_RTOL = 2**-6
+_MOST_SHARE_OF_THE_PEAK = 0.25
+# Below it, sound approximations of a function such as GELU differ.
+_LEAST_SHARE_OF_ATOL = 0.01
 _MODEL_DEFAULT = (1e-3, 1e-4)
 _NARROW_MODEL_DEFAULTS = {"float16": (1e-2, 1e-3), "bfloat16": (_BF16_RTOL, 1e-2)}
 
@@ -23,6 +26,19 @@ class Bounds:
 
     def allowing(self, noise: float) -> "Bounds":
         return replace(self, atol=max(self.atol, noise))
+
+    def fitted_to(self, peak: float) -> "Bounds":
+        """For an output whose largest value is so small that even zeros would match."""
+        atol = max(_MOST_SHARE_OF_THE_PEAK * peak, _LEAST_SHARE_OF_ATOL * self.atol)
+        return replace(self, atol=min(self.atol, atol)) if peak > 0 else self
+
+
+def peak_of(tensor: Tensor) -> float:
+    """The largest magnitude among real floats. 0 for other types, and NaN if any is that."""
+    if is_exact(tensor.dtype) or tensor.dtype.kind not in "fV" or not tensor.size:
+        return 0
+    with np.errstate(invalid="ignore"):
+        return max(float(tensor.max()), -float(tensor.min()))
 
 
 def bounds_for(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) -> Bounds:

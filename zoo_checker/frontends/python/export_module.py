@@ -55,25 +55,40 @@ def export(
         torch.export.save(program, folder / "model.pt2")
     # Not the exported file, which holds paths; nor eager outputs, whose last bits vary by CPU.
     parts = chain(arrays, map(_array, (*program.state_dict.values(), *program.constants.values())))
-    code = "\n".join(line for line in program.graph_module.code.splitlines() if "#" not in line)
+    code, *bodies = map(_code, program.graph_module.modules())
     # The turbine route has changed since format 1 began, and with it some verdicts.
     route = "turbine, decomposed" if mode == "turbine" else mode
     digest = hashlib.sha256(f"{torch.__version__} {route} {dtype} {code}".encode())
+    dice = torch.get_rng_state()
     with torch.no_grad():
         # On copies, as running may change the module's buffers.
         runs = (tree_leaves(copy.deepcopy(module)(*copies())) for _ in range(2))
         results, again = ([_array(torch.as_tensor(x)) for x in r if x is not None] for r in runs)
-    if any(one.tobytes() != other.tobytes() for one, other in zip(results, again, strict=True)):
+    differ = (one.tobytes() != other.tobytes() for one, other in zip(results, again, strict=True))
+    # Two throws can come out alike.
+    if any(differ) or not torch.equal(dice, torch.get_rng_state()):
         sys.exit("the module is random, so no reference can foretell its outputs")
     if expected is not None:
         results = _fitted([_array(torch.as_tensor(value)) for value in expected], results)
+    rest = hashlib.sha256("".join(bodies).encode())
     for array in chain(parts, results if expected is not None else []):
         digest.update(array.tobytes())
-    return arrays, results, digest.hexdigest()
+        rest.update(f"{array.dtype}{array.shape}".encode())
+    return arrays, results, f"{digest.hexdigest()} {rest.hexdigest()}"
 
 
-def spreads(module: Any, arrays: list[Any], dtype: str) -> list[Spread]:
-    """Measures rounding as the distance from the module to itself in float64."""
+def _code(module: Any) -> str:
+    """Without comments, which hold paths."""
+    return "\n".join(line for line in getattr(module, "code", "").splitlines() if "#" not in line)
+
+
+def spreads(
+    module: Any, arrays: list[Any], dtype: str, *, with_casting: bool = False
+) -> list[Spread]:
+    """Measures rounding as the distance from the module to itself in float64.
+
+    `with_casting` is for expected outputs that are of the module before it was cast to `dtype`.
+    """
     narrow = (module.to(_DTYPES[dtype]) if dtype else module).eval()
     inputs = list(map(_tensor, arrays))
 
@@ -86,6 +101,12 @@ def spreads(module: Any, arrays: list[Any], dtype: str) -> list[Spread]:
         is_inexact = x.is_floating_point() and not torch.equal(x, x.round())
         return (x * (1 + 2**-6 * (torch.rand(x.shape) - 0.5))).to(x.dtype) if is_inexact else x
 
+    def widened(x: Any) -> Any:
+        if not x.is_floating_point():
+            return x
+        lost = torch.finfo(_DTYPES[dtype]).eps if with_casting and dtype else 0
+        return x.double() * (1 + lost * (torch.rand(x.shape) - 0.5)) if lost else x.double()
+
     with torch.no_grad():
         samplers = list(map(Sampler, outputs(copy.deepcopy(narrow), inputs)))
         for _ in range(SAMPLES):
@@ -93,7 +114,9 @@ def spreads(module: Any, arrays: list[Any], dtype: str) -> list[Spread]:
             for weight in sample.parameters():
                 weight.copy_(moved(weight))
             wide = copy.deepcopy(sample).double()
-            exact = outputs(wide, [x.double() if x.is_floating_point() else x for x in given])
+            for weight in wide.parameters():
+                weight.copy_(widened(weight))
+            exact = outputs(wide, list(map(widened, given)))
             for sampler, rounded, right in zip(
                 samplers, outputs(sample, given), exact, strict=True
             ):

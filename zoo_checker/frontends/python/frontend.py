@@ -114,8 +114,9 @@ def open_built(
         tolerance=(Tolerance if has_own else DefaultTolerance)(
             rtol, atol, about["int_tolerance"] or 0
         ),
-        sensitivity_by=sensitivity if about["eager"] else None,
+        sensitivity_by=sensitivity if about["eager"] or isinstance(model, TorchModel) else None,
         postprocess_source=about["postprocess"],
+        postprocess_uses=about["uses"],
         dimensions=about["dimensions"] or {},
     )
 

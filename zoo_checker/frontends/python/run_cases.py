@@ -15,8 +15,10 @@ import random
 import re
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from hashlib import sha256
 from importlib.machinery import SourceFileLoader
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -54,15 +56,31 @@ def source_of(function: Any) -> str | None:
     return None if function is None else re.sub(r" at 0x\w+", "", repr(function))
 
 
+def uses_of(function: Any, seen: set[int]) -> Iterator[str]:
+    """Yields the values, and the user's own functions and modules, that a function refers to."""
+    found = inspect.getclosurevars(function) if inspect.isfunction(function) else None
+    for name, value in sorted({**found.globals, **found.nonlocals}.items()) if found else ():
+        home = inspect.getmodule(value) if callable(value) or inspect.ismodule(value) else None
+        is_own = home and (home.__name__ == "_cases" or own_file(home.__name__, home))
+        if home and is_own and id(value) not in seen:
+            seen.add(id(value))
+            is_function, file = inspect.isfunction(value), Path(str(home.__file__))
+            yield inspect.getsource(value) if is_function else sha256(file.read_bytes()).hexdigest()
+            yield from uses_of(value, seen)
+        elif isinstance(value, bool | int | float | str | tuple | list | dict | np.ndarray):
+            yield f"{name} = {source_of(value)}"
+
+
+def own_file(name: str, module: object) -> str | None:
+    """Returns the module's file, if it was imported from the folder of the user's file."""
+    file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+    top = Path.cwd() / name.partition(".")[0]
+    is_own = file == top.with_suffix(".py") or file.is_relative_to(top)
+    return str(file.relative_to(Path.cwd())) if is_own and not name.startswith("zoo_") else None
+
+
 def own_modules() -> list[str]:
-    """Returns the files of the modules that were imported from the folder of the user's file."""
-    here, found = Path.cwd(), []
-    for name, module in list(sys.modules.items()):
-        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-        top = here / name.partition(".")[0]
-        is_own = file == top.with_suffix(".py") or file.is_relative_to(top)
-        found += [str(file.relative_to(here))] if is_own and not name.startswith("zoo_") else []
-    return found
+    return list(filter(None, starmap(own_file, list(sys.modules.items()))))
 
 
 def build(folder: Path, case: PythonCase, mode: str, dtype: str) -> None:
@@ -73,7 +91,7 @@ def build(folder: Path, case: PythonCase, mode: str, dtype: str) -> None:
     model, inputs, expected = [*returned, None, None][:3]
     about: dict[str, Any] = {key: getattr(case, key) for key in ("rtol", "atol", "int_tolerance")}
     about |= {"postprocess": source_of(case.postprocess), "eager": False, "identity": None}
-    about["modules"] = own_modules()
+    about |= {"modules": own_modules(), "uses": "\n".join(uses_of(case.postprocess, set()))}
     if isinstance(model, onnx.ModelProto):
         onnx.save(model, folder / "model.onnx")
         sides = {"input": inputs, "output": expected}
@@ -102,9 +120,10 @@ def measure_spread(folder: Path, case: PythonCase, dtype: str) -> None:
     from zoo_checker.frontends.python.export_module import spreads
 
     seed()
-    module, *_ = several(case.build())
+    module, _, expected = [*several(case.build()), None][:3]
     inputs = pickle.loads((folder / "inputs.pickle").read_bytes())
-    (folder / "outputs.pickle").write_bytes(pickle.dumps(spreads(module, inputs, dtype)))
+    measured = spreads(module, inputs, dtype, with_casting=expected is not None)
+    (folder / "outputs.pickle").write_bytes(pickle.dumps(measured))
 
 
 def postprocess(folder: Path, function: Callable[..., Any]) -> None:

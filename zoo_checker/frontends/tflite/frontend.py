@@ -60,6 +60,8 @@ class TfliteModel(Model):
             opinion = opinion_of("LiteRT", self._litert(answer.data.inputs, bench), answer, bench)
         if self.asks_tosa_reference and opinion is not SecondOpinion.IREE:
             self._ask_tosa_reference(answer, bench)
+        elif not answer.is_right and opinion is not SecondOpinion.IREE:
+            bench.note("the TOSA converter may be at fault; --tosa-reference tells")
         return opinion
 
     def _litert(self, inputs: Sequence[Tensor], bench: Workbench) -> Exchanged:
