@@ -200,7 +200,7 @@ def test_the_digest_covers_what_a_postprocess_refers_to_and_nothing_else(cli):
         (cli.folder / "cases.py").write_text(
             f"{CASES.partition('def best')[0]}import knobs\nOFFSET, OTHER = {offset}, {other}\n"
             "def scaled(y): return y * knobs.SCALE\n"
-            "def moved(y): return scaled(y) + OFFSET\n"
+            "def moved(y): return [scaled(one) + OFFSET for one in [y]]\n"
             "case(unary, name='a', postprocess=moved)\n"
         )
         return cli("-s", "cases.py", "-C").results["cases/a"]["digest"]

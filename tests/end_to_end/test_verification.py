@@ -56,8 +56,7 @@ def write_data_cases(folder):
     write_case(folder / "last-set-wrong", unary(), ([X], [-X]), ([X], [-X]), ([X], [-X + (X == 5)]))
     write_case(folder / "later-set-ill-formed", unary(), ([X], [-X]), ([X[0]], [-X]))
     write_case(folder / "no-sound-set", unary(), ([X], [-X[0]]))
-    write_case(folder / "tiny-and-wrong", unary(), ([X * 0], [X * 1e-5]))
-    write_case(folder / "tinier", unary(), ([X * 1e-8], []))
+    write_case(folder / "tiny", unary(), ([X * 1e-8], []))
     write_case(folder / "wrong-shape", unary(shape=("n", 3)), ([X], [-X[:1]]))
     write_case(folder / "inputs-only", unary(), ([X], []))
     write_case(folder / "no-data", unary(shape=("batch", None, "length")))
@@ -158,8 +157,7 @@ def checked(module_cli):
         ("every-type", PASSED, None),
         ("npy-types", PASSED, None),
         ("last-set-wrong", WRONG, "test_data_set_2: 1 of 6 elements differ"),
-        ("tiny-and-wrong", WRONG, "elements differ"),
-        ("tinier", PASSED, "so small that zeros would pass"),
+        ("tiny", PASSED, "so small that zeros would pass"),
         ("wrong-shape", WRONG, "IREE gave float32[2,3], the reference is float32[1,3]"),
         ("later-set-ill-formed", PASSED, "test_data_set_1/input_0.pb holds float32[3]"),
         ("no-sound-set", "error:run:data", "test_data_set_0/output_0.pb holds float32[3]"),
@@ -245,5 +243,5 @@ def test_the_printed_commands_repeat_the_result(checked, module_cli):
 def test_errors_and_first_failures_do_not_fail_a_nightly(checked):
     assert (checked.status, checked.summary) == (
         0,
-        "Total:36 Skipped:0 Passed:14 Failed:8 Errors:14",
+        "Total:35 Skipped:0 Passed:14 Failed:7 Errors:14",
     )

@@ -51,7 +51,7 @@ class Of(torch.nn.Module):
 for name, function, expected in (
     ("changes", lambda x: x.add_(1) * 2, None),
     ("float64", torch.relu, [np.ones(2)]),
-    ("random", lambda x: x + (torch.rand(1) < 2), None),
+    ("random", lambda x: x + (torch.rand(1) < 0.8), None),
     ("too_few", lambda x: (x + 1, x + 2), [np.ones(2)]),
 ):
     case(lambda f=function, e=expected: (Of(f), [torch.ones(2)], e), name=name)
@@ -164,9 +164,15 @@ from zoo_runner import case
 def given():
     module, x = torch.nn.Linear(64, 8), 300 * torch.randn(4, 64)
     return module, [x], [module(x).detach()]
+
+@case
+def small():
+    return torch.nn.ReLU(), [-torch.ones(3)], [torch.full([3], 0.005)]
 """
 
 
-def test_casting_is_rounding_too_where_the_case_gives_its_outputs(cli):
+def test_a_cast_to_16_bits_excuses_its_own_error_and_no_zeros(cli):
     (cli.folder / "cases.py").write_text(GIVEN)
-    assert "within rounding" in cli("-s", "cases.py", "--mode", "fx", "--dtype", "fp16").out
+    results = cli("-s", "cases.py", "--mode", "fx", "--dtype", "fp16").results
+    assert results["cases/given"]["within_rounding"]
+    assert verdict(results["cases/small"]) == MISMATCH

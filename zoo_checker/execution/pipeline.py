@@ -3,6 +3,7 @@
 import dataclasses
 import errno
 import logging
+import math
 import shutil
 import time
 import traceback
@@ -31,7 +32,6 @@ from zoo_checker.results import (
     RULES,
     Cause,
     Reason,
-    Reference,
     Result,
     Stage,
     Status,
@@ -65,6 +65,7 @@ class CaseCheck:
         self.stages = Stages(task.target)
         self._bench = bench
         self._first_digest: str | None = None
+        self._atol_of_rules_1 = 0.0
         self._data_folders: Sequence[Path] = ()
         self._failure_with_threads: IreeFailure | None = None
         # Filled in stage by stage, so that a failure keeps what was learnt before it.
@@ -198,8 +199,10 @@ class CaseCheck:
             self._update(corrected=result.corrected or old._result.signature != result.signature)
 
     def _stay_comparable(self) -> None:
-        """News against a verdict of rules 1 keeps their digest, or it would be suite-changed."""
+        """Against a verdict of rules 1, what IREE changed must be news, and nothing else."""
         task, result, first = self._task, self._result, self._first_digest
+        if result.mismatch and (result.mismatch.passing_atol or math.inf) <= self._atol_of_rules_1:
+            self._update(corrected=True)
         old = (one for one in (task.before, *task.set_aside) if one and one.rules == 1)
         if first and any(one.digest == first and one.signature != result.signature for one in old):
             self._update(digest=first)
@@ -273,12 +276,10 @@ class CaseCheck:
         )
         self._first_digest = data.first_digest(bounds, self._task.own_flags)
         may_round = [leaves_room_for_rounding(s.dtype, own(s.dtype), users) for s in outputs]
-        # Only where rounding can be measured, or a tighter bound would blame IREE for that.
-        if data.peaks and (model.sensitivity_by or model.reference is Reference.ONNXRUNTIME):
-            rows = zip(bounds, data.peaks, may_round, strict=True)
-            fitted = [one.fitted_to(peak) if is_default else one for one, peak, is_default in rows]
-            self._update(corrected=self._result.corrected or fitted != bounds)
-            bounds = fitted
+        for n, peak in enumerate(data.peaks):
+            fitted = bounds[n].fitted_to(peak, outputs[n].dtype)
+            if may_round[n] and fitted != bounds[n]:
+                self._atol_of_rules_1, bounds[n] = bounds[n].atol, fitted
         if process := model.postprocess:
             bench.note("the outputs are compared after the case's post-processing")
         verdict = Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))

@@ -107,7 +107,7 @@ class Model:
     # Applied to both sides before they are compared.
     postprocess: Callable[[Sequence[Tensor], Workbench], tuple[Tensor, ...]] | None = None
     postprocess_source: str | None = None
-    # The user's own values, functions and modules that it refers to.
+    # The numbers, and the user's own functions and modules, that it refers to.
     postprocess_uses: str | None = None
     # The file that defines it, and then the user's own modules that this imports.
     postprocess_files: tuple[Path, ...] = ()

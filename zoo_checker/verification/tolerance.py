@@ -10,8 +10,8 @@ from zoo_checker.verification.tensors import Tensor, is_exact
 
 _BF16_RTOL = 2**-6
 _MOST_SHARE_OF_THE_PEAK = 0.25
-# Below it, sound approximations of a function such as GELU differ.
-_LEAST_SHARE_OF_ATOL = 0.01
+# A small output may come from values near 1, and have their rounding.
+_LEAST_SHARE_OF_ATOL = 0.1
 _MODEL_DEFAULT = (1e-3, 1e-4)
 _NARROW_MODEL_DEFAULTS = {"float16": (1e-2, 1e-3), "bfloat16": (_BF16_RTOL, 1e-2)}
 
@@ -27,9 +27,10 @@ class Bounds:
     def allowing(self, noise: float) -> "Bounds":
         return replace(self, atol=max(self.atol, noise))
 
-    def fitted_to(self, peak: float) -> "Bounds":
-        """For an output whose largest value is so small that even zeros would match."""
-        atol = max(_MOST_SHARE_OF_THE_PEAK * peak, _LEAST_SHARE_OF_ATOL * self.atol)
+    def fitted_to(self, peak: float, dtype: np.dtype[Any] | None) -> "Bounds":
+        """Takes back some of a widened atol, for an output so small that zeros would match."""
+        usual = bounds_for(dtype, Tolerance(), Tolerance()).atol
+        atol = max(_MOST_SHARE_OF_THE_PEAK * peak, _LEAST_SHARE_OF_ATOL * self.atol, usual)
         return replace(self, atol=min(self.atol, atol)) if peak > 0 else self
 
 

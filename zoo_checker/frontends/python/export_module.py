@@ -16,6 +16,8 @@ from zoo_checker.verification.spread import SAMPLES, Sampler, Spread
 
 # PyTorch sums f32 in blocks. A plain loop, which is as right, gathers many times its error.
 _LONG_SUMS = 16
+# Of a module that draws random numbers. It may not use them, and two throws can come out alike.
+_THROWS = 20
 _DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 
@@ -59,14 +61,17 @@ def export(
     # The turbine route has changed since format 1 began, and with it some verdicts.
     route = "turbine, decomposed" if mode == "turbine" else mode
     digest = hashlib.sha256(f"{torch.__version__} {route} {dtype} {code}".encode())
-    dice = torch.get_rng_state()
-    with torch.no_grad():
+
+    def run() -> list[Any]:
         # On copies, as running may change the module's buffers.
-        runs = (tree_leaves(copy.deepcopy(module)(*copies())) for _ in range(2))
-        results, again = ([_array(torch.as_tensor(x)) for x in r if x is not None] for r in runs)
-    differ = (one.tobytes() != other.tobytes() for one, other in zip(results, again, strict=True))
-    # Two throws can come out alike.
-    if any(differ) or not torch.equal(dice, torch.get_rng_state()):
+        with torch.no_grad():
+            leaves = tree_leaves(copy.deepcopy(module)(*copies()))
+        return [_array(torch.as_tensor(x)) for x in leaves if x is not None]
+
+    dice, results = torch.get_rng_state(), run()
+    tries = 1 if torch.equal(dice, torch.get_rng_state()) else _THROWS
+    pairs = (pair for _ in range(tries) for pair in zip(results, run(), strict=True))
+    if any(one.tobytes() != other.tobytes() for one, other in pairs):
         sys.exit("the module is random, so no reference can foretell its outputs")
     if expected is not None:
         results = _fitted([_array(torch.as_tensor(value)) for value in expected], results)
@@ -83,12 +88,13 @@ def _code(module: Any) -> str:
 
 
 def spreads(
-    module: Any, arrays: list[Any], dtype: str, *, with_casting: bool = False
+    module: Any, arrays: list[Any], dtype: str, uncast: list[Any] | None = None
 ) -> list[Spread]:
     """Measures rounding as the distance from the module to itself in float64.
 
-    `with_casting` is for expected outputs that are of the module before it was cast to `dtype`.
+    With the `uncast` inputs, also what the cast to `dtype` does, which given outputs are without.
     """
+    original = copy.deepcopy(module).eval() if uncast and dtype else None
     narrow = (module.to(_DTYPES[dtype]) if dtype else module).eval()
     inputs = list(map(_tensor, arrays))
 
@@ -101,12 +107,6 @@ def spreads(
         is_inexact = x.is_floating_point() and not torch.equal(x, x.round())
         return (x * (1 + 2**-6 * (torch.rand(x.shape) - 0.5))).to(x.dtype) if is_inexact else x
 
-    def widened(x: Any) -> Any:
-        if not x.is_floating_point():
-            return x
-        lost = torch.finfo(_DTYPES[dtype]).eps if with_casting and dtype else 0
-        return x.double() * (1 + lost * (torch.rand(x.shape) - 0.5)) if lost else x.double()
-
     with torch.no_grad():
         samplers = list(map(Sampler, outputs(copy.deepcopy(narrow), inputs)))
         for _ in range(SAMPLES):
@@ -114,9 +114,7 @@ def spreads(
             for weight in sample.parameters():
                 weight.copy_(moved(weight))
             wide = copy.deepcopy(sample).double()
-            for weight in wide.parameters():
-                weight.copy_(widened(weight))
-            exact = outputs(wide, list(map(widened, given)))
+            exact = outputs(wide, [x.double() if x.is_floating_point() else x for x in given])
             for sampler, rounded, right in zip(
                 samplers, outputs(sample, given), exact, strict=True
             ):
@@ -125,6 +123,11 @@ def spreads(
                     right,
                     _LONG_SUMS if rounded.itemsize >= 4 and not dtype.endswith("16") else 1,
                 )
+        if original is not None and uncast:
+            before = outputs(original, list(map(torch.as_tensor, uncast)))
+            for sampler, one, other in zip(samplers, outputs(narrow, inputs), before, strict=True):
+                # It is no sample among others, but part of each.
+                sampler.add(one, other, (SAMPLES + 1) ** 0.5)
     return [sampler.spread() for sampler in samplers]
 
 

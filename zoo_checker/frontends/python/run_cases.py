@@ -16,7 +16,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from hashlib import sha256
+from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from itertools import starmap
 from pathlib import Path
@@ -30,6 +30,8 @@ from onnx import helper, numpy_helper
 sys.path.append(str(Path(__file__).parents[3]))
 
 from zoo_checker.frontends.python.marking import MARKED, PythonCase
+
+_MODULE = "_cases"
 
 
 def seed() -> None:
@@ -56,19 +58,35 @@ def source_of(function: Any) -> str | None:
     return None if function is None else re.sub(r" at 0x\w+", "", repr(function))
 
 
-def uses_of(function: Any, seen: set[int]) -> Iterator[str]:
-    """Yields the values, and the user's own functions and modules, that a function refers to."""
-    found = inspect.getclosurevars(function) if inspect.isfunction(function) else None
-    for name, value in sorted({**found.globals, **found.nonlocals}.items()) if found else ():
-        home = inspect.getmodule(value) if callable(value) or inspect.ismodule(value) else None
-        is_own = home and (home.__name__ == "_cases" or own_file(home.__name__, home))
-        if home and is_own and id(value) not in seen:
-            seen.add(id(value))
-            is_function, file = inspect.isfunction(value), Path(str(home.__file__))
-            yield inspect.getsource(value) if is_function else sha256(file.read_bytes()).hexdigest()
+def uses_of(function: Any, seen: set[object]) -> Iterator[str]:
+    """Yields the numbers, and the user's own functions and modules, that a function refers to.
+
+    No other values, whose text may differ from one process or folder to the next.
+    """
+    for name, value in sorted(dict(referred_to(function)).items()):
+        home = inspect.getmodule(value) if inspect.isfunction(value) else value
+        is_own = inspect.ismodule(home) and (
+            home.__name__ == _MODULE or own_file(home.__name__, home)
+        )
+        if isinstance(value, int | float):
+            yield f"{name} = {value}"
+        elif is_own and value not in seen:
+            seen.add(value)
+            with suppress(OSError, TypeError):
+                yield inspect.getsource(value)
             yield from uses_of(value, seen)
-        elif isinstance(value, bool | int | float | str | tuple | list | dict | np.ndarray):
-            yield f"{name} = {source_of(value)}"
+
+
+def referred_to(function: Any) -> Iterator[tuple[str, Any]]:
+    if not inspect.isfunction(function):
+        return
+    codes, known = [function.__code__], function.__globals__
+    for code in codes:
+        codes += filter(inspect.iscode, code.co_consts)
+        yield from ((name, known[name]) for name in code.co_names if name in known)
+    for name, cell in zip(codes[0].co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):
+            yield name, cell.cell_contents
 
 
 def own_file(name: str, module: object) -> str | None:
@@ -120,9 +138,9 @@ def measure_spread(folder: Path, case: PythonCase, dtype: str) -> None:
     from zoo_checker.frontends.python.export_module import spreads
 
     seed()
-    module, _, expected = [*several(case.build()), None][:3]
+    module, uncast, expected = [*several(case.build()), None][:3]
     inputs = pickle.loads((folder / "inputs.pickle").read_bytes())
-    measured = spreads(module, inputs, dtype, with_casting=expected is not None)
+    measured = spreads(module, inputs, dtype, None if expected is None else several(uncast))
     (folder / "outputs.pickle").write_bytes(pickle.dumps(measured))
 
 
@@ -142,7 +160,7 @@ def main(folder: Path, file: str, name: str = "", work: str = "", *options: str)
     sys.path.insert(0, str(Path(file).parent))
     seed()
     spec = importlib.util.spec_from_file_location(
-        "_cases", file, loader=SourceFileLoader("_cases", file)
+        _MODULE, file, loader=SourceFileLoader(_MODULE, file)
     )
     assert spec and spec.loader
     sys.dont_write_bytecode = True
