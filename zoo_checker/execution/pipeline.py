@@ -3,7 +3,6 @@
 import dataclasses
 import errno
 import logging
-import math
 import shutil
 import time
 import traceback
@@ -24,6 +23,7 @@ from zoo_checker.execution.logbook import UNPACKED, outcome_of
 from zoo_checker.execution.rounding import RoundingJudge
 from zoo_checker.execution.stages import Prepared, Stages
 from zoo_checker.execution.task import Outcome, Span, Task, unchecked
+from zoo_checker.execution.upgrading import FirstRules
 from zoo_checker.execution.verdict import Verdict
 from zoo_checker.execution.verifying import Verification
 from zoo_checker.frontends.model import Imported, Model, OpenRequest
@@ -64,8 +64,6 @@ class CaseCheck:
         self._transfers = transfers
         self.stages = Stages(task.target)
         self._bench = bench
-        self._first_digest: str | None = None
-        self._atol_of_rules_1 = 0.0
         self._data_folders: Sequence[Path] = ()
         self._failure_with_threads: IreeFailure | None = None
         # Filled in stage by stage, so that a failure keeps what was learnt before it.
@@ -83,7 +81,8 @@ class CaseCheck:
             self._conclude(self._run_stages)
             self._measure_layers()
             self._note_if_corrected()
-            self._stay_comparable()
+            if prepared := self.stages.prepared:
+                self._result = prepared.first_rules.comparable(self._result, self._task)
         # Only a case that began and ended before the change is sure to have had the run's build.
         if file := tools.replaced_file():
             message = f"{file} was replaced during the run, as by a rebuild"
@@ -198,15 +197,6 @@ class CaseCheck:
             old._conclude(as_before)
             self._update(corrected=result.corrected or old._result.signature != result.signature)
 
-    def _stay_comparable(self) -> None:
-        """Against a verdict of rules 1, what IREE changed must be news, and nothing else."""
-        task, result, first = self._task, self._result, self._first_digest
-        if result.mismatch and (result.mismatch.passing_atol or math.inf) <= self._atol_of_rules_1:
-            self._update(corrected=True)
-        old = (one for one in (task.before, *task.set_aside) if one and one.rules == 1)
-        if first and any(one.digest == first and one.signature != result.signature for one in old):
-            self._update(digest=first)
-
     def _is_due(self, stage: Stage, product: str, mlir_file: str) -> bool:
         if not self._span.reaches(stage):
             return False
@@ -274,17 +264,21 @@ class CaseCheck:
             operators=model.ingredients.operators,
             dimensions=data.dimensions,
         )
-        self._first_digest = data.first_digest(bounds, self._task.own_flags)
+        first_rules = FirstRules(data.first_digest(bounds, self._task.own_flags))
         may_round = [leaves_room_for_rounding(s.dtype, own(s.dtype), users) for s in outputs]
+        # After the digest, since a reference's last bits vary from one machine to the next.
         for n, peak in enumerate(data.peaks):
-            fitted = bounds[n].fitted_to(peak, outputs[n].dtype)
-            if may_round[n] and fitted != bounds[n]:
-                self._atol_of_rules_1, bounds[n] = bounds[n].atol, fitted
+            if (
+                may_round[n]
+                and (fitted := bounds[n].fitted_to(peak, outputs[n].dtype)) != bounds[n]
+            ):
+                first_rules, bounds[n] = FirstRules(first_rules.digest, bounds[n].atol), fitted
         if process := model.postprocess:
             bench.note("the outputs are compared after the case's post-processing")
         verdict = Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
         judge = RoundingJudge(data, bounds, may_round, self.stages.target, bench)
-        return Prepared(data, bounds, Verification(self._case, judge, verdict, self._update))
+        verification = Verification(self._case, judge, verdict, self._update)
+        return Prepared(data, bounds, verification, first_rules)
 
     def _compile(self, mlir_file: str) -> None:
         # A known failure is repeated just as it was found.

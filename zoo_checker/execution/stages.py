@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from zoo_checker.execution.case_data import CaseData
+from zoo_checker.execution.upgrading import FirstRules
 from zoo_checker.execution.verifying import Verification
 from zoo_checker.frontends.model import Imported, Model
 from zoo_checker.results import Target
@@ -17,6 +18,7 @@ class Prepared:
     # One for each output.
     bounds: list[Bounds]
     verification: Verification
+    first_rules: FirstRules
 
     @property
     def model(self) -> Model:

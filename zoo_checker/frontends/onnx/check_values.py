@@ -54,9 +54,8 @@ class Replacer:
         if dtype is None or dtype.kind != "f":
             return name
         if node.op_type in ORDERING:
-            return self._add(
-                "Where", self._add("IsNaN", name), self._any(name, self._for_nan), name
-            )
+            is_nan = self._add("IsNaN", name)
+            return self._add("Where", is_nan, self._any(name, self._for_nan), name)
         is_cast = node.op_type in ("Cast", "CastLike") and position == 0
         if not is_cast or result is None or result.kind not in "iu":
             return name
