@@ -143,3 +143,16 @@ def test_a_script_whose_device_does_not_open_cannot_tell(cli):
     listed = {"--list_devices=vulkan": "echo vulkan://0"}
     taken = stand_in_toolchain(cli.folder / "taken", run_faults={"main": unopened}, queries=listed)
     assert run_moved(cli.folder / "out", taken) == (2, "no device")
+
+
+def test_a_regression_that_a_later_build_confirms_gets_its_reproducer(cli):
+    write_passing_case(cli.folder / "m")
+
+    def night(day, faults, *flags):
+        version = f"3.15.0rc2026010{day}"
+        tools = stand_in_toolchain(cli.folder / "iree", version=version, compile_faults=faults)
+        return cli("-s", "m", "--iree", tools, *flags)
+
+    night(2, {"main": "exit 1"})
+    night(1, {})
+    assert "Reproducers for 1 of 1 alarm" in night(3, {"main": "exit 1"}, "--reproducers", "r").out
