@@ -51,7 +51,8 @@ class Of(torch.nn.Module):
 for name, function, expected in (
     ("changes", lambda x: x.add_(1) * 2, None),
     ("float64", torch.relu, [np.ones(2)]),
-    ("random", lambda x: x + (torch.rand(1) < 0.8), None),
+    ("random", torch.rand_like, None),
+    ("random_coin", lambda x: x + (torch.rand(1) < 0.8), None),
     ("too_few", lambda x: (x + 1, x + 2), [np.ones(2)]),
 ):
     case(lambda f=function, e=expected: (Of(f), [torch.ones(2)], e), name=name)
@@ -61,7 +62,7 @@ for name, function, expected in (
 def test_what_is_unfair_to_iree_is_not_held_against_it(cli):
     (cli.folder / "cases.py").write_text(UNFAIR)
     verdicts = [verdict(result) for result in cli("-s", "cases.py", "--mode", "fx").run["results"]]
-    assert verdicts == ["error:import:unsupported", PASSED, *["error:fetch:model"] * 2]
+    assert verdicts == ["error:import:unsupported", PASSED, *["error:fetch:model"] * 3]
 
 
 def test_the_example_suite(cli):
