@@ -95,6 +95,23 @@ def test_sound_pieces_excuse_no_output_that_is_a_constant(cli):
     )
 
 
+@pytest.mark.parametrize(
+    ("gain", "expected"), [(1.0005, WRONG), (1, "error:verify:reference")], ids=["wrong", "sound"]
+)
+def test_an_undefined_output_excuses_no_wrong_piece_but_its_own(cli, gain, expected):
+    model = quantized()
+    beside = with_weights(
+        "(float[512,256] x) => (int64[512,1] z) { l = Log(x) z = ArgMax<axis=1>(l) }"
+    )
+    model.graph.node.extend(beside.graph.node)
+    model.graph.output.extend(beside.graph.output)
+    write_case(cli.folder / "m", model)
+    (cli.folder / "m" / FAULT_FILE).write_text(json.dumps(Fault("constant", "gain", gain)))
+    result = cli("-s", "m", "--iree", write_toolchain(cli.folder / "iree")).results["m"]
+    assert verdict(result) == expected, result.get("message")
+    assert ("wrong piece ends at node 2" in result["message"]) == (expected == WRONG)
+
+
 def test_stored_outputs_may_round_otherwise_but_not_be_wrong(cli):
     model, x = quantized(), normal(512, 256).astype(np.float32)
     session = onnxruntime.InferenceSession(model.SerializeToString())

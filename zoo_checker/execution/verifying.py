@@ -118,7 +118,7 @@ class Verification:
         bench, model, verdict = self._bench, self._data.model, self.verdict
         bench.stage, started = Stage.VERIFY, time.monotonic()
         random = model.random_outputs(data_set)
-        is_right, finding = verdict.add(actual, data_set, random), None
+        is_right, wrong_piece = verdict.add(actual, data_set, random), None
         if not is_right:
             # IREE may run inputs that no runtime should take.
             if self._data.outputs_are_stored and self._is_left_out(data_set):
@@ -128,17 +128,20 @@ class Verification:
             finding = self.judge.judge(data_set, actual)
             verdict.consider(data_set.name, finding)
             is_right = finding.is_rounding or bool(finding.undecided)
+            wrong_piece = finding.wrong_piece
         bench.add_seconds(time.monotonic() - started)
 
         def matches(one: Sequence[Tensor], other: Sequence[Tensor]) -> bool:
             # A piece that is wrong by itself shows that the bound is wide enough to hide a fault.
-            may_round = not (finding and finding.wrong_piece and one is actual)
+            may_round = not (wrong_piece and one is actual)
             return verdict.matches(one, other, random) or (may_round and agree(one, other))
 
         agree = partial(self.judge.agree, data_set)
         # The reference has no second opinion on outputs that it made itself.
         was_stored = self._data.outputs_are_stored and not self._case.is_cut
-        answer = Answer(data_set, actual, is_right, was_stored, matches, imported.was_upgraded)
+        answer = Answer(
+            data_set, actual, is_right, was_stored, matches, imported.was_upgraded, wrong_piece
+        )
         try:
             if opinion := model.second_opinion(answer, bench):
                 verdict.opinion_on[data_set.name] = opinion

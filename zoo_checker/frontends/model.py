@@ -40,6 +40,7 @@ class Answer:
     was_stored: bool
     matches: Matches
     was_upgraded: bool = False
+    wrong_piece: "Piece | None" = None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Tensors as numpy arrays, and what a model declares about them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,6 +52,9 @@ class Interface:
     @property
     def slots(self) -> tuple[Slot, ...]:
         return *self.inputs, *self.outputs
+
+    def by_name(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
+        return {slot.name: tensor for slot, tensor in zip(self.inputs, inputs, strict=True)}
 
 
 @dataclass(frozen=True)

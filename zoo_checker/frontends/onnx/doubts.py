@@ -60,10 +60,12 @@ def doubt_the_sizes(model: Model, shapes: Shapes, bench: Workbench) -> None:
 
 def doubt_the_values(model: Model, answer: Answer, bench: Workbench) -> None:
     """Our inputs may lead where ONNX defines no answer, as to the maximum of some NaNs."""
-    data = answer.data
-    named = {slot.name: x for slot, x in zip(model.interface.inputs, data.inputs, strict=True)}
-    _, masks = exchange(_VALUES_CHECK, [model.path], named, bench, warm=True)
-    if not any(mask.any() for mask in masks):
+    data, inner = answer.data, [answer.wrong_piece.value] if answer.wrong_piece else []
+    named = model.interface.by_name(data.inputs)
+    _, masks = exchange(_VALUES_CHECK, [model.path, *inner], named, bench, warm=True)
+    masks, of_the_piece = masks[: len(data.outputs)], masks[len(data.outputs) :]
+    # A piece that is wrong with defined values is a fault, however little the outputs show it.
+    if not any(mask.any() for mask in of_the_piece or masks):
         return
     excused = [
         np.where(mask, wanted, got) if mask.shape == got.shape == wanted.shape else got

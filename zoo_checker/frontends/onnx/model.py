@@ -36,8 +36,7 @@ class Graph(Model):
         return sum(file.stat().st_size for file in (self.path, *self.companions))
 
     def random_outputs(self, data: DataSet) -> dict[int, str]:
-        names = (slot.name for slot in self.interface.inputs)
-        inputs = dict(zip(names, data.inputs, strict=True))
+        inputs = self.interface.by_name(data.inputs)
         active = [source for source in self.randomness if source.is_active(inputs)]
         if any(source.varies_shapes for source in active):
             raise NotChecked(

@@ -15,8 +15,7 @@ _REJECTS_MODEL = 4
 
 
 def run_onnxruntime(model: Model, inputs: Sequence[Tensor], bench: Workbench) -> Exchanged:
-    named = {slot.name: x for slot, x in zip(model.interface.inputs, inputs, strict=True)}
-    return exchange(_RUNNER, [model.path], named, bench, warm=True)
+    return exchange(_RUNNER, [model.path], model.interface.by_name(inputs), bench, warm=True)
 
 
 def onnxruntime_rejects(model: Model, bench: Workbench) -> bool:

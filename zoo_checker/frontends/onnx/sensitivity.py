@@ -31,8 +31,7 @@ _FLIPPING_STEP = 2**-12
 def sensitivity_of(model: Model, data: DataSet, bench: Workbench) -> Sensitivity:
     flow = Dataflow(load_proto(model.path))
     step = _NARROW_STEP if flow.is_narrow else _FLIPPING_STEP if flow.has_steps else _FINE_STEP
-    names = (slot.name for slot in model.interface.inputs)
-    named = dict(zip(names, data.inputs, strict=True))
+    named = model.interface.by_name(data.inputs)
     spreads = spreads_in(exchange(_MEASURER, [model.path, str(step)], named, bench, warm=True))
     behind = flow.outputs_behind_steps()
     if spreads:
