@@ -53,7 +53,8 @@ def against_predecessors(history: History, run: Run) -> Comparison:
 
 def on_joining(history: History, run: Run) -> Comparison:
     """Against its predecessors, and with what the run reveals of other builds."""
-    found, before = against_predecessors(history, run), history.standing(_earlier(history, run))
+    earlier = _earlier(history, run)
+    found, before = _against(history, earlier, run), history.standing(earlier)
     confirmed = {
         case: state
         for case, state in found.diff.open.items()

@@ -219,8 +219,9 @@ class History:
 
     def remove_pruned(self) -> None:
         """But not a log that some later run has come to refer to again."""
-        pruned, superseded = self.pruned(), superseded_ids([s.header for s in self.files()])
-        going = [stored for stored in self.files() if stored.path in pruned]
+        files, pruned = self.files(), self.pruned()
+        superseded = superseded_ids([stored.header for stored in files])
+        going = [stored for stored in files if stored.path in pruned]
         # Superseded runs first: without its successor, one would count again.
         for stored in sorted(going, key=lambda stored: stored.header.id not in superseded):
             for copy in (c for c in self.copies if self._known[c].header.id == stored.header.id):

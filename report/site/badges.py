@@ -35,11 +35,10 @@ def badge_for(overview: Overview) -> Badge:
     series, news, header = overview.series, overview.news, overview.series.latest.header
     good, judged = series.latest.standing.share(compile_only=header.compile_only)
     regressions, worse = unexpected(news.regressed) + news.open_earlier, unexpected(news.worse)
-    unconfirmed = sum(state.is_unconfirmed for state in series.news.open.values())
     parts = (
         f"{good}/{judged} {COMPILED_NOT_RUN if header.compile_only else 'passed'}",
         regressions and counted(regressions, "regression"),
-        unconfirmed and f"{unconfirmed:,} not confirmed",
+        series.unconfirmed and f"{series.unconfirmed:,} not confirmed",
         worse and f"{worse:,} worse",
         news.broken and counted(news.broken, "broken expectation"),
         not series.has_new_verdicts and "no new verdict",

@@ -121,8 +121,8 @@ def _notices(series: Series) -> list[str]:
         )
     if series.baseline and (change := setup_change(series.baseline, latest.header)):
         notices.append(f"{change}. IREE is not all that changed.")
-    if count := sum(state.is_unconfirmed for state in series.news.open.values()):
-        notices.append(unconfirmed_words(count))
+    if series.unconfirmed:
+        notices.append(unconfirmed_words(series.unconfirmed))
     return notices + _coverage(series)
 
 

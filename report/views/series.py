@@ -192,6 +192,11 @@ class Series:
         return bool(is_older and entry.result.is_verdict)
 
     @property
+    def unconfirmed(self) -> int:
+        """Counts the open regressions that rest on one attempt."""
+        return sum(state.is_unconfirmed for state in self.news.open.values())
+
+    @property
     def has_new_verdicts(self) -> bool:
         return any(map(_verdicts_in, self.runs_of_build(self.latest.header)))
 

@@ -104,15 +104,17 @@ class CaseCheck:
         except NotChecked as problem:
             self._update(reason=problem.reason, message=str(problem))
         except OSError as error:
-            self._update(reason=Reason.DISK, message=self._disk_trouble(error))
             if error.errno in _AT_A_LIMIT:
                 message = f"this machine allows no more processes or files: {error.strerror}"
                 self._update(reason=Reason.TOOLCHAIN, message=message)
+            else:
+                self._update(reason=Reason.DISK, message=self._disk_trouble(error))
         except Exception as error:  # noqa: BLE001 - our bug must not end the run, or blame IREE
             self._bench.log.append(traceback.format_exc())
-            self._update(reason=Reason.INTERNAL, message=f"a bug in Zoo Runner: {error!r}")
             if why := lack_of_threads(error):
                 self._update(reason=Reason.TOOLCHAIN, message=why)
+            else:
+                self._update(reason=Reason.INTERNAL, message=f"a bug in Zoo Runner: {error!r}")
         else:
             self._update(status=Status.PASSED)
 
@@ -268,11 +270,10 @@ class CaseCheck:
         may_round = [leaves_room_for_rounding(s.dtype, own(s.dtype), users) for s in outputs]
         # After the digest, since a reference's last bits vary from one machine to the next.
         for n, peak in enumerate(data.peaks):
-            if (
-                may_round[n]
-                and (fitted := bounds[n].fitted_to(peak, outputs[n].dtype)) != bounds[n]
-            ):
-                first_rules, bounds[n] = FirstRules(first_rules.digest, bounds[n].atol), fitted
+            fitted = bounds[n].fitted_to(peak, outputs[n].dtype)
+            if may_round[n] and fitted != bounds[n]:
+                first_rules = dataclasses.replace(first_rules, atol=bounds[n].atol)
+                bounds[n] = fitted
         if process := model.postprocess:
             bench.note("the outputs are compared after the case's post-processing")
         verdict = Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
