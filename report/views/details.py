@@ -81,6 +81,13 @@ class Details:
         if self._saved:
             self._saved.index.discard(self._saved.index.names(f"{self._saved.prefix} "))
 
+    def forget_runs_from(self, position: int) -> None:
+        """After a prune, no later run writes over the last views."""
+        assert self._saved
+        index, start = self._saved.index, f"{self._saved.prefix} run "
+        if index.names(f"{start}{position}"):
+            index.discard(n for n in index.names(start) if int(n.removeprefix(start)) >= position)
+
     def _make_room(self) -> None:
         """The newest go: runs take their cases in one order, so the oldest are needed soonest."""
         assert self._saved

@@ -159,6 +159,7 @@ def _folded(
     if saved and details.may_write and done < total:
         saved.save(fold, details.changed())
         saved.keep_only([inserted, total])
+        details.forget_runs_from(total)
     return fold, details, headers
 
 

@@ -72,6 +72,15 @@ def test_runs_in_any_order_and_a_prune(tmp_path, answers, monkeypatch, dice):
     assert sum(" run " in name for name in history.index.names("site")) == len(history.files())
 
 
+def test_a_run_that_is_removed_after_a_late_one_leaves_nothing_behind(tmp_path, answers):
+    late = replace(night(1, {"a": PASS}), started=night(9, {}).started)
+    history = history_of(tmp_path / "history", *(night(n, {"a": PASS}) for n in (0, 2, 3, 4)), late)
+    answers()
+    history.path_of(night(3, {})).unlink()
+    answers()
+    assert len(history.files()) == sum(" run " in name for name in history.index.names("site"))
+
+
 def test_a_page_follows_what_other_cases_and_runs_do_to_it(tmp_path, answers):
     def case(result, operator, **fields):
         return replace(result, operators=(operator,), **{"module_bytes": 9000, **fields})
