@@ -1,5 +1,6 @@
 """One run of the real IREE over models made to probe verification."""
 
+import shutil
 import subprocess
 
 import ml_dtypes
@@ -209,6 +210,33 @@ def test_what_is_undefined_excuses_no_other_element_and_no_other_data_set(cli):
     write_case(cli.folder / "m" / "set", model, ([abs(X)], []), ([-abs(X)], []))
     finished = cli("-s", "m", "--iree", miscompiling_toolchain(cli.folder / "iree"))
     assert [verdict(result) for result in finished.results.values()] == [WRONG, WRONG]
+
+
+def test_a_data_set_that_is_left_out_erases_nothing_of_its_namesake(cli):
+    model = parsed("(float[4] x, int64[1] i) => (float[1] y) { y = Gather(x, i) }")
+    x = np.float32([1, 2, 3, 4])
+    for name, index, answer in (("a", 0, 9), ("b", 7, 9), ("c", 0, 1)):
+        write_set(
+            cli.folder / "m" / name / "test_data_set_0",
+            [x, np.int64([index])],
+            [np.float32([answer])],
+        )
+    onnx.save(model, cli.folder / "m" / "model.onnx")
+    shutil.make_archive(cli.folder / "packed", "zip", cli.folder / "m")
+    result = cli("-s", "packed.zip").results["packed"]
+    assert (verdict(result), result["data_sets"]) == (WRONG, 2)
+    assert "a/test_data_set_0" in result["message"]
+
+
+def test_a_wrong_answer_is_no_pass_for_being_small(cli):
+    text = "(float[2,3] x) => (float[2,3] y) <float k={1e-5}> { s = Sin(x) y = Mul(s, k) }"
+    write_case(cli.folder / "m", parsed(text))
+    assert verdict(cli("-s", "m").results["m"]) == PASSED
+    faulty = ("-s", "m", "--iree", miscompiling_toolchain(cli.folder / "iree"))
+    result = cli(*faulty).results["m"]
+    assert verdict(result) == "error:verify:reference"
+    assert "zeros would pass, and IREE's answer is not near" in result["message"]
+    assert verdict(cli(*faulty, "--atol", "1e-8").results["m"]) == WRONG
 
 
 def test_what_was_verified_and_against_what_is_recorded(checked):

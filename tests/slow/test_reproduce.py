@@ -5,11 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.support.cli import needs
 from tests.support.models import X, unary, write_case, write_passing_case
-from tests.support.stand_ins import EAT, REAL, stand_in_toolchain
+from tests.support.sensitive_models import with_weights
+from tests.support.stand_ins import EAT, REAL, miscompiling_toolchain, stand_in_toolchain
 from zoo_checker.toolchain.devices import driver_of, list_devices
 
 CRD = "test_spacetodepth_crd_mode_example"
@@ -156,3 +158,26 @@ def test_a_regression_that_a_later_build_confirms_gets_its_reproducer(cli):
     night(2, {"main": "exit 1"})
     night(1, {})
     assert "Reproducers for 1 of 1 alarm" in night(3, {"main": "exit 1"}, "--reproducers", "r").out
+
+
+@pytest.mark.parametrize("case", ["set", "rejected", "element"])
+def test_what_the_check_leaves_out_is_not_held_against_a_mended_iree(cli, case):
+    x, wild = np.float32([1, 2, 3, 4]), np.float32([1, 300, -7, 1000])
+    cast = "(float[4] x) => (uint8[4] y, float[4] z) { a = Neg(x) b = Neg(a) y = Cast<to=2>(b) "
+    text, *sets = {
+        "set": (f"{cast} z = Abs(x) }}", ([wild], []), ([x], [])),
+        "rejected": (
+            "(float[n] x, float[n] w) => (float[n] z) { a = Sin(x) z = Add(a, w) }",
+            ([x, x[:3]], [x]),
+            ([x, x], [np.sin(x) + x]),
+        ),
+        "element": (f"{cast} z = Sin(x) }}", ([wild], [])),
+    }[case]
+    write_case(cli.folder / "m", with_weights(text), *sets)
+    tools = miscompiling_toolchain(cli.folder / "iree")
+    finished = cli("reproduce", "m", "-s", "m", "--iree", tools, "-o", "out")
+    assert ("passes too" if case == "set" else "fails in the same way") in finished.out
+    assert run_moved(cli.folder / "out")[0] == 0
+    if case == "element":
+        assert "jumps at node 3, Sin" in finished.out
+        assert "output 'z' of" in (cli.folder / "out" / "issue.md").read_text()

@@ -55,6 +55,14 @@ class Instrumented:
         names = (slot.name for slot in model.interface.slots)
         return dict(zip(names, (*data.inputs, *actual), strict=True))
 
+    def undefined(self, data: DataSet) -> dict[str, Tensor]:
+        """Returns by name the masks of the values that have undefined elements."""
+        model = self.cut.model
+        masks = zip(
+            model.interface.outputs, model.undefined_elements(data, self.bench), strict=False
+        )
+        return {slot.name: mask for slot, mask in masks if mask.any()}
+
 
 def remove_instrumented(own_bench: Workbench) -> None:
     shutil.rmtree(own_bench.folder / _FOLDER, ignore_errors=True)

@@ -9,7 +9,7 @@ from zoo_checker.execution.stages import Prepared
 from zoo_checker.frontends.model import Piece
 from zoo_checker.results import Layer, Layers, Mismatch, Reason
 from zoo_checker.verification.rounding import is_sound_piece, relative_error, two_digits
-from zoo_checker.verification.tensors import DataSet, Tensor
+from zoo_checker.verification.tensors import DataSet, Tensor, excused
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,18 @@ def _measure(prepared: Prepared, data: DataSet, *, finely: bool) -> LayerErrors 
         return None
     values, references = shown.values(data, ()), _references(shown, data)
     pieces, rows = shown.cut.pieces, []
+    undefined = shown.undefined(data) if judge.excuses_undefined else {}
+
+    def defined(name: str) -> Tensor:
+        return excused(values[name], references[name], undefined.get(name))
+
     for piece, spread in zip(pieces, shown.cut.references(values, shown.bench), strict=True):
-        actual = values[piece.value]
-        errors = (relative_error(actual, x) for x in (spread.reference, references[piece.value]))
-        own, accumulated = map(two_digits, errors)
+        actual = excused(values[piece.value], spread.reference, undefined.get(piece.value))
+        own = two_digits(relative_error(actual, spread.reference))
+        accumulated = two_digits(relative_error(defined(piece.value), references[piece.value]))
         is_wrong = is_sound_piece(actual, spread, is_quantized=piece.is_quantized) is False
         rows.append(Layer(piece.nodes[-1], piece.operator, piece.name, own, accumulated, is_wrong))
-    outputs = [values[slot.name] for slot in prepared.model.interface.outputs]
+    outputs = [defined(slot.name) for slot in prepared.model.interface.outputs]
     layers = Layers(
         rows=tuple(rows), is_right_when_shown=verdict.matches(outputs, data.outputs, {})
     )

@@ -32,6 +32,7 @@ from zoo_checker.results import (
     RULES,
     Cause,
     Reason,
+    Reference,
     Result,
     Stage,
     Status,
@@ -277,7 +278,9 @@ class CaseCheck:
         if process := model.postprocess:
             bench.note("the outputs are compared after the case's post-processing")
         verdict = Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
-        judge = RoundingJudge(data, bounds, may_round, self.stages.target, bench)
+        # What PyTorch defines may be undefined once it is exported.
+        is_computed = data.reference is not Reference.STORED or self._case.is_cut
+        judge = RoundingJudge(data, bounds, may_round, self.stages.target, bench, is_computed)
         verification = Verification(self._case, judge, verdict, self._update)
         return Prepared(data, bounds, verification, first_rules)
 

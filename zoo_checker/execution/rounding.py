@@ -9,7 +9,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from msgspec import structs
 
@@ -27,7 +27,7 @@ from zoo_checker.verification.rounding import (
     two_digits,
 )
 from zoo_checker.verification.spread import MARGIN, Spread, distance
-from zoo_checker.verification.tensors import DataSet, Tensor, is_exact
+from zoo_checker.verification.tensors import DataSet, Tensor, excused, is_exact
 from zoo_checker.verification.tolerance import Bounds
 
 # A bound of up to this share of an output is too small for a fault to hide in.
@@ -48,6 +48,10 @@ class Finding:
     # Whether only that piece shows the fault, since the outputs are within their rounding.
     is_hidden: bool = False
 
+    @property
+    def is_fault(self) -> bool:
+        return not (self.is_rounding or self.undecided)
+
 
 @dataclass
 class RoundingJudge:
@@ -59,6 +63,8 @@ class RoundingJudge:
     may_round: Sequence[bool]
     target: Target
     bench: Workbench
+    # False where stored outputs say what the model means, also beyond what ONNX defines.
+    excuses_undefined: bool = False
     _measured: dict[str, Sensitivity] = field(default_factory=dict)
 
     @property
@@ -124,32 +130,37 @@ class RoundingJudge:
     def _by_pieces(self, data: DataSet, actual: Sequence[Tensor], figures: Rounding) -> Finding:
         """Lets the reference compute each piece from IREE's own values, so no error adds up."""
         try:
-            pieces, values, spreads = self._shown_values(data, actual)
+            built, values, spreads = self._shown_values(data, actual)
         except (IreeFailure, NotChecked) as problem:
             why = problem.message if isinstance(problem, IreeFailure) else problem
             return Finding(undecided=f"its pieces cannot be checked: {why}", figures=figures)
 
-        names = [slot.name for slot in self.model.interface.outputs]
+        pieces, names = built.cut.pieces, [slot.name for slot in self.model.interface.outputs]
         wrong = {names[n] for n in self._differing(data, actual, data.outputs)}
         if not wrong <= {piece.value for piece in pieces}:
             # An input or a constant that is an output too is not rounded at all.
             return Finding(figures=figures)
 
-        unsure = []
+        doubts = []
+        undefined = cache(lambda: built.undefined(data) if self.excuses_undefined else {})
         largest, figures = 0.0, structs.replace(figures, pieces=len(pieces))
         for piece, spread in zip(pieces, spreads, strict=True):
-            error = relative_error(values[piece.value], spread.reference)
-            is_sound = is_sound_piece(values[piece.value], spread, is_quantized=piece.is_quantized)
+            value, where = values[piece.value], f"the piece that ends at {piece.description}"
+            is_sound = is_sound_piece(value, spread, is_quantized=piece.is_quantized)
+            if is_sound is False and piece.value in undefined():
+                doubts.append(f"{where} differs where ONNX defines no answer")
+                value = excused(value, spread.reference, undefined()[piece.value])
+                is_sound = is_sound_piece(value, spread, is_quantized=piece.is_quantized)
+            error = relative_error(value, spread.reference)
             if is_sound is None:
-                unsure.append(piece)
+                doubts.append(f"even {where} is too sensitive")
             elif not is_sound:
                 named = {"piece_error": two_digits(error), "wrong_piece": piece.description}
                 return Finding(figures=structs.replace(figures, **named), wrong_piece=piece)
             largest = max(largest, error)
         figures = structs.replace(figures, piece_error=two_digits(largest))
-        if unsure:
-            why = f"even the piece that ends at {unsure[0].description} is too sensitive"
-            return Finding(undecided=why, figures=figures)
+        if doubts:
+            return Finding(undecided=doubts[0], figures=figures)
 
         # More outputs can change what the compiler fuses, and with that a fault.
         if self._differing(data, actual, [values[name] for name in names]):
@@ -162,14 +173,14 @@ class RoundingJudge:
 
     def _shown_values(
         self, data: DataSet, actual: Sequence[Tensor]
-    ) -> tuple[Sequence[Piece], dict[str, Tensor], Sequence[Spread]]:
-        """Returns the pieces, IREE's values by name, and the reference's result for each piece."""
+    ) -> tuple[Instrumented, dict[str, Tensor], Sequence[Spread]]:
+        """Returns the module, IREE's values by name, and the reference's result for each piece."""
         if self.model.random_outputs(data):
             raise NotChecked(Reason.UNSUPPORTED, "some of them are random")
         if isinstance(built := self._built, Exception):
             raise built
         values = built.values(data, actual)
-        return built.cut.pieces, values, built.cut.references(values, built.bench)
+        return built, values, built.cut.references(values, built.bench)
 
     @cached_property
     def _built(self) -> Instrumented | IreeFailure | NotChecked:

@@ -33,10 +33,12 @@ class Verdict:
     # By the names of the data sets that missed their tolerance.
     opinion_on: dict[str, SecondOpinion] = field(default_factory=dict)
     findings: dict[str, Finding] = field(default_factory=dict)
+    _figures_before: tuple[float | None, float | None] = field(default=(None, None), init=False)
 
     def add(self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]) -> bool:
         """True if this data set matches."""
         self.data_sets += 1
+        self._figures_before = self.max_abs_error, self.tolerance_used
         if random:
             self.verified = Verified.SHAPES
         earlier = len(self.mismatches)
@@ -53,17 +55,19 @@ class Verdict:
     def consider(self, data_set: str, finding: Finding) -> None:
         """Takes back the mismatches of a data set, unless the finding is that they are faults."""
         self.findings[data_set] = finding
-        if finding.is_rounding or finding.undecided:
-            self._take_back(data_set, "may be rounding" if finding.undecided else "is rounding")
+        if not finding.is_fault:
+            why = "may be rounding" if finding.undecided else "is rounding"
+            self._take_back(data_set, f"the difference {why}")
 
-    def leave_out(self, data_set: str) -> None:
+    def leave_out(self, data_set: str, why: str = "does not count") -> None:
+        """Undoes the last `add`."""
         self.data_sets -= 1
-        self.findings.pop(data_set, None)
-        self._take_back(data_set, "does not count, as the reference rejects the inputs")
+        self.max_abs_error, self.tolerance_used = self._figures_before
+        self._take_back(data_set, f"the answer {why}")
 
     def _take_back(self, data_set: str, why: str) -> None:
         self.mismatches = [one for one in self.mismatches if one.data_set != data_set]
-        self.log.append(f"{data_set}: the difference {why}")
+        self.log.append(f"{data_set}: {why}")
 
     @property
     def worst(self) -> Mismatch | None:

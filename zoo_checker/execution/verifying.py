@@ -7,14 +7,25 @@ from functools import partial
 from msgspec.structs import replace
 
 from zoo_checker.errors import InputsRejected, IreeFailure, NotChecked
-from zoo_checker.execution.rounding import RoundingJudge
+from zoo_checker.execution.rounding import Finding, RoundingJudge
 from zoo_checker.execution.verdict import Verdict
 from zoo_checker.frontends.model import Answer, Imported
-from zoo_checker.results import Cause, SecondOpinion, Stage, Target
+from zoo_checker.results import Cause, Reason, SecondOpinion, Stage, Target
 from zoo_checker.sources.case import Case
 from zoo_checker.toolchain.invoking import call_module
-from zoo_checker.verification.tensors import DataSet, Tensor
+from zoo_checker.toolchain.workbench import Workbench
+from zoo_checker.verification.rounding import matches_only_as_zeros_do
+from zoo_checker.verification.tensors import DataSet, Tensor, excused
 from zoo_checker.verification.tolerance import peak_of
+
+_UNDEFINED = (
+    "with {}, {} differs only where ONNX defines no answer: after a NaN in a maximum or the like, "
+    "or a cast to an integer that is too small. Give it other inputs, by --input or as stored data"
+)
+_TOO_SMALL = (
+    "with {}, every output of {} is so small that zeros would pass, and IREE's answer is not near "
+    "it. Set --atol to judge it"
+)
 
 
 class Verification:
@@ -28,7 +39,9 @@ class Verification:
         self.last_data_set: str | None = None
         # IREE's answers that missed their tolerance, by data set.
         self.answers: dict[str, Sequence[Tensor]] = {}
-        self._rejections: list[tuple[Stage, NotChecked]] = []
+        # For those of them that have undefined elements, a mask for each output.
+        self.undefined: dict[str, Sequence[Tensor]] = {}
+        self._rejections: dict[str, tuple[Stage, NotChecked]] = {}
         self._case = case
         self._data = judge.data
         self._update = update
@@ -42,7 +55,7 @@ class Verification:
         self.judge.target = target
         target = replace(target, run_flags=(*target.run_flags, *model.run_flags))
         try:
-            for number, data_set in enumerate(self._data_sets()):
+            for number, data_set in enumerate(self.data_sets(bench)):
                 self._describe(data_set)
                 try:
                     call = call_module(bench, target, model.function, data_set, number)
@@ -57,39 +70,47 @@ class Verification:
         finally:
             self.judge.clear()
         if self._rejections and not self.verdict.data_sets:
-            bench.stage, problem = self._rejections[0]
+            bench.stage, problem = next(iter(self._rejections.values()))
             raise problem
-        for _, problem in self._rejections:
+        for _, problem in self._rejections.values():
             bench.note(f"data set left out: {problem}")
         if verify:
             self._conclude()
         self._update(device_peak_memory=calls[0].device_peak_memory if calls else None)
         return calls[0].command if calls else []
 
-    def _data_sets(self) -> Iterator[DataSet]:
-        """Trouble with a later one must not erase a wrong answer to an earlier one."""
+    def data_sets(self, bench: Workbench) -> Iterator[DataSet]:
+        """Yields those that have not been left out.
+
+        Trouble with a later one must not erase a wrong answer to an earlier one.
+        """
         try:
-            yield from self._data.data_sets(self._bench)
+            yield from (
+                one for one in self._data.data_sets(bench) if one.name not in self._rejections
+            )
         except NotChecked as problem:
             if not self.verdict.mismatches:
                 raise
-            self._bench.note(f"data set left out: {problem}")
+            bench.note(f"data set left out: {problem}")
 
-    def _is_left_out(self, data_set: DataSet, failure: IreeFailure | None = None) -> bool:
+    def _is_left_out(self, data_set: DataSet, failure: IreeFailure) -> bool:
         """Asks whether the data with which IREE failed is itself at fault."""
         try:
-            if not self._case.vetted:
-                self._data.model.doubt_the_inputs(data_set, self._bench)
-                if failure and failure.cause is Cause.DIAGNOSTIC:
-                    self._data.model.doubt_the_refusal(failure.message, data_set, self._bench)
+            self._doubt_the_inputs(data_set)
+            if failure.cause is Cause.DIAGNOSTIC and not self._case.vetted:
+                self._data.model.doubt_the_refusal(failure.message, data_set, self._bench)
         except NotChecked as problem:
-            self._reject(problem)
+            self._reject(data_set, problem)
             return True
         return False
 
-    def _reject(self, problem: NotChecked) -> None:
-        self._rejections.append((self._bench.stage, problem))
-        # Rules 1 would have let this data set fail the case.
+    def _doubt_the_inputs(self, data_set: DataSet) -> None:
+        if not self._case.vetted:
+            self._data.model.doubt_the_inputs(data_set, self._bench)
+
+    def _reject(self, data_set: DataSet, problem: NotChecked) -> None:
+        self._rejections[data_set.name] = self._bench.stage, problem
+        # Rules 1 would have let this data set decide the case.
         self._update(corrected=True)
 
     def _describe(self, data_set: DataSet) -> None:
@@ -115,42 +136,78 @@ class Verification:
 
     def _verify(self, data_set: DataSet, actual: Sequence[Tensor], imported: Imported) -> bool:
         """Adds the data set to the verdict. False if it is left out."""
-        bench, model, verdict = self._bench, self._data.model, self.verdict
-        bench.stage, started = Stage.VERIFY, time.monotonic()
-        random = model.random_outputs(data_set)
-        is_right, wrong_piece = verdict.add(actual, data_set, random), None
-        if not is_right:
-            # IREE may run inputs that no runtime should take.
-            if self._data.outputs_are_stored and self._is_left_out(data_set):
-                verdict.leave_out(data_set.name)
-                return False
+        bench, started = self._bench, time.monotonic()
+        bench.stage = Stage.VERIFY
+        try:
+            actual, finding = self._judged(data_set, actual)
+        except InputsRejected as problem:
+            self._reject(data_set, problem)
+            self.verdict.leave_out(data_set.name)
+            return False
+        finally:
+            bench.add_seconds(time.monotonic() - started)
+        if finding:
             self.answers[data_set.name] = actual
-            finding = self.judge.judge(data_set, actual)
-            verdict.consider(data_set.name, finding)
-            is_right = finding.is_rounding or bool(finding.undecided)
-            wrong_piece = finding.wrong_piece
-        bench.add_seconds(time.monotonic() - started)
+        self._ask_again(data_set, actual, finding, imported)
+        return True
+
+    def _judged(
+        self, data_set: DataSet, actual: Sequence[Tensor]
+    ) -> tuple[Sequence[Tensor], Finding | None]:
+        """Returns the answer as it counts, and if it missed its tolerance, what rounding explains.
+
+        Raises InputsRejected if the data set can say nothing about IREE.
+        """
+        model, verdict = self._data.model, self.verdict
+        random = model.random_outputs(data_set)
+        if verdict.add(actual, data_set, random):
+            self._require_more_than_zeros(data_set, actual)
+            return actual, None
+        # IREE may run inputs that no runtime should take.
+        if self._data.outputs_are_stored:
+            self._doubt_the_inputs(data_set)
+        finding = self.judge.judge(data_set, actual)
+        may_be_undefined = self.judge.excuses_undefined and not finding.is_rounding
+        if may_be_undefined and (masks := model.undefined_elements(data_set, self._bench)):
+            self.undefined[data_set.name] = masks
+            actual = list(map(excused, actual, data_set.outputs, masks))
+            verdict.leave_out(data_set.name, "is judged again without its undefined elements")
+            is_right = verdict.add(actual, data_set, random)
+            if is_right or not (finding := self.judge.judge(data_set, actual)).is_fault:
+                raise InputsRejected(Reason.REFERENCE, _UNDEFINED.format(data_set.name, model.path))
+        verdict.consider(data_set.name, finding)
+        return actual, finding
+
+    def _require_more_than_zeros(self, data_set: DataSet, actual: Sequence[Tensor]) -> None:
+        """Where zeros would match every output, a match says nothing by itself."""
+        judge, model = self.judge, self._data.model
+        if not all(judge.may_round) or model.postprocess or model.random_outputs(data_set):
+            return
+        if matches_only_as_zeros_do(actual, data_set.outputs, judge.bounds):
+            raise InputsRejected(Reason.REFERENCE, _TOO_SMALL.format(data_set.name, model.path))
+
+    def _ask_again(
+        self,
+        data_set: DataSet,
+        actual: Sequence[Tensor],
+        finding: Finding | None,
+        imported: Imported,
+    ) -> None:
+        """Notes the frontend's second opinion."""
+        model, verdict = self._data.model, self.verdict
+        random, agree = model.random_outputs(data_set), partial(self.judge.agree, data_set)
 
         def matches(one: Sequence[Tensor], other: Sequence[Tensor]) -> bool:
             # A piece that is wrong by itself shows that the bound is wide enough to hide a fault.
-            may_round = not (wrong_piece and one is actual)
+            may_round = not (finding and finding.wrong_piece and one is actual)
             return verdict.matches(one, other, random) or (may_round and agree(one, other))
 
-        agree = partial(self.judge.agree, data_set)
+        is_right = not (finding and finding.is_fault)
         # The reference has no second opinion on outputs that it made itself.
         was_stored = self._data.outputs_are_stored and not self._case.is_cut
-        answer = Answer(
-            data_set, actual, is_right, was_stored, matches, imported.was_upgraded, wrong_piece
-        )
-        try:
-            if opinion := model.second_opinion(answer, bench):
-                verdict.opinion_on[data_set.name] = opinion
-        except InputsRejected as problem:
-            self._reject(problem)
-            verdict.leave_out(data_set.name)
-            del self.answers[data_set.name]
-            return False
-        return True
+        answer = Answer(data_set, actual, is_right, was_stored, matches, imported.was_upgraded)
+        if opinion := model.second_opinion(answer, self._bench):
+            verdict.opinion_on[data_set.name] = opinion
 
     def _conclude(self) -> None:
         bench, verdict = self._bench, self.verdict

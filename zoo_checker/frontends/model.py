@@ -40,7 +40,6 @@ class Answer:
     was_stored: bool
     matches: Matches
     was_upgraded: bool = False
-    wrong_piece: "Piece | None" = None
 
 
 @dataclass(frozen=True)
@@ -157,10 +156,14 @@ class Model:
         """After the runtime has refused to run it, with this complaint. Likewise."""
 
     def doubt_the_inputs(self, data: DataSet, bench: Workbench) -> None:
-        """After a failure to run, or a wrong answer. Likewise."""
+        """After a failure to run, or a wrong answer. Raises InputsRejected if they are to blame."""
+
+    def undefined_elements(self, data: DataSet, bench: Workbench) -> Sequence[Tensor]:
+        """Returns a mask for each output, if the model defines no answer for some elements."""
+        return ()
 
     def second_opinion(self, answer: Answer, bench: Workbench) -> SecondOpinion | None:
-        """Raises NotChecked if a step before IREE made it wrong; InputsRejected, if the inputs."""
+        """Raises NotChecked if a step before IREE made the answer wrong."""
         return None
 
 

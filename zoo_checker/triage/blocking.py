@@ -145,8 +145,11 @@ class _Model:
             found = self._check(node, self._feeders(node, ()))
             if isinstance(found, tuple):
                 doubted[node] = found
-            else:
-                self._found[node] = known[self._key(node)] = found
+                return
+            self._found[node] = found
+            # With another model's values, it may well be checked.
+            if found is NoFailure.WORKS:
+                known[self._key(node)] = found
 
         def look_again(node: int) -> None:
             found = self._found[node] = self._confirmed(node, doubted[node], failing)

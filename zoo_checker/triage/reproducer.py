@@ -111,7 +111,7 @@ def _place_model(examined: Examined, folder: Path) -> list[list[str]]:
 def _place_data(examined: Examined, folder: Path) -> list[Call]:
     data, target = examined.prepared.data, examined.task.target
     calls, expected, copies = [], [], data.model.copy_flag_file(folder)
-    for number, data_set in enumerate(data.data_sets(examined.bench)):
+    for number, data_set in enumerate(examined.prepared.verification.data_sets(examined.bench)):
         if copies is None:
             write_set(folder / f"test_data_set_{number}", data.model.interface, data_set)
         outputs = _place_outputs(examined, data_set, number, folder)
@@ -128,7 +128,8 @@ def _place_data(examined: Examined, folder: Path) -> list[Call]:
 
 
 def _place_postprocessing(examined: Examined, folder: Path) -> None:
-    data, verdict = examined.prepared.data, examined.prepared.verification.verdict
+    data, verification = examined.prepared.data, examined.prepared.verification
+    verdict = verification.verdict
     if not verdict.postprocess:
         return
     own, *_ = files = data.model.postprocess_files
@@ -136,7 +137,7 @@ def _place_postprocessing(examined: Examined, folder: Path) -> None:
         place = folder / _CASE_FOLDER / file.relative_to(own.parent)
         place.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, place)
-    processed = (verdict.postprocess(one.outputs) for one in data.data_sets(examined.bench))
+    processed = (verdict.postprocess(one.outputs) for one in verification.data_sets(examined.bench))
     about = {
         "file": f"{_CASE_FOLDER}/{own.name}",
         "case": examined.task.case.entry,
@@ -151,6 +152,7 @@ def _place_outputs(
 ) -> list[dict[str, object]]:
     model, outputs = examined.prepared.model, []
     random = model.random_outputs(data_set)
+    masks = examined.prepared.verification.undefined.get(data_set.name)
     expected, roundings = room_for_rounding(examined, data_set, folder / f"set{number}_rounding")
     rows = zip(model.interface.outputs, expected, examined.prepared.bounds, strict=True)
     for position, (slot, tensor, bounds) in enumerate(rows):
@@ -158,6 +160,9 @@ def _place_outputs(
         files = {key: f"set{number}_{role}_{position}.bin" for key, role in files.items()}
         (folder / files["expected"]).write_bytes(raw_bytes(tensor))
         about = {"name": slot.name, "by_value": position not in random and not model.postprocess}
+        if masks and masks[position].shape == tensor.shape:
+            files["undefined"] = f"set{number}_undefined_{position}.bin"
+            (folder / files["undefined"]).write_bytes(masks[position].tobytes())
         outputs.append(
             {**about, **files, **description(tensor, bounds), **roundings.get(position, {})}
         )

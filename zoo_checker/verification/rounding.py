@@ -1,11 +1,13 @@
 """Whether an error is no more than rounding, for a model's output or for one piece of it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from zoo_checker.verification.compare import outside
 from zoo_checker.verification.spread import MARGIN, Spread, distance, relative
 from zoo_checker.verification.tensors import Tensor, is_exact
-from zoo_checker.verification.tolerance import Bounds
+from zoo_checker.verification.tolerance import SHARE_OF_THE_PEAK, Bounds, peak_of
 
 # A piece is a few operators, so it is held to more than a whole model is.
 _NARROW_PIECE_RTOL = {"float16": 3e-3, "bfloat16": 2**-6}
@@ -27,6 +29,20 @@ def is_within_rounding(
     beyond = outside(actual, expected, bounds)
     is_near = np.linalg.norm(error) <= slack * MARGIN * spread.norm
     return bool(is_near and np.all(error[beyond] <= slack * spread.allowed_by_element[beyond]))
+
+
+def matches_only_as_zeros_do(
+    actual: Sequence[Tensor], expected: Sequence[Tensor], bounds: Sequence[Bounds]
+) -> bool:
+    """Whether all outputs are floats smaller than atol, and one is missed by much of its size."""
+    peaks = list(map(peak_of, expected))
+    rows = list(zip(actual, expected, peaks, bounds, strict=True))
+    if not all(not is_exact(wanted.dtype) and peak <= own.atol for _, wanted, peak, own in rows):
+        return False
+    return any(
+        peak and outside(got, wanted, Bounds(own.rtol, SHARE_OF_THE_PEAK * peak)).any()
+        for got, wanted, peak, own in rows
+    )
 
 
 def is_sound_piece(actual: Tensor, spread: Spread, *, is_quantized: bool) -> bool | None:

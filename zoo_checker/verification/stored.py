@@ -9,7 +9,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tokenize import TokenError
 
@@ -167,7 +167,18 @@ def find_sets(folders: Sequence[Path], is_model: IsModel = lambda _: False) -> l
             elif entry.is_file() and _SET_NPZ.fullmatch(entry.name):
                 sets.setdefault(entry, StoredSet(entry.name, entry, (entry,)))
     halves = {side for found in split for side in found.sides}
-    return [*split, *(found for place, found in sets.items() if place not in halves)]
+    whole = (found for place, found in sets.items() if place not in halves)
+    return _named_apart([*split, *whole])
+
+
+def _named_apart(sets: list[StoredSet]) -> list[StoredSet]:
+    """A verdict goes by their names, which an archive may use in several of its folders."""
+    if len({found.name for found in sets}) == len(sets):
+        return sets
+    top = os.path.commonpath([found.location.parent for found in sets])
+    folders = (s.location.parent if s.name == s.location.name else s.location for s in sets)
+    pairs = zip(sets, folders, strict=True)
+    return [replace(s, name=str(folder.relative_to(top) / s.name)) for s, folder in pairs]
 
 
 def looks_like_data(folder: Path, is_model: IsModel) -> list[str]:

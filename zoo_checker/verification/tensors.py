@@ -79,6 +79,13 @@ def is_exact(dtype: np.dtype[Any]) -> bool:
     return dtype.name.startswith(("bool", "int", "uint"))
 
 
+def excused(actual: Tensor, expected: Tensor, mask: Tensor | None) -> Tensor:
+    """Returns `actual`, with the expected values where the mask is set."""
+    if mask is None or not mask.shape == actual.shape == expected.shape:
+        return actual
+    return np.where(mask, expected, actual) if actual.dtype == expected.dtype else actual
+
+
 def with_plain_booleans(tensor: Tensor) -> Tensor:
     """numpy takes any byte but 0 for true, and IREE does not."""
     is_plain = tensor.dtype != np.bool_ or tensor.view(np.uint8).max(initial=0) <= 1

@@ -9,7 +9,8 @@ from zoo_checker.config.settings import DefaultTolerance, Tolerance
 from zoo_checker.verification.tensors import Tensor, is_exact
 
 _BF16_RTOL = 2**-6
-_MOST_SHARE_OF_THE_PEAK = 0.25
+# An output that is smaller than its atol may be missed by this much of its largest value.
+SHARE_OF_THE_PEAK = 0.25
 # A small output may come from values near 1, and have their rounding.
 _LEAST_SHARE_OF_ATOL = 0.1
 _MODEL_DEFAULT = (1e-3, 1e-4)
@@ -30,7 +31,7 @@ class Bounds:
     def fitted_to(self, peak: float, dtype: np.dtype[Any] | None) -> "Bounds":
         """Takes back some of a widened atol, for an output so small that zeros would match."""
         usual = bounds_for(dtype, Tolerance(), Tolerance()).atol
-        atol = max(_MOST_SHARE_OF_THE_PEAK * peak, _LEAST_SHARE_OF_ATOL * self.atol, usual)
+        atol = max(SHARE_OF_THE_PEAK * peak, _LEAST_SHARE_OF_ATOL * self.atol, usual)
         return replace(self, atol=min(self.atol, atol)) if peak > 0 else self
 
 

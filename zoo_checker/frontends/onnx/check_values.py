@@ -1,8 +1,7 @@
-"""`check_values.py FOLDER MODEL [VALUE...]` finds the elements that ONNX leaves undefined.
+"""`check_values.py FOLDER MODEL` finds the elements of outputs that ONNX leaves undefined.
 
 It runs the model with each value that an operator cannot take replaced by others, and sees what
-moves. It reads inputs.pickle in FOLDER, and writes to outputs.pickle a mask for each output and
-then for each VALUE.
+moves. It reads inputs.pickle in FOLDER, and writes a mask for each output to outputs.pickle.
 """
 
 import pickle
@@ -82,24 +81,22 @@ def element_types(main: onnx.GraphProto) -> Iterator[tuple[str, np.dtype[Any]]]:
                 yield value.name, helper.tensor_dtype_to_np_dtype(element)
 
 
-def main(folder: Path, path: str, *inner: str) -> None:
+def outputs_of(path: str, feed: dict[str, Any], trial: tuple[Range, Range] | None) -> Any:
+    model = onnx.load(path)
+    if trial:
+        Replacer(model, *trial).rewrite(model.graph)
+    return load(model.SerializeToString()).run(None, feed)
+
+
+def main(folder: Path, path: str) -> None:
     feed = pickle.loads((folder / "inputs.pickle").read_bytes())
-
-    def values_with(trial: tuple[Range, Range] | None) -> Any:
-        model = onnx.load(path)
-        if trial:
-            Replacer(model, *trial).rewrite(model.graph)
-        outputs = [value.name for value in model.graph.output]
-        model.graph.output.extend(onnx.ValueInfoProto(name=v) for v in inner if v not in outputs)
-        return load(model.SerializeToString()).run([*outputs, *inner], feed)
-
-    usual = values_with(None)
-    masks = [np.zeros(value.shape, bool) for value in usual]
+    usual = outputs_of(path, feed, None)
+    masks = [np.zeros(output.shape, bool) for output in usual]
     for trial in TRIALS:
-        for mask, one, other in zip(masks, usual, values_with(trial), strict=True):
+        for mask, one, other in zip(masks, usual, outputs_of(path, feed, trial), strict=True):
             mask |= one.shape != other.shape or distance(one, other) > 0
     (folder / "outputs.pickle").write_bytes(pickle.dumps(masks))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+    main(Path(sys.argv[1]), sys.argv[2])

@@ -8,11 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from zoo_checker.errors import InputsRejected, NotChecked
 from zoo_checker.frontends.exchange import exchange
-from zoo_checker.frontends.model import Answer, Matches, Model
+from zoo_checker.frontends.model import Matches, Model
 from zoo_checker.frontends.onnx.importing import OPSET, UPGRADER
 from zoo_checker.frontends.onnx.reference import (
     REJECTS_INPUTS,
@@ -22,7 +20,7 @@ from zoo_checker.frontends.onnx.reference import (
 from zoo_checker.results import Reason
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.sizes import clashing_sizes
-from zoo_checker.verification.tensors import DataSet, Shapes
+from zoo_checker.verification.tensors import DataSet, Shapes, Tensor
 
 _VALIDITY_CHECK = Path(__file__).with_name("check_validity.py")
 _SIZES_CHECK = Path(__file__).with_name("check_sizes.py")
@@ -41,7 +39,7 @@ def doubt_the_inputs(model: Model, data: DataSet, bench: Workbench) -> None:
     ended, _ = run_onnxruntime(model, data.inputs, bench)
     if ended.code == REJECTS_INPUTS:
         clash = clashing_sizes(model.interface.inputs, data.inputs)
-        raise NotChecked(
+        raise InputsRejected(
             Reason.DATA,
             f"onnxruntime too rejects the inputs in {data.name} of {model.path}: "
             f"{clash or ended.summary}",
@@ -58,26 +56,11 @@ def doubt_the_sizes(model: Model, shapes: Shapes, bench: Workbench) -> None:
         raise InputsRejected(Reason.REFERENCE, message)
 
 
-def doubt_the_values(model: Model, answer: Answer, bench: Workbench) -> None:
+def undefined_elements(model: Model, data: DataSet, bench: Workbench) -> tuple[Tensor, ...]:
     """Our inputs may lead where ONNX defines no answer, as to the maximum of some NaNs."""
-    data, inner = answer.data, [answer.wrong_piece.value] if answer.wrong_piece else []
     named = model.interface.by_name(data.inputs)
-    _, masks = exchange(_VALUES_CHECK, [model.path, *inner], named, bench, warm=True)
-    masks, of_the_piece = masks[: len(data.outputs)], masks[len(data.outputs) :]
-    # A piece that is wrong with defined values is a fault, however little the outputs show it.
-    if not any(mask.any() for mask in of_the_piece or masks):
-        return
-    excused = [
-        np.where(mask, wanted, got) if mask.shape == got.shape == wanted.shape else got
-        for mask, got, wanted in zip(masks, answer.actual, data.outputs, strict=True)
-    ]
-    if answer.matches(excused, data.outputs):
-        raise InputsRejected(
-            Reason.REFERENCE,
-            f"with {data.name}, {model.path} differs only where ONNX defines no answer: after a "
-            "NaN in a maximum or the like, or a cast to an integer that is too small. "
-            "Give it other inputs, by --input or as stored data",
-        )
+    _, masks = exchange(_VALUES_CHECK, [model.path], named, bench, warm=True)
+    return masks if any(mask.any() for mask in masks) else ()
 
 
 def doubt_the_upgrade(model: Model, data: DataSet, matches: Matches, bench: Workbench) -> None:

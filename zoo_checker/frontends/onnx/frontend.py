@@ -24,7 +24,7 @@ from zoo_checker.frontends.onnx.importing import import_model, parameter_flags
 from zoo_checker.frontends.onnx.model import Graph, inspect_model
 from zoo_checker.frontends.onnx.reference import run_onnxruntime
 from zoo_checker.frontends.onnx.sensitivity import pieces_of, sensitivity_of
-from zoo_checker.results import Reference, SecondOpinion
+from zoo_checker.results import SecondOpinion
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import DataSet, Shapes, Tensor
 
@@ -62,14 +62,14 @@ class OnnxModel(Graph):
         if "shape" in complaint:
             self.doubt_the_sizes([tensor.shape for tensor in data.inputs], bench)
 
+    def undefined_elements(self, data: DataSet, bench: Workbench) -> Sequence[Tensor]:
+        return doubts.undefined_elements(self, data, bench)
+
     def second_opinion(self, answer: Answer, bench: Workbench) -> SecondOpinion | None:
         if answer.is_right:
             return None
         if answer.was_upgraded:
             doubts.doubt_the_upgrade(self, answer.data, answer.matches, bench)
-        # What PyTorch defines may be undefined once it is exported.
-        if not answer.was_stored or self.stored_by is Reference.PYTORCH:
-            doubts.doubt_the_values(self, answer, bench)
         if not answer.was_stored:
             return None
         asked = run_onnxruntime(self, answer.data.inputs, bench)

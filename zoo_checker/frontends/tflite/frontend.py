@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.errors import InputsRejected, IreeFailure, NotChecked
 from zoo_checker.frontends.exchange import (
     REJECTS_INPUTS,
     Exchanged,
@@ -52,7 +52,7 @@ class TfliteModel(Model):
         ended, _ = self._litert(data.inputs, bench)
         if ended.code == REJECTS_INPUTS:
             message = f"LiteRT too rejects the inputs in {data.name}: {ended.summary}"
-            raise NotChecked(Reason.DATA, message)
+            raise InputsRejected(Reason.DATA, message)
 
     def second_opinion(self, answer: Answer, bench: Workbench) -> SecondOpinion | None:
         opinion = None

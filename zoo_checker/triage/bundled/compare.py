@@ -1,6 +1,7 @@
 """`compare.py N` judges what iree-run-module wrote for data set N, as expected.json says.
 
 Floats match if |actual - expected| <= atol + rtol * |expected|. NaN matches NaN.
+The elements that the file "undefined" marks, where ONNX defines no answer, are not compared.
 
 An output with "rounding" may miss that by as much as rounding moves the reference: each element by
 what the file "elements" holds for it, and all together by "norm". If that bound is "too_wide" to
@@ -61,6 +62,9 @@ def faults(output: dict[str, Any], layout: str) -> list[str] | None:
     if not output["by_value"]:
         return []
     actual, expected = values(output["actual"], output), values(output["expected"], output)
+    if "undefined" in output:
+        mask = Path(output["undefined"]).read_bytes()
+        actual = [expected[n] if mask[n] else value for n, value in enumerate(actual)]
     wrong = [n for n in range(len(expected)) if not matches(actual[n], expected[n], output)]
     bound = output.get("rounding")
     if wrong and bound and is_rounding(actual, expected, wrong, bound):
