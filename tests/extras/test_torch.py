@@ -167,6 +167,11 @@ def given():
     return module, [x], [module(x).detach()]
 
 @case
+def given_as_numpy():
+    module, [x], expected = given()
+    return module, [x.double().numpy()], expected
+
+@case
 def small():
     return torch.nn.ReLU(), [-torch.ones(3)], [torch.full([3], 0.005)]
 """
@@ -176,4 +181,5 @@ def test_a_cast_to_16_bits_excuses_its_own_error_and_no_zeros(cli):
     (cli.folder / "cases.py").write_text(GIVEN)
     results = cli("-s", "cases.py", "--mode", "fx", "--dtype", "fp16").results
     assert results["cases/given"]["within_rounding"]
+    assert results["cases/given_as_numpy"]["within_rounding"]
     assert verdict(results["cases/small"]) == MISMATCH

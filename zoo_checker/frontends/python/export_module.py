@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import sys
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -94,13 +95,17 @@ def spreads(
 
     With the `uncast` inputs, also what the cast to `dtype` does, which given outputs are without.
     """
-    original = copy.deepcopy(module).eval() if uncast and dtype else None
+    # In float64, since its inputs may be of any width.
+    original = copy.deepcopy(module).double().eval() if uncast and dtype else None
     narrow = (module.to(_DTYPES[dtype]) if dtype else module).eval()
     inputs = list(map(_tensor, arrays))
 
     def outputs(module: Any, inputs: list[Any]) -> list[Any]:
         results = tree_leaves(module(*(x.clone() for x in inputs)))
         return [_array(torch.as_tensor(x)) for x in results if x is not None]
+
+    def widened(inputs: Iterable[Any]) -> list[Any]:
+        return [x.double() if x.is_floating_point() else x for x in inputs]
 
     def moved(x: Any) -> Any:
         # Only so that each sample rounds otherwise: both types get the same values.
@@ -114,7 +119,7 @@ def spreads(
             for weight in sample.parameters():
                 weight.copy_(moved(weight))
             wide = copy.deepcopy(sample).double()
-            exact = outputs(wide, [x.double() if x.is_floating_point() else x for x in given])
+            exact = outputs(wide, widened(given))
             for sampler, rounded, right in zip(
                 samplers, outputs(sample, given), exact, strict=True
             ):
@@ -124,7 +129,7 @@ def spreads(
                     _LONG_SUMS if rounded.itemsize >= 4 and not dtype.endswith("16") else 1,
                 )
         if original is not None and uncast:
-            before = outputs(original, list(map(torch.as_tensor, uncast)))
+            before = outputs(original, widened(map(torch.as_tensor, uncast)))
             for sampler, one, other in zip(samplers, outputs(narrow, inputs), before, strict=True):
                 # It is no sample among others, but part of each.
                 sampler.add(one, other, (SAMPLES + 1) ** 0.5)

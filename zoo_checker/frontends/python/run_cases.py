@@ -15,10 +15,8 @@ import random
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
-from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +28,7 @@ from onnx import helper, numpy_helper
 sys.path.append(str(Path(__file__).parents[3]))
 
 from zoo_checker.frontends.python.marking import MARKED, PythonCase
-
-_MODULE = "_cases"
+from zoo_checker.frontends.python.own_code import MODULE, own_modules, uses_of
 
 
 def seed() -> None:
@@ -58,49 +55,6 @@ def source_of(function: Any) -> str | None:
     return None if function is None else re.sub(r" at 0x\w+", "", repr(function))
 
 
-def uses_of(function: Any, seen: set[object]) -> Iterator[str]:
-    """Yields the numbers, and the user's own functions and modules, that a function refers to.
-
-    No other values, whose text may differ from one process or folder to the next.
-    """
-    for name, value in sorted(dict(referred_to(function)).items()):
-        home = inspect.getmodule(value) if inspect.isfunction(value) else value
-        is_own = inspect.ismodule(home) and (
-            home.__name__ == _MODULE or own_file(home.__name__, home)
-        )
-        if isinstance(value, int | float):
-            yield f"{name} = {value}"
-        elif is_own and value not in seen:
-            seen.add(value)
-            with suppress(OSError, TypeError):
-                yield inspect.getsource(value)
-            yield from uses_of(value, seen)
-
-
-def referred_to(function: Any) -> Iterator[tuple[str, Any]]:
-    if not inspect.isfunction(function):
-        return
-    codes, known = [function.__code__], function.__globals__
-    for code in codes:
-        codes += filter(inspect.iscode, code.co_consts)
-        yield from ((name, known[name]) for name in code.co_names if name in known)
-    for name, cell in zip(codes[0].co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):
-            yield name, cell.cell_contents
-
-
-def own_file(name: str, module: object) -> str | None:
-    """Returns the module's file, if it was imported from the folder of the user's file."""
-    file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-    top = Path.cwd() / name.partition(".")[0]
-    is_own = file == top.with_suffix(".py") or file.is_relative_to(top)
-    return str(file.relative_to(Path.cwd())) if is_own and not name.startswith("zoo_") else None
-
-
-def own_modules() -> list[str]:
-    return list(filter(None, starmap(own_file, list(sys.modules.items()))))
-
-
 def build(folder: Path, case: PythonCase, mode: str, dtype: str) -> None:
     seed()
     returned = several(case.build())
@@ -109,7 +63,8 @@ def build(folder: Path, case: PythonCase, mode: str, dtype: str) -> None:
     model, inputs, expected = [*returned, None, None][:3]
     about: dict[str, Any] = {key: getattr(case, key) for key in ("rtol", "atol", "int_tolerance")}
     about |= {"postprocess": source_of(case.postprocess), "eager": False, "identity": None}
-    about |= {"modules": own_modules(), "uses": "\n".join(uses_of(case.postprocess, set()))}
+    uses = (text for text in uses_of(case.postprocess, {}) if text != about["postprocess"])
+    about |= {"modules": own_modules(), "uses": "\n".join(uses)}
     if isinstance(model, onnx.ModelProto):
         onnx.save(model, folder / "model.onnx")
         sides = {"input": inputs, "output": expected}
@@ -160,7 +115,7 @@ def main(folder: Path, file: str, name: str = "", work: str = "", *options: str)
     sys.path.insert(0, str(Path(file).parent))
     seed()
     spec = importlib.util.spec_from_file_location(
-        _MODULE, file, loader=SourceFileLoader(_MODULE, file)
+        MODULE, file, loader=SourceFileLoader(MODULE, file)
     )
     assert spec and spec.loader
     sys.dont_write_bytecode = True
