@@ -98,6 +98,7 @@ def _with_what_they_need(history: History, runs: list[StoredRun], wanted: set[in
     latest = {case: e for case, e in departed_from(present).items() if e.regression} | dict(present)
     pinned = _ends_of_open_regressions(latest) | _with_verdicts_set_aside(latest)
     kept = wanted | {n for n, stored in enumerate(runs) if stored.header.id in pinned}
+    kept |= _ends_of_the_newest_alarms(runs, present)
     # For these a gap in history could make up a regression.
     calm = {
         case
@@ -142,6 +143,19 @@ def _ends_of_open_regressions(standing: Standing) -> set[str]:
         for found in filter(None, (state.regression for state in states))
         for run in (found.last_good, found.first_bad, *(found.changed_between or ()))
     }
+
+
+def _ends_of_the_newest_alarms(runs: Sequence[StoredRun], standing: Standing) -> set[int]:
+    """A failure that got worse is news only against the build before the newest."""
+    newest = runs[-1].header.toolchain.identity
+    alarms = {run.id for entry in standing.values() if (run := entry.alarm_run)}
+    found: set[int] = set()
+    for position, stored in reversed(list(enumerate(runs))):
+        if stored.header.toolchain.identity != newest:
+            return found and found | {position}
+        if stored.header.id in alarms:
+            found.add(position)
+    return found
 
 
 def _with_verdicts_set_aside(standing: Standing) -> set[str]:

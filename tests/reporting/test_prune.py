@@ -8,6 +8,7 @@ from report.analysis.standing import advance
 from report.errors import ReportError
 from report.history.pruning import Policy, prune
 from report.history.store import History
+from report.views.folding import fold_series
 from tests.support.histories import CRASH, DIAGNOSTIC, ERROR, FLAKY, PASS, SKIP, history_of, night
 
 WEEKLY = Policy(newest=3, period=timedelta(days=7))
@@ -72,3 +73,11 @@ def test_the_command(cli):
     assert cli("prune", "--run", "cpu-3").status == 0
     assert cli("prune", "--keep", "1", "--every", "0").out.startswith("Removed 2 runs and 0 logs")
     assert [stored.header.id for stored in history.files()] == ["cpu-2"]
+
+
+def test_many_reruns_do_not_push_out_what_a_failure_is_worse_than(tmp_path):
+    reruns = (night(n, {"a": CRASH}, build=2) for n in range(2, 8))
+    history = history_of(tmp_path, night(0, {"a": CRASH}), night(1, {"a": DIAGNOSTIC}), *reruns)
+    assert prune(history, Policy(newest=2, period=None), dry_run=False).staying == 4
+    news = fold_series("cpu", history, history.series()["cpu"]).news
+    assert [(change.case, change.worse) for change in news.changes] == [("s/a", True)]
