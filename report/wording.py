@@ -52,7 +52,7 @@ _REFERENCES = {
 }
 _NAMES_SHOWN = 3
 _ZOO_FILES = {
-    ZooFile.ARCHIVE: "from the zoo's archive, with its stored data",
+    ZooFile.ARCHIVE: "from the zoo's archive",
     ZooFile.MODEL: "from the zoo's bare model, as no archive of it was to be had",
 }
 _SECOND_OPINIONS = {

@@ -31,7 +31,8 @@ def checkout(cli, files):
 
 def test_a_change_of_route_neither_raises_nor_hides_an_alarm(cli):
     files = files_of("steady") | files_of("crashes") | files_of("wrong") | files_of("later")
-    files |= files_of("misfit", stored_output=X)
+    files |= files_of("misfit", stored_output=X) | files_of("unlike")
+    files["validated/x/unlike.onnx"] = unary(name="crashes").SerializeToString()
     checkout(cli, files)
 
     def night(day, served, **faults):
@@ -53,7 +54,7 @@ def test_a_change_of_route_neither_raises_nor_hides_an_alarm(cli):
 
     faults = {"crashes": "kill -SEGV $$", "wrong": MISCOMPILE}
     second, changes = night(2, bare(files), **faults)
-    assert (second.status, changes) == (1, [["crashes", "wrong"], [], ["misfit"]])
+    assert (second.status, changes) == (1, [["crashes", "wrong"], [], ["misfit", "unlike"]])
     assert second.results["steady"]["zoo_file"] == "model"
     assert "zoo/steady: passed against onnxruntime\n  from the zoo's bare model" in second.out
     assert "bare model" in (cli.site / "cases" / "zoo~steady.html").read_text()

@@ -49,13 +49,9 @@ class CaseData:
     def reference(self) -> Reference | None:
         return self.model.stored_by if self.outputs_are_stored else self.model.reference
 
-    def model_digest(self, own_flags: Sequence[str], bare_sha256: str | None = None) -> str:
-        """Covers all but IREE that importing and compiling depend on.
-
-        A zoo model goes by the hash of its bare file, whichever way it came.
-        """
-        files = [bare_sha256] if bare_sha256 else self._model_files
-        return _hashed([self.model.identity or files, self.static_shapes, *own_flags])
+    def model_digest(self, own_flags: Sequence[str]) -> str:
+        """Covers all but IREE that importing and compiling depend on."""
+        return _hashed([self.model.identity or self._model_files, self.static_shapes, *own_flags])
 
     def digest(self, bounds: Sequence[Bounds], own_flags: Sequence[str]) -> str:
         """Changes when anything but IREE changes that could change the verdict."""

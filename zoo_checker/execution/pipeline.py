@@ -257,13 +257,10 @@ class CaseCheck:
             return bounds_for(dtype, own(dtype), users)
 
         bounds = [bounds_of(slot.dtype).allowing(noise.get(slot.name, 0)) for slot in outputs]
-        bare = self._case.fallback.remote if self._case.fallback else None
         bench.ingredients = model.ingredients
         self._update(
             digest=data.digest(bounds, self._task.own_flags),
-            model_digest=data.model_digest(
-                self._task.own_flags, bare.pointer.sha256 if bare else None
-            ),
+            model_digest=data.model_digest(self._task.own_flags),
             operators=model.ingredients.operators,
             dimensions=data.dimensions,
         )

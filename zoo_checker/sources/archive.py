@@ -39,7 +39,9 @@ class _Unsafe(Exception):
     pass
 
 
-def unpack(archive: Path, folder: Path, stop: Event) -> None:
+def unpack(archive: Path, folder: Path, stop: Event, known_as: Path | None = None) -> None:
+    """Errors name the archive by `known_as`, for a download that will be gone."""
+    name = known_as or archive
     refuse_pointer(archive, Reason.ARCHIVE)
     destination = _Destination(folder, stop)
     try:
@@ -49,11 +51,11 @@ def unpack(archive: Path, folder: Path, stop: Event) -> None:
             _unpack_tar(archive, destination)
         destination.create_links()
     except _Unsafe as problem:
-        raise NotChecked(Reason.ARCHIVE, f"{archive} is refused: {problem}") from problem
+        raise NotChecked(Reason.ARCHIVE, f"{name} is refused: {problem}") from problem
     except _DAMAGE as damage:
         detail = str(damage).partition("\n")[0].rstrip(":")
         raise NotChecked(
-            Reason.ARCHIVE, f"{archive} is truncated, damaged or not an archive ({detail})"
+            Reason.ARCHIVE, f"{name} is truncated, damaged or not an archive ({detail})"
         ) from damage
 
 

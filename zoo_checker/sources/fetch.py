@@ -59,7 +59,7 @@ def fetch(case: Case, transfers: Transfers, unpack_into: Path) -> Fetched:
             # In the case's folder, which may be kept for longer than the download.
             name = (case.fallback or case).path.name
             return Fetched(link_or_copy(file, unpack_into / name), ())
-        unpack(file, unpack_into, transfers.stop)
+        unpack(file, unpack_into, transfers.stop, case.path)
     elif not case.path.is_file():
         raise NotChecked(Reason.MODEL, f"{case.path} is missing, or is a broken link")
     elif is_archive(case.path):
