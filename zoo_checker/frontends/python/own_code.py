@@ -1,55 +1,59 @@
 """Tells the user's code from libraries. Imported only by run_cases.py, in the user's folder."""
 
+import gc
 import inspect
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import starmap
 from pathlib import Path
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 # The name under which the user's file is loaded.
 MODULE = "_cases"
+# Types of libraries that only hold or wrap what they were given.
+_HOLDERS = (
+    *(list, tuple, SimpleNamespace, partial, np.vectorize, type(cache(len))),
+    *(MethodType, staticmethod, classmethod, property),
+)
 
 
 def own_modules() -> list[str]:
     return list(filter(None, starmap(_own_file, list(sys.modules.items()))))
 
 
-def uses_of(value: Any, seen: dict[int, object]) -> Iterator[str]:
+def uses_of(start: object) -> Iterator[str]:
     """Yields the numbers and the user's source code that can be reached from a value.
 
     No strings or arrays, which may differ from one folder or CPU to the next.
     """
-    if isinstance(value, int | float | np.number):
-        yield str(value)
-    elif id(value) not in seen:
-        seen[id(value)] = value
-        if _is_own(value):
-            with suppress(OSError, TypeError):
-                yield inspect.getsource(value)
-        for part in _parts_of(value):
-            yield from uses_of(part, seen)
+    values, seen = [start], set()
+    for value in values:
+        if isinstance(value, int | float | np.number):
+            yield str(value)
+        elif id(value) not in seen:
+            seen.add(id(value))
+            if isinstance(value, FunctionType | ModuleType | type) and _is_own(value):
+                with suppress(OSError, TypeError):
+                    yield inspect.getsource(value)
+            values += _parts_of(value)
 
 
 def _parts_of(value: Any) -> Iterable[Any]:
-    if isinstance(value, list | tuple):
-        return value
     if isinstance(value, dict):
-        return value.values()
-    if isinstance(value, partial):
-        return value.func, value.args, value.keywords
-    if inspect.ismethod(value):
-        return value.__func__, value.__self__
-    if inspect.ismodule(value) or not _is_own(value):
-        return ()
-    if inspect.isfunction(value):
+        # One that was filled from a set of strings has another order in each process.
+        pairs = sorted(value.items(), key=lambda pair: pair[0] if isinstance(pair[0], str) else "")
+        return [part for _, part in pairs]
+    if isinstance(value, FunctionType) and _is_own(value):
         return value.__defaults__, value.__kwdefaults__, *_referred_to(value)
-    kinds = value.__bases__ if inspect.isclass(value) else [type(value)]
-    return *kinds, *getattr(value, "__dict__", {}).values()
+    if isinstance(value, type) and _is_own(value):
+        return *value.__bases__, dict(vars(value))
+    # Unlike getattr, this runs none of the user's code.
+    return gc.get_referents(value) if isinstance(value, _HOLDERS) or _is_own(type(value)) else ()
 
 
 def _referred_to(function: Any) -> Iterator[Any]:

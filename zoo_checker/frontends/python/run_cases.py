@@ -63,7 +63,7 @@ def build(folder: Path, case: PythonCase, mode: str, dtype: str) -> None:
     model, inputs, expected = [*returned, None, None][:3]
     about: dict[str, Any] = {key: getattr(case, key) for key in ("rtol", "atol", "int_tolerance")}
     about |= {"postprocess": source_of(case.postprocess), "eager": False, "identity": None}
-    uses = (text for text in uses_of(case.postprocess, {}) if text != about["postprocess"])
+    uses = (text for text in uses_of(case.postprocess) if text != about["postprocess"])
     about |= {"modules": own_modules(), "uses": "\n".join(uses)}
     if isinstance(model, onnx.ModelProto):
         onnx.save(model, folder / "model.onnx")
