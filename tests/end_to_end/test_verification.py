@@ -103,6 +103,8 @@ def parsed(graph):
 def write_undefined_cases(folder):
     for name, graph in {
         "nan-inside": "(float[4,16] x) => (int64[4,1] y) { m = Log(x) y = ArgMax<axis=1>(m) }",
+        "residue": "(float[4,99] x) => (float[4,1] y) { m = ReduceMean<axes=[1]>(x) c = Sub(x, m) "
+        "y = ReduceMean<axes=[1]>(c) }",
         "overflow": "(float[9] x) => (int8[9] y) <float k={999}> {m = Mul(x,k) y = Cast<to=3>(m)}",
         "inner-shape": "(float[N,3] x) => (float[N,3] y) <float[1,3] m> { m = Neg(x) y = Abs(m) }",
     }.items():
@@ -157,6 +159,7 @@ def checked(module_cli):
     [
         ("every-type", PASSED, None),
         ("npy-types", PASSED, None),
+        ("residue", PASSED, "so small that zeros would pass"),
         ("last-set-wrong", WRONG, "test_data_set_2: 1 of 6 elements differ"),
         ("tiny", PASSED, "so small that zeros would pass"),
         ("wrong-shape", WRONG, "IREE gave float32[2,3], the reference is float32[1,3]"),
@@ -230,12 +233,12 @@ def test_a_data_set_that_is_left_out_erases_nothing_of_its_namesake(cli):
 
 def test_a_wrong_answer_is_no_pass_for_being_small(cli):
     text = "(float[2,3] x) => (float[2,3] y) <float k={1e-5}> { s = Sin(x) y = Mul(s, k) }"
-    write_case(cli.folder / "m", parsed(text))
+    write_case(cli.folder / "m", parsed(text), ([X], []), ([X * 0 + np.float32(np.pi / 4)], []))
     assert verdict(cli("-s", "m").results["m"]) == PASSED
     faulty = ("-s", "m", "--iree", miscompiling_toolchain(cli.folder / "iree"))
     result = cli(*faulty).results["m"]
     assert verdict(result) == "error:verify:reference"
-    assert "zeros would pass, and IREE's answer is not near" in result["message"]
+    assert "zeros would match every output" in result["message"]
     assert verdict(cli(*faulty, "--atol", "1e-8").results["m"]) == WRONG
 
 
@@ -271,5 +274,5 @@ def test_the_printed_commands_repeat_the_result(checked, module_cli):
 def test_errors_and_first_failures_do_not_fail_a_nightly(checked):
     assert (checked.status, checked.summary) == (
         0,
-        "Total:35 Skipped:0 Passed:14 Failed:7 Errors:14",
+        "Total:36 Skipped:0 Passed:15 Failed:7 Errors:14",
     )

@@ -179,5 +179,6 @@ def test_what_the_check_leaves_out_is_not_held_against_a_mended_iree(cli, case):
     assert ("passes too" if case == "set" else "fails in the same way") in finished.out
     assert run_moved(cli.folder / "out")[0] == 0
     if case == "element":
+        assert "where ONNX defines no answer" in cli("--config", "out/case.toml").out
         assert "jumps at node 3, Sin" in finished.out
         assert "output 'z' of" in (cli.folder / "out" / "issue.md").read_text()

@@ -112,6 +112,20 @@ def test_an_undefined_output_excuses_no_wrong_piece_but_its_own(cli, gain, expec
     assert ("wrong piece ends at node 2" in result["message"]) == (expected == WRONG)
 
 
+def test_an_undefined_element_takes_no_doubt_about_another_output_with_it(cli):
+    text = """(float[1,2] x, float[2] w) => (int64[1,1] y, float[2] z) {
+        s = Sin(x) y = ArgMax<axis=1>(s) r = Sqrt(w) z = Relu(r) }"""
+    doubtful, right = (
+        [np.float32([x]), np.float32([w, 1])] for x, w in (([0, 1], -1), ([1, 4], 1))
+    )
+    write_case(cli.folder / "m", with_weights(text), (doubtful, []), (right, []))
+    in_a_fusion = (
+        f'[ "${{PWD##*/}}" = pieces ] || sed -i s/onnx.Sin/onnx.Cos/ model.mlir; {COMPILE}'
+    )
+    tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"main": in_a_fusion})
+    assert verdict(cli("-s", "m", "--iree", tools).results["m"]) == "error:verify:reference"
+
+
 def test_stored_outputs_may_round_otherwise_but_not_be_wrong(cli):
     model, x = quantized(), normal(512, 256).astype(np.float32)
     session = onnxruntime.InferenceSession(model.SerializeToString())

@@ -19,11 +19,12 @@ from zoo_checker.execution.instrumented import Instrumented, remove_instrumented
 from zoo_checker.frontends.model import Model, Piece, Sensitivity
 from zoo_checker.results import Reason, Rounding, Target
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.compare import compare
+from zoo_checker.verification.compare import compare, outside
 from zoo_checker.verification.rounding import (
     is_sound_piece,
     is_within_rounding,
     relative_error,
+    tighter_than_zeros,
     two_digits,
 )
 from zoo_checker.verification.spread import MARGIN, Spread, distance
@@ -126,6 +127,23 @@ class RoundingJudge:
         if finding.undecided and (is_trusted if is_within else not may_have_flipped):
             return Finding(is_rounding=is_within, figures=figures)
         return replace(finding, is_hidden=bool(finding.wrong_piece) and is_within)
+
+    def doubt_about_a_match(self, data: DataSet, actual: Sequence[Tensor]) -> Finding | None:
+        """Where zeros would match every output, the answer must be nearer than they are."""
+        if not all(self.may_round) or self.model.postprocess or self.model.random_outputs(data):
+            return None
+        for n, tight in tighter_than_zeros(data.outputs, self.bounds).items():
+            if outside(actual[n], data.outputs[n], tight).any():
+                spreads = self.sensitivity(data).spreads
+                if not (
+                    spreads
+                    and is_within_rounding(
+                        actual[n], data.outputs[n], tight, spreads[n], _FAR_BEYOND
+                    )
+                ):
+                    why = "zeros would match every output, so each is held to a quarter of its size"
+                    return Finding(undecided=why)
+        return None
 
     def _by_pieces(self, data: DataSet, actual: Sequence[Tensor], figures: Rounding) -> Finding:
         """Lets the reference compute each piece from IREE's own values, so no error adds up."""

@@ -14,17 +14,12 @@ from zoo_checker.results import Cause, Reason, SecondOpinion, Stage, Target
 from zoo_checker.sources.case import Case
 from zoo_checker.toolchain.invoking import call_module
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.rounding import matches_only_as_zeros_do
 from zoo_checker.verification.tensors import DataSet, Tensor, excused
 from zoo_checker.verification.tolerance import peak_of
 
 _UNDEFINED = (
     "with {}, {} differs only where ONNX defines no answer: after a NaN in a maximum or the like, "
     "or a cast to an integer that is too small. Give it other inputs, by --input or as stored data"
-)
-_TOO_SMALL = (
-    "with {}, every output of {} is so small that zeros would pass, and IREE's answer is not near "
-    "it. Set --atol to judge it"
 )
 
 
@@ -154,15 +149,16 @@ class Verification:
     def _judged(
         self, data_set: DataSet, actual: Sequence[Tensor]
     ) -> tuple[Sequence[Tensor], Finding | None]:
-        """Returns the answer as it counts, and if it missed its tolerance, what rounding explains.
+        """Returns the answer as it counts, and unless it simply matches, what rounding explains.
 
         Raises InputsRejected if the data set can say nothing about IREE.
         """
         model, verdict = self._data.model, self.verdict
         random = model.random_outputs(data_set)
         if verdict.add(actual, data_set, random):
-            self._require_more_than_zeros(data_set, actual)
-            return actual, None
+            if doubt := self.judge.doubt_about_a_match(data_set, actual):
+                verdict.consider(data_set.name, doubt)
+            return actual, doubt
         # IREE may run inputs that no runtime should take.
         if self._data.outputs_are_stored:
             self._doubt_the_inputs(data_set)
@@ -173,18 +169,10 @@ class Verification:
             actual = list(map(excused, actual, data_set.outputs, masks))
             verdict.leave_out(data_set.name, "is judged again without its undefined elements")
             is_right = verdict.add(actual, data_set, random)
-            if is_right or not (finding := self.judge.judge(data_set, actual)).is_fault:
+            if is_right or (finding := self.judge.judge(data_set, actual)).is_rounding:
                 raise InputsRejected(Reason.REFERENCE, _UNDEFINED.format(data_set.name, model.path))
         verdict.consider(data_set.name, finding)
         return actual, finding
-
-    def _require_more_than_zeros(self, data_set: DataSet, actual: Sequence[Tensor]) -> None:
-        """Where zeros would match every output, a match says nothing by itself."""
-        judge, model = self.judge, self._data.model
-        if not all(judge.may_round) or model.postprocess or model.random_outputs(data_set):
-            return
-        if matches_only_as_zeros_do(actual, data_set.outputs, judge.bounds):
-            raise InputsRejected(Reason.REFERENCE, _TOO_SMALL.format(data_set.name, model.path))
 
     def _ask_again(
         self,

@@ -110,10 +110,13 @@ def _place_model(examined: Examined, folder: Path) -> list[list[str]]:
 
 def _place_data(examined: Examined, folder: Path) -> list[Call]:
     data, target = examined.prepared.data, examined.task.target
+    verification = examined.prepared.verification
     calls, expected, copies = [], [], data.model.copy_flag_file(folder)
-    for number, data_set in enumerate(examined.prepared.verification.data_sets(examined.bench)):
+    for number, data_set in enumerate(verification.data_sets(examined.bench)):
         if copies is None:
-            write_set(folder / f"test_data_set_{number}", data.model.interface, data_set)
+            # Stored outputs would be held against IREE even where they are undefined.
+            stored = replace(data_set, outputs=()) if verification.undefined else data_set
+            write_set(folder / f"test_data_set_{number}", data.model.interface, stored)
         outputs = _place_outputs(examined, data_set, number, folder)
         command = call_with_inputs(target, data.model.function, data_set, number, folder)
         command = with_own_files([*command, *data.model.run_flags], folder, copies)

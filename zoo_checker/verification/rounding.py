@@ -31,18 +31,16 @@ def is_within_rounding(
     return bool(is_near and np.all(error[beyond] <= slack * spread.allowed_by_element[beyond]))
 
 
-def matches_only_as_zeros_do(
-    actual: Sequence[Tensor], expected: Sequence[Tensor], bounds: Sequence[Bounds]
-) -> bool:
-    """Whether all outputs are floats smaller than atol, and one is missed by much of its size."""
-    peaks = list(map(peak_of, expected))
-    rows = list(zip(actual, expected, peaks, bounds, strict=True))
-    if not all(not is_exact(wanted.dtype) and peak <= own.atol for _, wanted, peak, own in rows):
-        return False
-    return any(
-        peak and outside(got, wanted, Bounds(own.rtol, SHARE_OF_THE_PEAK * peak)).any()
-        for got, wanted, peak, own in rows
-    )
+def tighter_than_zeros(expected: Sequence[Tensor], bounds: Sequence[Bounds]) -> dict[int, Bounds]:
+    """If all outputs are floats smaller than atol, returns bounds that zeros would not meet."""
+    rows = list(zip(expected, map(peak_of, expected), bounds, strict=True))
+    if not all(not is_exact(output.dtype) and peak <= own.atol for output, peak, own in rows):
+        return {}
+    return {
+        n: Bounds(own.rtol, SHARE_OF_THE_PEAK * peak)
+        for n, (_, peak, own) in enumerate(rows)
+        if peak
+    }
 
 
 def is_sound_piece(actual: Tensor, spread: Spread, *, is_quantized: bool) -> bool | None:
