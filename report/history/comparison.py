@@ -20,7 +20,7 @@ from report.analysis.standing import Entry, Standing, advance, last_entry
 from report.errors import ReportError
 from report.history.formats import read_run
 from report.history.sorting import starts_beside_builds
-from report.history.store import History, StoredRun
+from report.history.store import History, StoredRun, start_of_build
 from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
 
 
@@ -104,9 +104,7 @@ def between(history: History, first: Run, second: Run) -> Comparison:
 def _unjudged(history: History, run: Run) -> Mapping[CaseId, Result] | None:
     """For a rerun, returns its errors and flakes, and those that its build left before."""
     earlier = _earlier(history, run)
-    start = len(earlier)
-    while start and earlier[start - 1].header.toolchain.identity == run.toolchain.identity:
-        start -= 1
+    start = start_of_build(earlier, run)
     if start == len(earlier):
         return None
     build = BuildNews(history.standing(earlier[:start]))

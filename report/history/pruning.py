@@ -10,7 +10,7 @@ from report.analysis.standing import Standing, advance, departed_from
 from report.errors import ReportError
 from report.history.gaps import first_run_remark, gap_remarks
 from report.history.sorting import build_remarks, is_part_of
-from report.history.store import History, StoredRun
+from report.history.store import History, StoredRun, start_of_build
 from zoo_checker.locking import EXCLUSIVE
 from zoo_checker.results import CaseId
 
@@ -147,15 +147,10 @@ def _ends_of_open_regressions(standing: Standing) -> set[str]:
 
 def _ends_of_the_newest_alarms(runs: Sequence[StoredRun], standing: Standing) -> set[int]:
     """A failure that got worse is news only against the build before the newest."""
-    newest = runs[-1].header.toolchain.identity
+    start = start_of_build(runs, runs[-1].header)
     alarms = {run.id for entry in standing.values() if (run := entry.alarm_run)}
-    found: set[int] = set()
-    for position, stored in reversed(list(enumerate(runs))):
-        if stored.header.toolchain.identity != newest:
-            return found and found | {position}
-        if stored.header.id in alarms:
-            found.add(position)
-    return found
+    found = {n for n in range(start, len(runs)) if runs[n].header.id in alarms}
+    return found | {start - 1} if found and start else found
 
 
 def _with_verdicts_set_aside(standing: Standing) -> set[str]:

@@ -62,6 +62,14 @@ class StoredRun:
         return False
 
 
+def start_of_build(runs: Sequence[StoredRun], run: RunHeader) -> int:
+    """Returns the position from which all of `runs` have the same build as `run`."""
+    start = len(runs)
+    while start and runs[start - 1].header.toolchain.identity == run.toolchain.identity:
+        start -= 1
+    return start
+
+
 def is_sound_log(path: Path) -> bool:
     """Whether the file is there, and has the content that its name is the hash of."""
     return path.is_file() and text_id(path.read_bytes().decode(errors="replace")) == path.stem
