@@ -5,10 +5,10 @@ import json
 import numpy as np
 import onnx
 import pytest
-from onnx import parser
 
 from tests.support.cli import DATA, needs_real_models, verdict
 from tests.support.models import X, unary, write_case
+from tests.support.sensitive_models import with_weights
 
 PASSED, WRONG = "passed:verify", "failed:verify:mismatch"
 TWICE = """
@@ -23,10 +23,6 @@ func.func @main(%a: tensor<3xf32>) -> tensor<3xf32> {
   return %0 : tensor<3xf32>
 }"""
 SHORT_DATA = '{-# dialect_resources: { builtin: { w: "0x040000000000803F" } } #-}'
-
-
-def graph(text):
-    return parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> main {text}')
 
 
 def write_mlir(folder, text, *flags):
@@ -48,11 +44,11 @@ def write_generated(folder):
         "given": "(float[n] x, int64[1] parts) => (float[?] y) { y = Tile(x, parts) }",
     }
     for name, text in models.items():
-        write_case(folder / name, graph(text))
+        write_case(folder / name, with_weights(text))
 
 
 def write_stored(folder):
-    add = graph("(float[1,seq] a, float[1,seq] b) => (float[1,seq] y) { y = Add(a, b) }")
+    add = with_weights("(float[1,seq] a, float[1,seq] b) => (float[1,seq] y) { y = Add(a, b) }")
     nine, eleven = np.ones((1, 9), np.float32), np.ones((1, 11), np.float32)
     write_case(folder / "clashing", add, ([nine, eleven], [nine]))
     clash = ([nine, eleven], [nine])
@@ -61,7 +57,9 @@ def write_stored(folder):
     for name, tensor in (("inputs", X), ("expected", X), ("outputs", -X)):
         (write_case(folder / "left-over-outputs", unary()) / name).mkdir()
         np.save(folder / "left-over-outputs" / name / "0.npy", tensor)
-    write_case(folder / "unsorted", graph("(float[2] x) => (float[2] y) { y = Neg(a) a = Abs(x) }"))
+    write_case(
+        folder / "unsorted", with_weights("(float[2] x) => (float[2] y) { y = Neg(a) a = Abs(x) }")
+    )
     for name, files in {
         "split-folders": ["inputs_npy/input_0.npy", "outputs_npy/output_0.npy"],
         "split-by-name": ["input/x.npy", "expected/y.npy"],
@@ -99,7 +97,7 @@ def checked(module_cli):
     folder = module_cli.folder / "m"
     for write in (write_generated, write_stored, write_flagged):
         write(folder)
-    two = graph("(float[2,3] x) => (float[2,3] a, float[2,3] b) { a = Neg(x) b = Abs(x) }")
+    two = with_weights("(float[2,3] x) => (float[2,3] a, float[2,3] b) { a = Neg(x) b = Abs(x) }")
     one_far_off = abs(X) + np.float32(5000) * (X == 5)
     write_case(folder / "two-wrong", two, ([X], [0.2 - X, abs(X)]), ([X], [0.2 - X, one_far_off]))
     np.save(module_cli.folder / "parts.npy", [3])
@@ -161,7 +159,7 @@ def test_static_sizes_are_first_tried_on_the_reference(cli):
 
 
 def test_a_given_value_reaches_the_module_the_digest_and_the_repeat_command(cli):
-    write_case(cli.folder / "m", graph("(float[n] x) => (float[n] y) { y = Sqrt(x) }"))
+    write_case(cli.folder / "m", with_weights("(float[n] x) => (float[n] y) { y = Sqrt(x) }"))
     flags = ["-s", "m", "--keep-artifacts", "--json", "run.json", "--input"]
     digests = set()
     for text, roots in (("x=4,9", [2, 3]), ("x=16,25", [4, 5])):

@@ -11,6 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from tests.support.cli import verdict
 from tests.support.models import X, model_of, tar_bytes, unary, value, write_case, write_set
+from tests.support.sensitive_models import with_weights
 from tests.support.servers import pointer_to
 from tests.support.stand_ins import miscompiling_toolchain
 
@@ -96,10 +97,6 @@ def write_model_cases(folder):
     (folder / "packed-pointer.tgz").write_bytes(tar_bytes({"m/model.onnx": pointer_to(b"model")}))
 
 
-def parsed(graph):
-    return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> main {graph}')
-
-
 def write_undefined_cases(folder):
     for name, graph in {
         "nan-inside": "(float[4,16] x) => (int64[4,1] y) { m = Log(x) y = ArgMax<axis=1>(m) }",
@@ -108,7 +105,7 @@ def write_undefined_cases(folder):
         "overflow": "(float[9] x) => (int8[9] y) <float k={999}> {m = Mul(x,k) y = Cast<to=3>(m)}",
         "inner-shape": "(float[N,3] x) => (float[N,3] y) <float[1,3] m> { m = Neg(x) y = Abs(m) }",
     }.items():
-        write_case(folder / name, parsed(graph), *[([X], [abs(X)])] * (name == "inner-shape"))
+        write_case(folder / name, with_weights(graph), *[([X], [abs(X)])] * (name == "inner-shape"))
 
 
 def write_other_peoples_faults(folder):
@@ -208,7 +205,7 @@ def test_a_wrong_value_is_seen_in_every_type(checked, module_cli, case, outputs)
 
 
 def test_what_is_undefined_excuses_no_other_element_and_no_other_data_set(cli):
-    model = parsed("(float[2,3] x) => (float[2,3] y) { s = Sqrt(x) r = Relu(s) y = Sin(r) }")
+    model = with_weights("(float[2,3] x) => (float[2,3] y) { s = Sqrt(x) r = Relu(s) y = Sin(r) }")
     write_case(cli.folder / "m" / "element", model)
     write_case(cli.folder / "m" / "set", model, ([abs(X)], []), ([-abs(X)], []))
     finished = cli("-s", "m", "--iree", miscompiling_toolchain(cli.folder / "iree"))
@@ -216,7 +213,7 @@ def test_what_is_undefined_excuses_no_other_element_and_no_other_data_set(cli):
 
 
 def test_a_data_set_that_is_left_out_erases_nothing_of_its_namesake(cli):
-    model = parsed("(float[4] x, int64[1] i) => (float[1] y) { y = Gather(x, i) }")
+    model = with_weights("(float[4] x, int64[1] i) => (float[1] y) { y = Gather(x, i) }")
     x = np.float32([1, 2, 3, 4])
     for name, index, answer in (("a", 0, 9), ("b", 7, 9), ("c", 0, 1)):
         write_set(
@@ -233,7 +230,9 @@ def test_a_data_set_that_is_left_out_erases_nothing_of_its_namesake(cli):
 
 def test_a_wrong_answer_is_no_pass_for_being_small(cli):
     text = "(float[2,3] x) => (float[2,3] y) <float k={1e-5}> { s = Sin(x) y = Mul(s, k) }"
-    write_case(cli.folder / "m", parsed(text), ([X], []), ([X * 0 + np.float32(np.pi / 4)], []))
+    write_case(
+        cli.folder / "m", with_weights(text), ([X], []), ([X * 0 + np.float32(np.pi / 4)], [])
+    )
     assert verdict(cli("-s", "m").results["m"]) == PASSED
     faulty = ("-s", "m", "--iree", miscompiling_toolchain(cli.folder / "iree"))
     result = cli(*faulty).results["m"]

@@ -133,16 +133,13 @@ class RoundingJudge:
         if not all(self.may_round) or self.model.postprocess or self.model.random_outputs(data):
             return None
         for n, tight in tighter_than_zeros(data.outputs, self.bounds).items():
-            if outside(actual[n], data.outputs[n], tight).any():
-                spreads = self.sensitivity(data).spreads
-                if not (
-                    spreads
-                    and is_within_rounding(
-                        actual[n], data.outputs[n], tight, spreads[n], _FAR_BEYOND
-                    )
-                ):
-                    why = "zeros would match every output, so each is held to a quarter of its size"
-                    return Finding(undecided=why)
+            got, wanted = actual[n], data.outputs[n]
+            if not outside(got, wanted, tight).any():
+                continue
+            spreads = self.sensitivity(data).spreads
+            if not (spreads and is_within_rounding(got, wanted, tight, spreads[n], _FAR_BEYOND)):
+                why = "zeros would match every output, so each is held to a quarter of its size"
+                return Finding(undecided=why)
         return None
 
     def _by_pieces(self, data: DataSet, actual: Sequence[Tensor], figures: Rounding) -> Finding:
