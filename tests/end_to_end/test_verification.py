@@ -156,9 +156,9 @@ def checked(module_cli):
     [
         ("every-type", PASSED, None),
         ("npy-types", PASSED, None),
-        ("residue", PASSED, "so small that zeros would pass"),
+        ("residue", PASSED, "zeros would match 'y'"),
         ("last-set-wrong", WRONG, "test_data_set_2: 1 of 6 elements differ"),
-        ("tiny", PASSED, "so small that zeros would pass"),
+        ("tiny", PASSED, "zeros would match 'y'"),
         ("wrong-shape", WRONG, "IREE gave float32[2,3], the reference is float32[1,3]"),
         ("later-set-ill-formed", PASSED, "test_data_set_1/input_0.pb holds float32[3]"),
         ("no-sound-set", "error:run:data", "test_data_set_0/output_0.pb holds float32[3]"),
@@ -228,8 +228,19 @@ def test_a_data_set_that_is_left_out_erases_nothing_of_its_namesake(cli):
     assert "a/test_data_set_0" in result["message"]
 
 
-def test_a_wrong_answer_is_no_pass_for_being_small(cli):
-    text = "(float[2,3] x) => (float[2,3] y) <float k={1e-5}> { s = Sin(x) y = Mul(s, k) }"
+@pytest.mark.parametrize(
+    ("output", "node"),
+    [
+        ("", ""),
+        (", float[2,3] z", "z = Neg(x)"),
+        (", int64[1,3] z", "z = ArgMax(x)"),
+        (", float[2,3] z", "z = Bernoulli(x)"),
+    ],
+    ids=["alone", "beside floats", "beside integers", "beside random ones"],
+)
+def test_a_wrong_answer_is_no_pass_for_being_small(cli, output, node):
+    nodes = f"{{ s = Sin(x) y = Mul(s, k) {node} }}"
+    text = f"(float[2,3] x) => (float[2,3] y{output}) <float k={{1e-5}}> {nodes}"
     write_case(
         cli.folder / "m", with_weights(text), ([X], []), ([X * 0 + np.float32(np.pi / 4)], [])
     )
@@ -237,7 +248,7 @@ def test_a_wrong_answer_is_no_pass_for_being_small(cli):
     faulty = ("-s", "m", "--iree", miscompiling_toolchain(cli.folder / "iree"))
     result = cli(*faulty).results["m"]
     assert verdict(result) == "error:verify:reference"
-    assert "zeros would match every output" in result["message"]
+    assert "zeros would match 'y'" in result["message"]
     assert verdict(cli(*faulty, "--atol", "1e-8").results["m"]) == WRONG
 
 

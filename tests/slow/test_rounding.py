@@ -20,8 +20,18 @@ GAIN, WRONG_GAIN = "0x080000000000803F", "0x080000006210803F"
 CHANGE_GAIN = f"sed -i s/{GAIN}/{WRONG_GAIN}/ model.mlir"
 
 
+def narrow_and_tiny():
+    model = narrow()
+    text = "(float[16,64] x) => (float[16,64] z) <float k={1e-5}> { s = Sin(x) z = Mul(s, k) }"
+    tiny = with_weights(text)
+    for field in ("node", "initializer", "output"):
+        getattr(model.graph, field).extend(getattr(tiny.graph, field))
+    return model
+
+
 def write_models(folder):
     faults = {
+        "tiny-wrong": (narrow_and_tiny, Fault("operator", "s", "Cos")),
         "narrow": (narrow, None),
         "narrow-wrong": (narrow, Fault("operator", "b", "Tanh")),
         "quantized": (quantized, None),
@@ -56,6 +66,12 @@ def test_a_fault_fails_and_one_that_rounding_hides_names_its_piece(checked):
     assert verdict(hidden) == WRONG
     assert hidden["rounding"]["error"] < 4 * hidden["rounding"]["noise"]
     assert "the first wrong piece ends at node 2, Mul 'c' (Erf, Mul)" in hidden["message"]
+
+
+def test_rounding_in_one_output_excuses_no_wrong_answer_in_a_tiny_one(checked):
+    result = checked.results["tiny-wrong"]
+    assert verdict(result) == "error:verify:reference"
+    assert "zeros would match 'z'" in result["message"]
 
 
 def test_a_tolerance_of_the_users_decides_alone(checked, module_cli):

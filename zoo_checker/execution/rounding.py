@@ -129,16 +129,19 @@ class RoundingJudge:
         return replace(finding, is_hidden=bool(finding.wrong_piece) and is_within)
 
     def doubt_about_a_match(self, data: DataSet, actual: Sequence[Tensor]) -> Finding | None:
-        """Where zeros would match every output, the answer must be nearer than they are."""
-        if not all(self.may_round) or self.model.postprocess or self.model.random_outputs(data):
-            return None
-        for n, tight in tighter_than_zeros(data.outputs, self.bounds).items():
-            got, wanted = actual[n], data.outputs[n]
+        """Where zeros would match an output, the answer must be nearer than they are."""
+        random = self.model.random_outputs(data)
+        for n, (got, wanted) in enumerate(zip(actual, data.outputs, strict=True)):
+            is_ours_to_judge = self.may_round[n] and n not in random and not self.model.postprocess
+            if not (tight := is_ours_to_judge and tighter_than_zeros(wanted, self.bounds[n])):
+                continue
+            name = self.model.interface.outputs[n].name
+            why = f"zeros would match {name!r}, so it is held to a quarter of its size"
+            self.bench.note(f"{why}, or to its rounding")
             if not outside(got, wanted, tight).any():
                 continue
             spreads = self.sensitivity(data).spreads
             if not (spreads and is_within_rounding(got, wanted, tight, spreads[n], _FAR_BEYOND)):
-                why = "zeros would match every output, so each is held to a quarter of its size"
                 return Finding(undecided=why)
         return None
 

@@ -16,6 +16,19 @@ from zoo_checker.verification.tensors import DataSet, Slot, Tensor
 from zoo_checker.verification.tolerance import Bounds
 
 
+@dataclass(frozen=True)
+class Compared:
+    """The outputs of one data set, each with the bounds that it was held to."""
+
+    data_set: str
+    outputs: Sequence[tuple[Comparison, Bounds]]
+    has_random_outputs: bool
+
+    @property
+    def matches(self) -> bool:
+        return not any(one.mismatch for one, _ in self.outputs)
+
+
 @dataclass
 class Verdict:
     outputs: Sequence[Slot]
@@ -33,41 +46,37 @@ class Verdict:
     # By the names of the data sets that missed their tolerance.
     opinion_on: dict[str, SecondOpinion] = field(default_factory=dict)
     findings: dict[str, Finding] = field(default_factory=dict)
-    _figures_before: tuple[float | None, float | None] = field(default=(None, None), init=False)
+
+    def compare(
+        self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]
+    ) -> Compared:
+        """Records nothing."""
+        return Compared(data.name, list(self._compare(actual, data, random)), bool(random))
+
+    def record(self, compared: Compared, finding: Finding | None = None) -> None:
+        """The data set's mismatches count, unless the finding is that they may be rounding."""
+        self.data_sets += 1
+        if compared.has_random_outputs:
+            self.verified = Verified.SHAPES
+        is_excused = finding is not None and not finding.is_fault
+        for one, bounds in compared.outputs:
+            if one.max_abs_error is not None:
+                self.max_abs_error = max(self.max_abs_error or 0.0, one.max_abs_error)
+            if one.tolerance_used is not None:
+                self.tolerance_used = max(self.tolerance_used or 0.0, one.tolerance_used)
+            if one.mismatch:
+                self.mismatches += [] if is_excused else [one.mismatch]
+                self.log += _explanation(one.mismatch, bounds)
+        if finding:
+            self.findings[compared.data_set] = finding
+            if is_excused:
+                why = "may be rounding" if finding.undecided else "is rounding"
+                self.log.append(f"{compared.data_set}: the difference {why}")
 
     def add(self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]) -> bool:
-        """True if this data set matches."""
-        self.data_sets += 1
-        self._figures_before = self.max_abs_error, self.tolerance_used
-        if random:
-            self.verified = Verified.SHAPES
-        earlier = len(self.mismatches)
-        for compared, bounds in self._compare(actual, data, random):
-            if compared.max_abs_error is not None:
-                self.max_abs_error = max(self.max_abs_error or 0.0, compared.max_abs_error)
-            if compared.tolerance_used is not None:
-                self.tolerance_used = max(self.tolerance_used or 0.0, compared.tolerance_used)
-            if compared.mismatch:
-                self.mismatches.append(compared.mismatch)
-                self.log += _explanation(compared.mismatch, bounds)
-        return len(self.mismatches) == earlier
-
-    def consider(self, data_set: str, finding: Finding) -> None:
-        """Takes back the mismatches of a data set, unless the finding is that they are faults."""
-        self.findings[data_set] = finding
-        if not finding.is_fault:
-            why = "may be rounding" if finding.undecided else "is rounding"
-            self._take_back(data_set, f"the difference {why}")
-
-    def leave_out(self, data_set: str, why: str = "does not count") -> None:
-        """Undoes the last `add`."""
-        self.data_sets -= 1
-        self.max_abs_error, self.tolerance_used = self._figures_before
-        self._take_back(data_set, f"the answer {why}")
-
-    def _take_back(self, data_set: str, why: str) -> None:
-        self.mismatches = [one for one in self.mismatches if one.data_set != data_set]
-        self.log.append(f"{data_set}: {why}")
+        """Compares and records. True if this data set matches."""
+        self.record(compared := self.compare(actual, data, random))
+        return compared.matches
 
     @property
     def worst(self) -> Mismatch | None:
@@ -91,8 +100,7 @@ class Verdict:
         self, outputs: Sequence[Tensor], expected: Sequence[Tensor], random: Mapping[int, str]
     ) -> bool:
         """Judges others' outputs by the same rules, and records nothing."""
-        compared = self._compare(outputs, DataSet("", (), tuple(expected)), random)
-        return not any(comparison.mismatch for comparison, _ in compared)
+        return self.compare(outputs, DataSet("", (), tuple(expected)), random).matches
 
     @property
     def second_opinion(self) -> SecondOpinion | None:

@@ -15,7 +15,6 @@ from zoo_checker.sources.case import Case
 from zoo_checker.toolchain.invoking import call_module
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import DataSet, Tensor, excused
-from zoo_checker.verification.tolerance import peak_of
 
 _UNDEFINED = (
     "with {}, {} differs only where ONNX defines no answer: after a NaN in a maximum or the like, "
@@ -120,10 +119,6 @@ class Verification:
                 dict(zip(names, generated.shapes(s), strict=True)) for s in generated.accepted
             )
             self._update(dimensions=generated.accepted[0], input_shapes=tuple(shapes))
-        rows = zip(model.interface.outputs, data_set.outputs, self.judge.bounds, strict=False)
-        for position, (slot, expected, bounds) in enumerate(rows):
-            if self.judge.may_round[position] and 0 < peak_of(expected) <= bounds.atol:
-                self._bench.note(f"{slot.name!r} is so small that zeros would pass; see --atol")
         for operator in sorted(set(model.random_outputs(data_set).values())):
             self._bench.note(
                 f"{operator} is random: what it feeds is compared by shape and type only"
@@ -137,7 +132,6 @@ class Verification:
             actual, finding = self._judged(data_set, actual)
         except InputsRejected as problem:
             self._reject(data_set, problem)
-            self.verdict.leave_out(data_set.name)
             return False
         finally:
             bench.add_seconds(time.monotonic() - started)
@@ -155,23 +149,24 @@ class Verification:
         """
         model, verdict = self._data.model, self.verdict
         random = model.random_outputs(data_set)
-        if verdict.add(actual, data_set, random):
-            if doubt := self.judge.doubt_about_a_match(data_set, actual):
-                verdict.consider(data_set.name, doubt)
-            return actual, doubt
-        # IREE may run inputs that no runtime should take.
-        if self._data.outputs_are_stored:
-            self._doubt_the_inputs(data_set)
-        finding = self.judge.judge(data_set, actual)
-        may_be_undefined = self.judge.excuses_undefined and not finding.is_rounding
-        if may_be_undefined and (masks := model.undefined_elements(data_set, self._bench)):
+        compared, finding = verdict.compare(actual, data_set, random), None
+        if not compared.matches:
+            # IREE may run inputs that no runtime should take.
+            if self._data.outputs_are_stored:
+                self._doubt_the_inputs(data_set)
+            finding = self.judge.judge(data_set, actual)
+        if finding is None or finding.is_rounding:
+            finding = self.judge.doubt_about_a_match(data_set, actual) or finding
+        elif self.judge.excuses_undefined and (
+            masks := model.undefined_elements(data_set, self._bench)
+        ):
             self.undefined[data_set.name] = masks
+            verdict.log.append(f"{data_set.name}: judged without its undefined elements")
             actual = list(map(excused, actual, data_set.outputs, masks))
-            verdict.leave_out(data_set.name, "is judged again without its undefined elements")
-            is_right = verdict.add(actual, data_set, random)
-            if is_right or (finding := self.judge.judge(data_set, actual)).is_rounding:
+            compared = verdict.compare(actual, data_set, random)
+            if compared.matches or (finding := self.judge.judge(data_set, actual)).is_rounding:
                 raise InputsRejected(Reason.REFERENCE, _UNDEFINED.format(data_set.name, model.path))
-        verdict.consider(data_set.name, finding)
+        verdict.record(compared, finding)
         return actual, finding
 
     def _ask_again(

@@ -1,7 +1,5 @@
 """Whether an error is no more than rounding, for a model's output or for one piece of it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from zoo_checker.verification.compare import outside
@@ -31,16 +29,10 @@ def is_within_rounding(
     return bool(is_near and np.all(error[beyond] <= slack * spread.allowed_by_element[beyond]))
 
 
-def tighter_than_zeros(expected: Sequence[Tensor], bounds: Sequence[Bounds]) -> dict[int, Bounds]:
-    """If all outputs are floats smaller than atol, returns bounds that zeros would not meet."""
-    rows = list(zip(expected, map(peak_of, expected), bounds, strict=True))
-    if not all(not is_exact(output.dtype) and peak <= own.atol for output, peak, own in rows):
-        return {}
-    return {
-        n: Bounds(own.rtol, SHARE_OF_THE_PEAK * peak)
-        for n, (_, peak, own) in enumerate(rows)
-        if peak
-    }
+def tighter_than_zeros(expected: Tensor, bounds: Bounds) -> Bounds | None:
+    """For an output that is smaller than atol, returns bounds that zeros would not meet."""
+    peak = peak_of(expected)
+    return Bounds(bounds.rtol, SHARE_OF_THE_PEAK * peak) if 0 < peak <= bounds.atol else None
 
 
 def is_sound_piece(actual: Tensor, spread: Spread, *, is_quantized: bool) -> bool | None:
