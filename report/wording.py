@@ -97,6 +97,12 @@ def outcome(result: Result | None) -> str:
     return f"{words}, within rounding" if result.within_rounding else words
 
 
+def outcome_and(result: Result | None, detail: str | None) -> str:
+    """The outcome, then a signature or message. A suspect reference is named only once."""
+    words = outcome(result)
+    return f"{words}: {detail.removeprefix(f'{SUSPECT}: ')}" if detail else words
+
+
 def basis_words(result: Result) -> list[str]:
     """What a verdict rests on: the zoo's file, generated inputs, and the figures of rounding."""
     facts = [_ZOO_FILES[result.zoo_file]] if result.zoo_file else []

@@ -10,7 +10,7 @@ from report.analysis.figures import Figure
 from report.history.store import History
 from report.history.turns import Turn, failing_since, last_step, last_turn
 from report.views.build_comparison import FigureRow, verdict_words
-from report.wording import build_name, outcome
+from report.wording import build_name, outcome, outcome_and
 from zoo_app.observer import NOBODY, BuildTest, Observer
 from zoo_app.one_case import CaseUnderTest
 from zoo_app.two_builds import Comparer
@@ -67,7 +67,7 @@ class BuildJudge:
         return subject
 
     def _judged(self, result: Result) -> tuple[bool | None, str]:
-        words = ": ".join(filter(None, (outcome(result), result.signature)))
+        words = outcome_and(result, result.signature)
         if result.signature and self.signature and self.signature not in result.signature:
             return None, f"another failure: {words}"
         return result.status is Status.PASSED, words

@@ -12,7 +12,7 @@ from report.exports.lines import indented, more
 from report.exports.terminal import Repeating, run_lines
 from report.exports.terminal_diff import diff_lines
 from report.exports.terminal_findings import blocker_lines, forecast_lines
-from report.wording import counted, outcome, summary_line
+from report.wording import counted, outcome_and, summary_line
 from zoo_app.observer import BuildTest, Observer
 from zoo_checker.results import Result, Status
 from zoo_cli.console import complain, show
@@ -59,8 +59,7 @@ class Terminal(Observer):
         show([f"{test.iree}: {'not judged: ' if test.passes is None else ''}{test.words}"])
 
     def searched(self, result: Result) -> None:
-        why = result.signature or result.message
-        show([": ".join(filter(None, (result.case, outcome(result), why)))])
+        show([f"{result.case}: {outcome_and(result, result.signature or result.message)}"])
         show(indented(blocker_lines(result.blockers)) if result.blockers else ())
 
     def compared(self, found: ComparedCase) -> None:
@@ -108,8 +107,7 @@ def show_reproduction(written: "Reproduction") -> int:
     from zoo_checker.triage.script import SCRIPT
 
     result, script = written.result, written.folder / SCRIPT
-    words = None if result.reference_suspect else outcome(result)
-    show([": ".join(filter(None, (result.case, words, result.signature))), *written.remarks])
+    show([f"{result.case}: {outcome_and(result, result.signature)}", *written.remarks])
     for form in written.forms[:1]:
         lines = f" has {counted(len(form.text.splitlines()), 'line')}, and" if form.text else ""
         show([f"The smallest form, {form.file},{lines} fails with: {shlex.join(form.command)}"])

@@ -11,6 +11,7 @@ from report.wording import (
     excerpt,
     expectation_words,
     outcome,
+    outcome_and,
     printable,
 )
 from zoo_checker.results import Result, Status
@@ -71,4 +72,4 @@ def _tag(result: Result) -> str | None:
 def _message(result: Result) -> str:
     detail = attempts_words(result) if result.flaky else result.signature or result.message
     expected = expectation_words(result.expected) if result.expected else None
-    return "; ".join(filter(None, [": ".join(filter(None, [outcome(result), detail])), expected]))
+    return "; ".join(filter(None, [outcome_and(result, detail), expected]))

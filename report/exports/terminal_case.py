@@ -17,6 +17,7 @@ from report.wording import (
     counted,
     expectation_words,
     outcome,
+    outcome_and,
     range_words,
 )
 
@@ -86,7 +87,7 @@ def _log_lines(section: CaseSection) -> list[str]:
 def _period_lines(period: Period) -> Iterator[str]:
     result = period.stretch.result
     builds = dict.fromkeys(build_name(run.toolchain) for run in (period.first, period.last))
-    words = [outcome(result), result.signature] if result else ["removed"]
+    words = outcome_and(result, result.signature) if result else "removed"
     runs = counted(period.stretch.runs, "run")
-    yield f"{' to '.join(builds)}, {runs}: {': '.join(filter(None, words))}"
+    yield f"{' to '.join(builds)}, {runs}: {words}"
     yield from indented(filter(None, [period.remark]))

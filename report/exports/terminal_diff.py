@@ -21,6 +21,7 @@ from report.wording import (
     counted,
     expectation_words,
     outcome,
+    outcome_and,
     range_words,
     target_name,
     unconfirmed_words,
@@ -162,9 +163,8 @@ class _Lister:
 
     def _change_lines(self, change: Change) -> Iterator[str]:
         before, after = change.before, change.after
-        line = f"{change.case}: {outcome(before)} -> {outcome(after)}"
-        if after and after.signature:
-            line += f": {after.signature}"
+        signature = after.signature if after else None
+        line = f"{change.case}: {outcome(before)} -> {outcome_and(after, signature)}"
         line += " (worse)" if change.worse else ""
         if change.kind is Kind.CHANGED and before and before.signature:
             line += f"; was: {before.signature}"

@@ -8,7 +8,7 @@ from report.analysis.build_comparison import BuildComparison, ComparedCase, Side
 from report.analysis.changes import Kind
 from report.analysis.figures import FIGURE_BY_KEY, Figure
 from report.quantities import both_values, cost_words, interval_words, ratio_words
-from report.wording import build_name, counted, outcome
+from report.wording import build_name, counted, outcome, outcome_and
 from zoo_checker.results import COMPILE_TIME, LATENCY, CaseId, Difference, Effect, Method, Result
 
 INTERVALS = (
@@ -78,7 +78,7 @@ def side_name(side: Side) -> str:
 
 def verdict_words(one: ComparedCase) -> str:
     def told(result: Result) -> str:
-        return ": ".join(filter(None, (outcome(result), result.signature or result.message)))
+        return outcome_and(result, result.signature or result.message)
 
     if one.kind is None and outcome(one.base) == outcome(one.new):
         return f"{told(one.new)}, on both sides"

@@ -125,6 +125,7 @@ def test_views_set_a_suspect_reference_apart_and_tell_a_form_from_an_operator(cl
     pages = [cli.site / "index.html", cli.site / "causes.html", cli.site / "cases" / "m~m.html"]
     for text in (finished.out, *(path.read_text() for path in (cli.folder / "s.md", *pages))):
         assert "suspect reference" in text
+    assert "suspect reference: suspect" not in cli("show", "m/m").out
     for text in (finished.out, pages[1].read_text()):
         assert (
             "only this form is rejected: DequantizeLinear passes in ops/test_dequantizelinear"
