@@ -238,14 +238,17 @@ def unconfirmed_words(count: int) -> str:
     )
 
 
-def range_words(regression: "Regression | None", baseline: RunHeader | None) -> list[str]:
-    """Says where the builds to search are not those between `baseline` and the first bad one."""
+def range_words(
+    regression: "Regression | None", baseline: RunHeader | None, latest: RunHeader | None = None
+) -> list[str]:
+    """Says where the builds to search, or their flags, are not those of the two runs compared."""
     if regression is None:
         return []
     good, words = regression.last_good.toolchain, []
     if baseline and good.identity != baseline.toolchain.identity:
         words.append(f"last passed with {build_name(good)}")
-    if not baseline or baseline.id != regression.last_good.id:
+    has_moved_on = latest and setup_change(regression.first_bad, latest)
+    if not baseline or baseline.id != regression.last_good.id or has_moved_on:
         words += filter(None, [besides_iree(regression.last_good, regression.first_bad)])
     if regression.changed_between and (first := regression.first_failure):
         before, after = (build_name(run.toolchain) for run in regression.changed_between)

@@ -19,7 +19,7 @@
 <h2>{{ title }}: {{ count_rows(groups) }}</h2>
 {% for group in groups[:20] %}
 <p>{{ group.failure.signature or outcome(group.failure) }} ({{ counted(group.rows | length, "case") }})</p>
-<ul>{% for row in group.rows[:10] %}<li><a href="{{ address }}{{ case_url(row.case) }}">{{ row.case }}</a>: {{ outcome(row.before) }} → {{ outcome(row.after) }}</li>{% endfor %}</ul>
+<ul>{% for row in group.rows[:10] %}<li><a href="{{ address }}{{ case_url(row.case) }}">{{ row.case }}</a>: {{ outcome(row.before) }} → {{ outcome(row.after) }}{% for words in range_words(row.regression, run.previous) %}; {{ words }}{% endfor %}</li>{% endfor %}</ul>
 {% endfor %}
 {% endfor %}
 {% if run.diff.broken %}

@@ -156,7 +156,7 @@ def _gravest_move(case: CaseId, old: Entry | None, new: Entry | None) -> Change 
     latest = between_verdicts(case, old, new)
     if not (old and new and new.set_aside) or new.result.status is Status.SKIPPED:
         return latest
-    states = (state for state in new.set_aside if _is_between(old, state, new))
+    states = (s for s in new.set_aside if _is_between(old, s, new) and not new.has_outdated(s))
     moves = list(filter(None, [latest, *(between_verdicts(case, old, s) for s in states)]))
     news = [move for move in moves if move.kind in _NEWS_OF_IREE]
     return min(news, key=lambda move: move.kind is not Kind.REGRESSED, default=latest)

@@ -80,6 +80,13 @@ class Entry(Struct, frozen=True, gc=False):
         run, regression = state.verdict_run, self.regression
         return bool(run and regression and run.order < regression.first_bad.order)
 
+    def has_outdated(self, state: "Entry") -> bool:
+        """Whether a later build contradicts that state, so that it is no news of the case."""
+        own, its = self.verdict_run, state.verdict_run
+        is_later = own and its and own.toolchain.identity != its.toolchain.identity
+        differs = self.verdict and self.verdict.status is not state.result.status
+        return bool(is_later and differs and not state.regression)
+
     @property
     def regressed(self) -> "Entry | None":
         """The newest state that has regressed. None while the case is skipped."""

@@ -77,6 +77,9 @@ def advanced(standing: Standing, run: Run) -> tuple[Standing, set[CaseId]]:
     for case in filterfalse(after.__contains__, standing):
         stays = case in origins or standing[case].origin not in listed
         (after if stays else left)[case] = standing[case]
+    # An open regression does not wait for the next verdict.
+    back = (case for case in departed.keys() & origins.keys() if case not in after)
+    after.update({case: departed[case] for case in sorted(back) if departed[case].regressed})
     after.departed = departed
     if left or not departed.keys().isdisjoint(after.keys()):
         after.departed = {case: e for case, e in departed.items() if case not in after} | left

@@ -171,7 +171,8 @@ class _Lister:
         yield line
         entry = self.comparison.diff.open.get(change.case)
         if change.kind is Kind.REGRESSED and entry:
-            yield from indented(range_words(entry.regression, self.comparison.baseline))
+            ends = self.comparison.baseline, self.comparison.run
+            yield from indented(range_words(entry.regression, *ends))
 
     def _still_open(self) -> Iterator[str]:
         diff = self.comparison.diff

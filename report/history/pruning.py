@@ -95,7 +95,7 @@ def _with_what_they_need(history: History, runs: list[StoredRun], wanted: set[in
         return wanted
     present = history.standing(runs)
     # Of the cases that have left for good, only a regression is worth keeping runs for.
-    latest = {case: e for case, e in departed_from(present).items() if e.regression} | dict(present)
+    latest = {case: e for case, e in departed_from(present).items() if e.regressed} | dict(present)
     pinned = _ends_of_open_regressions(latest) | _with_verdicts_set_aside(latest)
     kept = wanted | {n for n, stored in enumerate(runs) if stored.header.id in pinned}
     kept |= _ends_of_the_newest_alarms(runs, present)
@@ -116,8 +116,10 @@ def _with_what_they_need(history: History, runs: list[StoredRun], wanted: set[in
 
     def is_true(thinned: Standing, position: int) -> bool:
         digest, departed = truths[position]
+        # A regression whose fix is pruned would be open again on the day that its case returns.
+        cases = remembered | {case for case, e in departed_from(thinned).items() if e.regressed}
         one, other = (
-            _digest({case: gone[case] for case in remembered & gone.keys()}, calm)
+            _digest({case: gone[case] for case in cases & gone.keys()}, calm)
             for gone in (departed, departed_from(thinned))
         )
         return _digest(thinned, calm) == digest and one == other

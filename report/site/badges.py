@@ -41,7 +41,9 @@ def badge_for(overview: Overview) -> Badge:
         series.unconfirmed and f"{series.unconfirmed:,} not confirmed",
         worse and f"{worse:,} worse",
         news.broken and counted(news.broken, "broken expectation"),
-        not series.has_new_verdicts and "no new verdict",
+        (series.unrenewed and f"{series.unrenewed:,} unchecked")
+        if series.has_new_verdicts
+        else "no new verdict",
         series.is_incomplete and "incomplete",
         series.unreadable and counted(series.unreadable, "unreadable run"),
         overview.is_stale and "stale",

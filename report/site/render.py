@@ -94,6 +94,7 @@ class _Site:
         self._history = history
         self._series = all_series
         self._lists = [run_lists(series, history.index) for series in all_series]
+        self._overviews = overviews(all_series)
         self._publisher = publisher
         self._cases = sorted({case for series in all_series for case in series.tracks})
         self._operators = operators_in(all_series)
@@ -115,7 +116,7 @@ class _Site:
         self._nested = environment("../", {**shared, "files": assets | {"latest": _LATEST_DATA}})
 
     def write(self) -> None:
-        verdicts, history = overviews(self._series), self._history
+        verdicts, history = self._overviews, self._history
         causes = {series.name: root_causes(series) for series in self._series}
         front_page = _rendered(
             self._top,
@@ -168,8 +169,12 @@ class _Site:
 
     def _write_data(self) -> dict[str, str]:
         pairs = list(zip(self._series, self._lists, strict=True))
+        stale = {overview.series.name for overview in self._overviews if overview.is_stale}
         data = {
-            "runs": [script_data.series_row(series, lists.rows) for series, lists in pairs],
+            "runs": [
+                script_data.series_row(series, lists.rows, is_stale=series.name in stale)
+                for series, lists in pairs
+            ],
             "trends": [trend_figures(series, lists.points) for series, lists in pairs],
             "table": script_data.case_table(self._series, self._cases),
             "standings": script_data.replay_data(lists.replay for lists in self._lists),

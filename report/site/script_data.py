@@ -9,6 +9,7 @@ import msgspec
 
 from report.analysis.changes import Kind, gist, outline
 from report.analysis.setups import setup_words
+from report.analysis.standing import Regression
 from report.history.index import fingerprint
 from report.quantities import step_title, step_words
 from report.site.urls import case_url, repository_url, run_url, slug
@@ -23,8 +24,11 @@ def as_script(name: str, data: object) -> Iterator[bytes]:
     yield f"(window.zooData ??= {{}}).{name} = JSON.parse({text});\n".encode()
 
 
-def series_row(series: Series, run_rows: list[dict[str, Any]]) -> dict[str, Any]:
+def series_row(
+    series: Series, run_rows: list[dict[str, Any]], *, is_stale: bool = False
+) -> dict[str, Any]:
     return {
+        "stale": is_stale,
         "name": series.name,
         "slug": slug(series.name),
         "compileOnly": series.latest.header.compile_only,
@@ -47,7 +51,14 @@ def run_row(run: RunView) -> dict[str, Any]:
         "identity": _build_key(run),
         "cases": run.counts.total(),
         "leftOut": run.left_out,
+        "open": run.open_earlier + len(_regressions_of(run)),
+        "broken": run.broken,
     }
+
+
+def _regressions_of(run: RunView) -> dict[CaseId, Regression]:
+    entries = (run.diff.open.get(change.case) for change in run.diff.of_kind(Kind.REGRESSED))
+    return {e.result.case: e.regression for e in entries if e and e.regression}
 
 
 def _build_key(run: RunView) -> str:
@@ -71,7 +82,7 @@ def _case_row(case: CaseId, all_series: Sequence[Series], results: "_ResultTable
         # A case that was never judged has no standing, yet its error must be findable.
         shown = entry.result if entry else brief.latest if brief else None
         if brief and shown:
-            unjudged = series.unjudged.get(case)
+            unjudged = series.unjudged.get(case) or _unjudged_earlier(series, case)
             regressed = entry and entry.regressed
             still_open = (regressed.result.signature or 1) if regressed else 0
             cells.append([results.number(shown), brief.strip, still_open, unjudged or 0])
@@ -79,6 +90,15 @@ def _case_row(case: CaseId, all_series: Sequence[Series], results: "_ResultTable
         else:
             cells.append(None)
     return [case, case_url(case), operators, cells] if any(cells) else None
+
+
+def _unjudged_earlier(series: Series, case: CaseId) -> str | None:
+    """For a case that the newest build has not tried."""
+    latest, entry = series.briefs[case].latest, series.standing.get(case)
+    is_judged = entry and entry.result.is_verdict and not series.is_from_older_build(entry)
+    if is_judged or not (latest and latest.is_unjudged):
+        return None
+    return Kind.FLAKY if latest.flaky else Kind.UNCHECKED
 
 
 class Replay:
@@ -105,6 +125,10 @@ class Replay:
             "steps": [
                 [self._number(step.case), step_title(step), *step_words(step), step.worse]
                 for step in run.diff.steps
+            ],
+            "lastGood": [
+                [self._number(case), regression.last_good.id]
+                for case, regression in _regressions_of(run).items()
             ],
             "id": run.header.id,
             "build": _build_key(run),
@@ -160,6 +184,7 @@ class _ResultTable:
                 "unrun": result.is_unrun or None,
                 "flaky": result.flaky or None,
                 "suspect": result.reference_suspect or None,
+                "expected": result.fails_as_expected or None,
                 "rules": result.rules,
                 "corrected": result.corrected or None,
                 "timeout": result.timeout,

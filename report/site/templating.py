@@ -95,6 +95,7 @@ def environment(root: str, shared: Mapping[str, object]) -> Environment:
         wording.baseline_name,
         wording.basis_words,
         wording.besides_iree,
+        wording.range_words,
         wording.build_name,
         wording.count_parts,
         wording.count_words,

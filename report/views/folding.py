@@ -16,7 +16,7 @@ from report.analysis.counts import Counts
 from report.analysis.diff import Diff, diff
 from report.analysis.levels import Levels, Shift
 from report.analysis.ordering import last_insertion
-from report.analysis.standing import Entry, Origin, Standing
+from report.analysis.standing import Entry, Origin, Standing, departed_from
 from report.history.checkpoints import Checkpoints
 from report.history.index import without_collecting
 from report.history.standings import are_sound, checkpoints_of, save_standing
@@ -94,9 +94,7 @@ class _Fold:
         if view.is_rerun:
             view.unjudged = {case: outline(result) for case, result in self.build.unjudged.items()}
         # Only these few can have moved in the standing.
-        moved = before.keys() - after.keys()
-        for case in moved:
-            details.track_to_change(case).remove(position)
+        moved = _gone_or_back(run, position, before, after, details)
         view.left_out = len(after) - len(repeated)
         for result in run.results:
             track = details.track_to_change(case := result.case)
@@ -163,6 +161,18 @@ def _folded(
     return fold, details, headers
 
 
+def _gone_or_back(
+    run: Run, position: int, before: Standing, after: Standing, details: Details
+) -> set[CaseId]:
+    """Returns the cases that left their source or returned to it, and marks their tracks."""
+    gone, back = before.keys() - after.keys(), departed_from(before).keys() & after.keys()
+    for case in gone:
+        details.track_to_change(case).remove(position)
+    for case in back and back.difference(result.case for result in run.results):
+        details.track_to_change(case).come_back()
+    return gone | back
+
+
 def _view_of(run: Run, previous: RunHeader | None) -> RunView:
     return RunView(
         header=run.header,
@@ -200,13 +210,18 @@ def _move_to(entry: Entry) -> Move:
             state.result.digest,
             state.result.model_digest,
             entry.regressed_after(state),
-            run.id if (run := state.verdict_run) and run != entry.verdict_run else None,
+            _earlier_run_of(state, entry),
         )
         for state in entry.set_aside
     )
     return Move(
         outline(entry.result), outline(verdict), verdict.digest, verdict.model_digest, others
     )
+
+
+def _earlier_run_of(state: Entry, entry: Entry) -> str | None:
+    run = state.verdict_run
+    return run.id if run and run != entry.verdict_run and not entry.has_outdated(state) else None
 
 
 def _record_diff(view: RunView, whole: Diff, before: Standing) -> None:

@@ -104,7 +104,9 @@ def _sentence(series: Series, news: News) -> str:
 
 
 def _tone(series: Series, news: News) -> str:
-    is_doubtful = series.is_incomplete or not series.has_new_verdicts or _misplaced(series)
+    judged = series.latest.standing.share(compile_only=series.latest.header.compile_only)[1]
+    is_old_news = not series.has_new_verdicts or 2 * series.unrenewed > judged
+    is_doubtful = series.is_incomplete or is_old_news or _misplaced(series)
     is_sure = series.baseline and not (is_doubtful or series.unreadable)
     return "good" if is_sure and news.tone == "neutral" else news.tone
 

@@ -32,7 +32,7 @@ class Move(NamedTuple):
     digest: str | None = None
     model_digest: str | None = None
     # Verdicts under other conditions, each with its two digests, `Entry.regressed_after`,
-    # and the id of its run if that is an earlier one than the latest verdict's.
+    # and the id of its run if that is an earlier one than the latest verdict's and still news.
     alternatives: tuple[tuple[Result, str | None, str | None, bool, str | None], ...] = ()
 
 
@@ -195,6 +195,12 @@ class Series:
     def unconfirmed(self) -> int:
         """Counts the open regressions that rest on one attempt."""
         return sum(state.is_unconfirmed for state in self.news.open.values())
+
+    @cached_property
+    def unrenewed(self) -> int:
+        """Counts the verdicts that stand only because the newest build left the case unchecked."""
+        entries = (self.standing.get(change.case) for change in self.news.of_kind(Kind.UNCHECKED))
+        return sum(bool(entry and self.is_from_older_build(entry)) for entry in entries)
 
     @property
     def has_new_verdicts(self) -> bool:

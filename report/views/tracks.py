@@ -99,6 +99,11 @@ class Track:
         self.stretches.append(Stretch(None, run, run))
         self.passing_since = None
 
+    def come_back(self) -> None:
+        """Undoes `remove`, for a case that is listed again but was not checked."""
+        if self.latest is None:
+            self.stretches.pop()
+
     @property
     def verdicts(self) -> list[tuple[Result, Stretch]]:
         """Its stretches of verdicts, oldest first."""

@@ -20,9 +20,8 @@
   }));
   let matching = [];
 
-  // `unjudged` is "unchecked" or "flaky" if the newest build, or the latest run, left it so.
+  // `unjudged` is "unchecked" or "flaky" if the last build that tried the case left it so.
   function cellOf(result, strip, open, unjudged) {
-    unjudged ||= { e: "unchecked", k: "flaky" }[strip.at(-1)];
     // `open` is the signature of an open regression, which a pass under other conditions lacks.
     const signature = typeof open === "string" ? open : undefined;
     return { signature, ...zooData.table.results[result], strip, open, unjudged };
@@ -180,9 +179,10 @@
           name,
           ...keys.map((key) => item.cells[column][key]),
           item.operators.join(" "),
+          [item.cells[column].open && "regressed", item.cells[column].unjudged].filter(Boolean).join(" "),
         ]),
     );
-    rows.unshift(["case", "config", "status", "outcome", "stage", "cause", "signal", "signature", "operators"]);
+    rows.unshift(["case", "config", "status", "outcome", "stage", "cause", "signal", "signature", "operators", "tags"]);
     // The byte order mark makes Excel read UTF-8.
     const text = `\ufeff${rows.map((row) => `${row.map(csvCell).join(",")}\r\n`).join("")}`;
     const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));

@@ -46,11 +46,16 @@
     return earlier.findLast((other) => other.identity !== run.identity) ?? earlier.at(-1) ?? run;
   }
 
+  // The longest of those that are not stale: neither an abandoned one, nor someone's experiment.
+  function mainConfig() {
+    const live = zooData.runs.filter((config) => !config.stale);
+    return live.reduce((x, y) => (y.runs.length > x.runs.length ? y : x));
+  }
+
   // Returns the ids in the URL that this site does not have.
   function chooseFromUrl() {
     const query = new URLSearchParams(location.search);
-    const longest = zooData.runs.reduce((x, y) => (y.runs.length > x.runs.length ? y : x));
-    const second = runs.get(query.get("b")) ?? runs.get(longest.runs.at(-1).id);
+    const second = runs.get(query.get("b")) ?? runs.get(mainConfig().runs.at(-1).id);
     b.value = second.id;
     a.value = (runs.get(query.get("a")) ?? baselineOf(second)).id;
     const wanted = Object.hasOwn(KINDS, query.get("kind")) ? query.get("kind") : "";
@@ -60,18 +65,35 @@
 
   const isForwards = (first, second) => first.series === second.series && first.position <= second.position;
 
+  function runsBetween(first, second) {
+    const later = isForwards(first, second) ? second.config.runs.slice(first.position + 1, second.position + 1) : [];
+    return later.map(({ id }) => runs.get(id));
+  }
+
   // Those that the runs after the first found. A rerun finds its build's steps again.
   function stepsBetween(first, second) {
     const found = new Map();
     const { cases, runs: replayed } = zooData.standings.series[second.series];
-    for (let position = first.position + 1; isForwards(first, second) && position <= second.position; position++) {
-      const run = second.config.runs[position];
-      for (const [number, figure, before, after, ratio, worse] of replayed[position].steps) {
+    for (const run of runsBetween(first, second)) {
+      for (const [number, figure, before, after, ratio, worse] of replayed[run.position].steps) {
         const [id, url] = cases[number];
         found.set(`${number} ${figure} ${run.identity}`, { kind: "steps", id, url, figure, before, after, ratio, worse, run });
       }
     }
     return [...found.values()].sort((x, y) => y.worse - x.worse);
+  }
+
+  // The two runs need not be those that gave the verdicts, as after nights of errors.
+  function withCulprits(changes, first, second) {
+    const found = new Map();
+    const { cases, runs: replayed } = zooData.standings.series[second.series];
+    for (const firstBad of runsBetween(first, second)) {
+      for (const [number, id] of replayed[firstBad.position].lastGood) {
+        found.set(cases[number][0], { lastGood: runs.get(id), firstBad });
+      }
+    }
+    const isOpen = (change) => change.kind === "regressed" && !change.after.expected;
+    return changes.map((change) => ({ ...change, ...(isOpen(change) && found.get(change.id)) }));
   }
 
   function offerKinds(byKind, isAcross) {
@@ -83,16 +105,18 @@
     kind.value = chosen;
   }
 
-  function noticesFor(first, second) {
+  function setupChange(first, second) {
     const [old, now] = [first, second].map((run) => {
       const { setups, runs: replayed } = zooData.standings.series[run.series];
       return setups[replayed[run.position].setup];
     });
     const only = (words, others) => words.filter((word) => !others.includes(word)).join(" ") || "none";
-    const notices = [];
-    if (JSON.stringify(old) !== JSON.stringify(now)) {
-      notices.push(`Flags, target or libraries differ. First only: ${only(old, now)}. Second only: ${only(now, old)}.`);
-    }
+    const differs = JSON.stringify(old) !== JSON.stringify(now);
+    return differs && `Flags, target or libraries differ. First only: ${only(old, now)}. Second only: ${only(now, old)}.`;
+  }
+
+  function noticesFor(first, second) {
+    const notices = [setupChange(first, second)].filter(Boolean);
     if (first.series === second.series && first.position > second.position) {
       notices.push("The order is reversed: the first run is the newer, so its fixes show as regressions.");
     }
@@ -112,35 +136,49 @@
     return notices;
   }
 
-  function summary(first, second, byKind) {
-    const count = (name) => byKind.get(name)?.length ?? 0;
-    const link = (run) => element("a", { href: run.url }, `${run.config.name}, ${run.build}`);
+  function commitsLink(first, second) {
     const commits = [first.commit, second.commit];
     const { repository } = first.config;
     const inOneRepository = repository && repository === second.config.repository;
     const hasRange =
       inOneRepository && commits[0] !== commits[1] && commits.every((c) => /^[0-9a-f]{7,40}$/.test(c));
-    const range = `${repository}/compare/${commits.join("...")}`;
-    const worse = (byKind.get("changed") ?? []).filter((change) => change.worse).length;
-    const setbacks = (byKind.get("steps") ?? []).filter((step) => step.worse).length;
+    return hasRange && element("a", { href: `${repository}/compare/${commits.join("...")}` }, "Commits");
+  }
+
+  function summary(first, second, byKind) {
+    const [regressed, changed, fixed, steps] = ["regressed", "changed", "fixed", "steps"].map((name) => byKind.get(name) ?? []);
+    const link = (run) => element("a", { href: run.url }, `${run.config.name}, ${run.build}`);
+    const [worse, setbacks] = [changed, steps].map((changes) => changes.filter((change) => change.worse));
     const parts = [
-      count("regressed") ? counted(count("regressed"), "regression") : "No regressions",
-      worse && `${counted(worse, "failure")} worse`,
-      count("fixed") && counted(count("fixed"), "fix", "fixes"),
-      setbacks && `${counted(setbacks, "figure")} worse`,
+      regressed.length ? counted(regressed.length, "regression") : "No regressions",
+      worse.length && `${counted(worse.length, "failure")} worse`,
+      fixed.length && counted(fixed.length, "fix", "fixes"),
+      setbacks.length && `${counted(setbacks.length, "figure")} worse`,
     ];
-    const headline = `${parts.filter(Boolean).join(", ")}.`;
+    const unchanged = isForwards(first, second) ? "No changes" : "No verdict differs";
+    const expected = [...regressed, ...worse].filter((change) => change.after.expected).length;
+    const stillOpen = isForwards(first, second) && second.open - regressed.filter((change) => change.lastGood).length;
+    const sentence = [
+      byKind.size ? parts.filter(Boolean).join(", ") : unchanged,
+      expected && `${expected.toLocaleString("en")} failing as expected`,
+      stillOpen > 0 && `${counted(stillOpen, "other regression")} still open`,
+      second.broken && counted(second.broken, "broken expectation"),
+    ];
+    const tone = regressed.length + worse.length > expected || second.broken ? "bad" : stillOpen > 0 ? "open" : "neutral";
+    // From the oldest last good build, so that the range holds every culprit.
+    const start = regressed.reduce((run, { lastGood }) => (lastGood?.position < run.position ? lastGood : run), first);
     return element(
       "div",
-      { class: `verdict ${count("regressed") || worse ? "bad" : "neutral"}` },
-      element("p", { class: "sentence" }, byKind.size ? headline : isForwards(first, second) ? "No changes." : "No verdict differs."),
-      element(
-        "p",
-        { class: "facts" },
-        element("span", {}, link(first), " → ", link(second)),
-        hasRange && element("a", { href: range }, "Commits"),
-      ),
+      { class: `verdict ${tone}` },
+      element("p", { class: "sentence" }, `${sentence.filter(Boolean).join("; ")}.`),
+      element("p", { class: "facts" }, element("span", {}, link(first), " → ", link(second)), commitsLink(start, second)),
     );
+  }
+
+  function culprits({ lastGood, firstBad }) {
+    const link = (run) => element("a", { href: run.url }, run.build);
+    const builds = ["Last good ", link(lastGood), ", first bad ", link(firstBad)];
+    return element("span", { class: "why" }, ...builds, " ", commitsLink(lastGood, firstBad), " ", setupChange(lastGood, firstBad));
   }
 
   function row(change, config) {
@@ -154,6 +192,7 @@
       element("span", {}, zoo.status(before), element("span", { class: "arrow" }, " → "), zoo.status(after)),
       change.worse && element("span", { class: "aside" }, element("span", { class: "tag bad" }, "worse")),
       differs && element("span", { class: "why" }, `was: ${before.signature}`),
+      change.lastGood && culprits(change),
     );
   }
 
@@ -200,7 +239,8 @@
   function show(unknownIds = []) {
     const [first, second] = [runs.get(a.value), runs.get(b.value)];
     const isAcross = first.series !== second.series;
-    const changes = [...zoo.classify(zooData.standings, first, second), ...stepsBetween(first, second)];
+    const verdicts = withCulprits(zoo.classify(zooData.standings, first, second), first, second);
+    const changes = [...verdicts, ...stepsBetween(first, second)];
     const byKind = Map.groupBy(changes, (change) => change.kind);
     offerKinds(byKind, isAcross);
     const notices = [

@@ -95,7 +95,7 @@ class Team(RuleBasedStateMachine):
                 since = last_pass_like(verdict, past) if is_unexpected(verdict) else None
                 due = since is not None or (due and is_unexpected(verdict))
                 assert since is None or any(alarms[since:]), "a regression raised no alarm"
-            if due and CASE in news.standing:
+            if due and night.is_listed:
                 assert CASE in own.open and CASE in overview.open, "a regression left the news"
                 is_tonights = own.open[CASE].regression.first_bad.toolchain == run.toolchain
                 if is_tonights and news.baseline.toolchain != run.toolchain:

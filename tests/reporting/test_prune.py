@@ -81,3 +81,11 @@ def test_many_reruns_do_not_push_out_what_a_failure_is_worse_than(tmp_path):
     assert prune(history, Policy(newest=2, period=None), dry_run=False).staying == 4
     news = fold_series("cpu", history, history.series()["cpu"]).news
     assert [(change.case, change.worse) for change in news.changes] == [("s/a", True)]
+
+
+def test_a_fixed_regression_is_not_open_again_when_its_case_returns(tmp_path):
+    runs = [night(0, {"a": PASS}), night(7, {"a": CRASH}), night(8, {"a": PASS})]
+    history = history_of(tmp_path, *runs, *(night(n, {"b": PASS}) for n in range(9, 20)))
+    assert prune(history, WEEKLY, dry_run=False).runs
+    history = history_of(tmp_path, night(20, {"b": PASS}, listing="ab"))
+    assert not fold_series("cpu", history, history.series()["cpu"]).news.open

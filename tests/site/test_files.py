@@ -57,7 +57,7 @@ def test_the_feed_has_regressions_and_fixes_as_text(site):
 @pytest.mark.parametrize(
     ("series", "message"),
     [
-        ("cpu", "4/10 passed, 5 regressions"),
+        ("cpu", "4/10 passed, 5 regressions, 1 unchecked"),
         ("rocm.compile-only", "1/2 compiled, not run, incomplete"),
     ],
 )

@@ -89,7 +89,9 @@ def test_runs_lead_to_funnel_times_and_lists(visit):
 
 def test_compare_keeps_its_choice_in_the_url_and_crosses_configurations(visit):
     page = visit("compare.html")
-    expect(page.locator(".sentence")).to_have_text("4 regressions, 1 fix.")
+    expect(page.locator(".sentence")).to_have_text(
+        "4 regressions, 1 fix; 1 other regression still open."
+    )
     page.get_by_label("From").select_option("cpu-0")
     page.get_by_label("Kind of change").select_option("removed")
     assert page.url.endswith("?a=cpu-0&b=cpu-5&kind=removed")
