@@ -4,11 +4,15 @@ from dataclasses import dataclass, field
 from math import inf, sqrt
 
 from joblib import Parallel, delayed
+from msgspec.structs import replace
 from packaging.version import Version
 
+from report.analysis.changes import fail_alike
 from report.analysis.figures import Figure
 from report.history.store import History
 from report.history.turns import Turn, failing_since, last_step, last_turn
+from report.links import commit_range_url
+from report.repeating import installable
 from report.views.build_comparison import FigureRow, verdict_words
 from report.wording import build_name, outcome, outcome_and
 from zoo_app.observer import NOBODY, BuildTest, Observer
@@ -17,11 +21,12 @@ from zoo_app.two_builds import Comparer
 from zoo_checker.errors import SetupError, Stopped
 from zoo_checker.execution.confirming import FROM_A_BUSY_MACHINE
 from zoo_checker.execution.request import Request, set_up
-from zoo_checker.results import Difference, Effect, Reason, Result, Status, Toolchain
+from zoo_checker.frontends.model import INSTALL_EXTRA
+from zoo_checker.results import Difference, Effect, Reason, Result, Stage, Status, Toolchain
 from zoo_checker.sources.case import Case
-from zoo_checker.triage.lab import Lab
+from zoo_checker.triage.lab import Examined, Lab
 
-_WITH_ANY_COMPILER = (Reason.ARCHIVE, Reason.DATA, Reason.REFERENCE)
+_WITH_ANY_COMPILER = (Reason.ARCHIVE, Reason.MODEL, Reason.CONVERTER, Reason.DATA, Reason.REFERENCE)
 _NO_REGRESSION = "It fails in the oldest release too, so no release since then has broken it"
 # About as many builds as one search times. They share the risk of a wrong turn.
 _BUILDS_TIMED = 10
@@ -50,10 +55,10 @@ class BuildJudge:
             return self._judged(self.seen[iree][1])
         try:
             subject = self._subject(iree)
-            result = self._confirmed(subject)
-        except SetupError as error:
+            result, needs_iree = self._confirmed(subject)
+        except (SetupError, OSError) as error:
             return None, str(error)
-        if result.reason in _WITH_ANY_COMPILER:
+        if not needs_iree:
             raise SetupError(f"{result.case} cannot be checked: {result.message}")
         if result.status is Status.ERROR:
             return None, str(result.message)
@@ -68,18 +73,29 @@ class BuildJudge:
 
     def _judged(self, result: Result) -> tuple[bool | None, str]:
         words = outcome_and(result, result.signature)
+        if result.flaky:
+            return None, f"flaky: it passed after {result.signature}"
         if result.signature and self.signature and self.signature not in result.signature:
             return None, f"another failure: {words}"
         return result.status is Status.PASSED, words
 
-    def _confirmed(self, subject: CaseUnderTest) -> Result:
-        """Checks again after a timeout, which on a busy machine could misdirect the search."""
+    def _confirmed(self, subject: CaseUnderTest) -> tuple[Result, bool]:
+        """Checks a failure again, since one flake would misdirect the whole search.
+
+        Also returns whether another build could end otherwise.
+        """
+        failure = None
         for _ in range(1 + subject.task.retries):
             examined = self.lab.examine(subject.task, subject.setup.tools)
             examined.discard()
-            if examined.result.cause not in FROM_A_BUSY_MACHINE:
+            result, needs_iree = examined.result, _depends_on_iree(examined)
+            if not (result.is_failure and needs_iree):
                 break
-        return examined.result
+            if result.cause not in FROM_A_BUSY_MACHINE:
+                failure = failure or result
+        if failure and result.status is Status.PASSED:
+            return replace(failure, flaky=True), True
+        return result, needs_iree
 
     def require_right_ends(self, good: Version, bad: Version) -> None:
         at_once = Parallel(min(2, self.request.jobs or 1), backend="threading")
@@ -89,7 +105,9 @@ class BuildJudge:
                 did = {True: "passes", False: "fails", None: "cannot be judged"}[passes]
                 said = f"{self.case.id} {did} with {version}, which should be the {label} one"
                 if verdicts == [False, False] and good < bad:
-                    said += f". {_NO_REGRESSION}; to look further back, give an older --good"
+                    is_alike = fail_alike(self.seen[str(good)][1], self.seen[str(bad)][1])
+                    said += f". {_NO_REGRESSION if is_alike else 'It fails in another way there'}"
+                    said += "; to look further back, give an older --good"
                 raise SetupError(said)
 
     def ends_in(self, history: History) -> tuple[str, str]:
@@ -144,7 +162,7 @@ class FigureJudge(BuildJudge):
         base = self._subject(self.good)
         try:
             new = self._subject(iree)
-        except SetupError as error:
+        except (SetupError, OSError) as error:
             return None, str(error)
         timed = [self.figure.key] if self.figure.is_noisy else []
         comparer = Comparer(self.lab, timed, _BUILDS_TIMED, self.request.jobs or 1)
@@ -170,6 +188,21 @@ class FigureJudge(BuildJudge):
         return True
 
 
+def _depends_on_iree(examined: Examined) -> bool:
+    result, prepared = examined.result, examined.stages.prepared
+    if result.is_failure:
+        return not (result.stage is Stage.IMPORT and prepared and prepared.model.is_converted)
+    return result.reason not in _WITH_ANY_COMPILER and INSTALL_EXTRA not in (result.message or "")
+
+
 def _versions_of(turn: Turn) -> tuple[str, str]:
     good, bad = turn.good.toolchain, turn.bad.toolchain
-    return good.release or good.version, bad.release or bad.version
+    first, second = installable(good), installable(bad)
+    if not (first and second):
+        commits = commit_range_url(good, bad)
+        raise SetupError(
+            f"it turned between {build_name(good)} and {build_name(bad)}, and a local build "
+            "cannot be installed. Use `git bisect run` with --iree DIR, or give --good and --bad"
+            + (f". The commits: {commits}" if commits else "")
+        )
+    return first, second

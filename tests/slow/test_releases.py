@@ -8,9 +8,11 @@ from pathlib import Path
 
 import zoo_runner
 from tests.support.cli import ROOT, Cli, verdict
+from tests.support.histories import CRASH, PASS, history_of, night
 from tests.support.models import write_passing_case
 from tests.support.servers import commit, git, mirror
 from tests.support.stand_ins import COMPILE, stand_in_toolchain
+from zoo_checker.results import Toolchain
 
 REGRESSED = "test_dequantizelinear_uint16"
 
@@ -137,3 +139,32 @@ def test_one_timeout_does_not_make_a_build_bad(cli):
     tools = stand_in_toolchain(cli.folder / "build", compile_faults={"main": once})
     assert cli("bisect", "m", "-s", "m", "--iree", tools, "--timeout", 8).status == 0
     assert (cli.folder / "hung").exists()
+
+
+def test_git_steps_over_a_flaky_or_broken_build_and_stops_at_a_bad_model(cli):
+    write_passing_case(cli.folder / "m")
+    once = f"mkdir {cli.folder}/crashed && kill -SEGV $$; {COMPILE}"
+    tools = stand_in_toolchain(cli.folder / "build", compile_faults={"main": once})
+    flaky = cli("bisect", "m", "-s", "m", "--iree", tools)
+    assert flaky.status == 125
+    assert "flaky: it passed after" in flaky.out
+
+    (cli.folder / "junk.onnx").write_text("junk")
+    assert cli("bisect", "junk", "-s", "junk.onnx", "--iree", tools).status == 255
+    (cli.folder / "lacks_its_extra.tflite").write_text("")
+    assert cli("bisect", "lacks*", "-s", "lacks_its_extra.tflite", "--iree", tools).status == 255
+    (tools / "iree-compile").write_text("")
+    assert cli("bisect", "m", "-s", "m", "--iree", tools).status == 125
+
+
+def test_local_builds_in_history_are_not_taken_for_releases(cli):
+    write_passing_case(cli.folder / "s" / "a")
+    local = (Toolchain(version="3.14.0", fingerprint=name) for name in "xy")
+    history_of(
+        cli.history,
+        *(night(n, {"a": r}, toolchain=next(local)) for n, r in enumerate([PASS, CRASH])),
+    )
+    assert (
+        "a local build cannot be installed. Use `git bisect run`"
+        in cli("bisect", "a", "-s", "s").err
+    )

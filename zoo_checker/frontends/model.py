@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -99,6 +100,10 @@ class Model:
     # What the digest covers in place of the files, where those differ from one time to the next.
     # After a space comes what rules 1 left out of it.
     identity: str | None = None
+    # The packages that convert it before IREE sees it. The digests cover their versions.
+    converters: tuple[str, ...] = ()
+    # Whether they do all of the import, so that IREE has no part in a failure there.
+    is_converted: bool = False
     tolerance: Tolerance | None = None
     # In its place for outputs of these element types, by numpy's names.
     tolerances_by_type: Mapping[str, Tolerance] = field(default_factory=dict)
@@ -113,6 +118,10 @@ class Model:
     postprocess_files: tuple[Path, ...] = ()
     # The sizes that its own data was made with, by name.
     dimensions: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def converter_versions(self) -> list[str]:
+        return [f"{package}=={version(package)}" for package in self.converters]
 
     def copy_companions(self, folder: Path) -> None:
         for file in self.companions:
@@ -199,8 +208,11 @@ class Frontend:
     companions: Callable[[Path], Sequence[Path]] = lambda _: ()
 
 
+INSTALL_EXTRA = "install the extra"
+
+
 def how_to_install(extra: str) -> str:
-    return f"install the extra {extra!r}: in Zoo Runner's checkout, pip install '.[{extra}]'"
+    return f"{INSTALL_EXTRA} {extra!r}: in Zoo Runner's checkout, pip install '.[{extra}]'"
 
 
 def require_extra(extra: str, *modules: str) -> None:

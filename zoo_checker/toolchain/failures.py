@@ -25,6 +25,8 @@ _BAD_FLAGS = re.compile(
 _BROKEN_MACHINE = re.compile(
     r"error while loading shared libraries.*|Too many open files"
     r"|Resource temporarily unavailable|^(?:ModuleNotFoundError|ImportError): .*"
+    r"|version `\S+' not found.*|required embedded linker tool .* not found"
+    r"|unable to find iree-lld"
     r"|^AttributeError: module 'onnx[\w.]*' has no attribute .*"
     # No more threads or processes, as under ulimit -u or in a container.
     r"|can't start new thread|(?:thread creation|pthread_create) failed.*|Cannot fork"
