@@ -1,10 +1,13 @@
 """A run as lines for the terminal."""
 
 import shlex
+import shutil
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from heapq import nlargest
+from pathlib import Path
 from statistics import geometric_mean
 
 from report.analysis.forms import Forms
@@ -44,7 +47,9 @@ class Repeating:
             yield f"cd {shlex.quote(self.folders[result.case])}"
             for line in self.read_text(result.commands).splitlines():
                 tool, _, arguments = line.partition(" ")
-                yield f"{shlex.join(self.executables.get(tool, [tool]))} {arguments}"
+                # A frontend's tools lie beside our Python, which need not be on the PATH.
+                ours = shutil.which(tool, path=Path(sys.executable).parent) or tool
+                yield f"{shlex.join(self.executables.get(tool, [ours]))} {arguments}"
 
 
 def run_lines(

@@ -135,3 +135,15 @@ def test_a_given_value_that_does_not_fit_is_named(text, complaint):
 def test_what_is_no_value_is_refused_at_once(text):
     with pytest.raises(ValueError, match=r"is not|no file"):
         given_input(text)
+
+
+@pytest.mark.parametrize(("operator", "most"), [("DequantizeLinear", 255), ("Gather", 127)])
+def test_only_a_quantized_input_spans_its_type(tmp_path, operator, most):
+    nodes = [
+        helper.make_node("Transpose", ["x"], ["turned"]),
+        helper.make_node(operator, ["turned", "other"], ["y"]),
+    ]
+    inputs = [value("x", (99, 99), onnx.TensorProto.UINT8)]
+    onnx.save(model_of(nodes, inputs, [value("y", None)]), tmp_path / "m.onnx")
+    (made,) = generate_inputs(inspect_model(tmp_path / "m.onnx").interface.inputs, {})
+    assert (made.min(), made.max()) == (0, most)

@@ -123,7 +123,7 @@ class Settings:
     tosa_reference: bool = option(
         "--tosa-reference",
         SWITCH,
-        "Run TFLite models in the TOSA reference model too.",
+        "Run TFLite models in the TOSA reference model even if they pass.",
         scope=Scope.FILE,
     )
 

@@ -51,7 +51,8 @@ class CaseData:
 
     def model_digest(self, own_flags: Sequence[str]) -> str:
         """Covers all but IREE that importing and compiling depend on."""
-        return _hashed([self.model.identity or self._model_files, self.static_shapes, *own_flags])
+        model = self.model.identity or self._model_files
+        return _hashed([model, self.static_shapes, *own_flags, *self.model.converter_versions])
 
     def digest(self, bounds: Sequence[Bounds], own_flags: Sequence[str]) -> str:
         """Changes when anything but IREE changes that could change the verdict."""
@@ -82,7 +83,7 @@ class CaseData:
     @cached_property
     def _later_parts(self) -> list[str]:
         """What the first digest leaves open, such as which file is which, and which count."""
-        uses = list(filter(None, [self.model.postprocess_uses]))
+        uses = list(filter(None, [self.model.postprocess_uses, *self.model.converter_versions]))
         if self.model.identity:
             return [*self._identities[1:], *uses]
         left_out = [stored.name for stored in self.stored if stored not in self.sound]

@@ -10,13 +10,14 @@ from zoo_checker.config.settings import Settings
 from zoo_checker.errors import InputsRejected, NotChecked
 from zoo_checker.frontends.model import Model
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.generate import generate_inputs, has_structure
+from zoo_checker.verification.generate import generate_inputs, has_structure, takes_any_integer
 from zoo_checker.verification.given import given_inputs, sizes_fixed_by
 from zoo_checker.verification.sizes import CHOICES, SMALLEST, Sizes, concrete_shape, named_sizes
 from zoo_checker.verification.tensors import DataSet, Shapes, Tensor
 
 # In the digest of each case whose sizes or masks we choose. Raise it when those choices change.
 _STRUCTURE_RECIPE = "structure 1"
+_QUANTIZED_RECIPE = "quantized 1"
 # For a choice of sizes that is ours, beyond the elements of the smallest choice.
 _MOST_EXTRA_ELEMENTS = 1 << 24
 _NAME = "generated inputs"
@@ -58,6 +59,8 @@ class GeneratedData:
         ]
         if len(self.choices) > 1 or any(map(has_structure, self.model.interface.inputs)):
             parts.append(_STRUCTURE_RECIPE)
+        if any(map(takes_any_integer, self.model.interface.inputs)):
+            parts.append(_QUANTIZED_RECIPE)
         return parts
 
     def shapes(self, sizes: Sizes) -> Shapes:

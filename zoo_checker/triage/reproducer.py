@@ -79,7 +79,7 @@ def write_reproducer(
     is_default = all(prepared.verification.judge.may_round) and own.rtol is None
     bounds = [] if is_default else prepared.bounds
     (folder / "case.toml").write_text(_tolerances(bounds), encoding="utf-8")
-    versions = _versions(toolchain)
+    versions = _versions(toolchain, prepared.model.converter_versions)
     (folder / "versions.txt").write_text(versions, encoding="utf-8")
 
     commands = [*importing, *([compiling] if result.stage is not Stage.IMPORT else [])]
@@ -198,18 +198,20 @@ def _tool_folders(examined: Examined) -> list[Path]:
     return list(dict.fromkeys(path.parent for path in paths if path and is_one_shell_word(path)))
 
 
-def _versions(toolchain: Toolchain) -> str:
+def _versions(toolchain: Toolchain, converters: Sequence[str]) -> str:
     lines = [
         f"IREE {toolchain.build or toolchain.version} @ {toolchain.commit or 'unknown commit'}"
     ]
     lines += [f"{name} {version}" for name, version in libraries().items()]
+    lines += [pin.replace("==", " ") for pin in converters]
     lines.append(f"{platform.system()} {platform.machine()}")
     if toolchain.release:
         wheels = " ".join(
             f"iree-base-{part}=={toolchain.release}" for part in ("compiler", "runtime")
         )
         links = f" --find-links {NIGHTLY_LINKS}" if "rc" in toolchain.release else ""
-        lines.append(f"pip install {wheels} onnx=={libraries()['onnx']}{links}")
+        others = " ".join([f"onnx=={libraries()['onnx']}", *converters])
+        lines.append(f"pip install {wheels} {others}{links}")
     return "".join(f"{line}\n" for line in lines)
 
 

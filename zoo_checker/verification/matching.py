@@ -3,7 +3,7 @@
 import operator
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,6 +45,7 @@ class Stored:
 def data_set_of(
     name: str, inputs: list[Stored], outputs: list[Stored], interface: Interface, where: Path
 ) -> DataSet:
+    inputs, outputs = _unaliased(inputs, interface.inputs), _unaliased(outputs, interface.outputs)
     given = match_inputs(inputs, interface.inputs, where)
     wanted = match_outputs(outputs, interface.outputs, where) if outputs else ()
     plain = tuple(map(with_plain_booleans, given))
@@ -56,6 +57,18 @@ def data_set_of(
     )
     surplus = max(0, len(outputs) - len(interface.outputs))
     return DataSet(name, plain, tuple(map(with_plain_booleans, wanted)), surplus, any(corrections))
+
+
+def names_by_alias(names: Collection[str], slots: Sequence[Slot]) -> dict[str, str]:
+    """Empty unless `names` has every slot's alias. One such as output_0 may be a mere position."""
+    found = {slot.alias: slot.name for slot in slots if slot.alias and slot.alias in names}
+    is_telling = len(found) == len(slots) and not all(map(_NUMBERED.fullmatch, found))
+    return found if is_telling else {}
+
+
+def _unaliased(stored: list[Stored], slots: Sequence[Slot]) -> list[Stored]:
+    own = names_by_alias([item.name for item in stored], slots)
+    return [replace(s, name=own[s.name], corrected=True) if s.name in own else s for s in stored]
 
 
 def match_inputs(

@@ -25,6 +25,7 @@ from zoo_checker.verification.matching import (
     IllFormed,
     Stored,
     data_set_of,
+    names_by_alias,
     require_room,
 )
 from zoo_checker.verification.tensors import DataSet, Interface, Slot, Tensor, with_plain_booleans
@@ -272,7 +273,8 @@ def _read_npz(file: Path, interface: Interface) -> tuple[list[Stored], list[Stor
         inputs = _unstacked("inputs", arrays["inputs"], interface.inputs)
         outputs = _unstacked("outputs", arrays["outputs"], interface.outputs)
         return _numbered(file, inputs), _numbered(file, outputs)
-    keys, input_keys = list(arrays), {slot.name for slot in interface.inputs}
+    keys, slots = list(arrays), interface.inputs
+    input_keys = set(names_by_alias(keys, slots)) or {slot.name for slot in slots}
     if not input_keys <= arrays.keys():
         # The keys then go by role, as in input_0 and output_0.
         keys.sort(key=_in_natural_order)

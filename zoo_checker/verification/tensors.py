@@ -26,6 +26,10 @@ class Slot:
     is_signless: bool = False
     # For indices, such as token ids: the rows of the table that they choose from.
     rows: int | None = None
+    # Its integers stand for real numbers, so any of them is a sound input.
+    is_quantized: bool = False
+    # Another name by which stored data may know it, as in a TFLite signature.
+    alias: str | None = None
 
     def accepts(self, tensor: Tensor) -> bool:
         names = {tensor.dtype.name, tensor.dtype.name.removeprefix("u")}

@@ -1,5 +1,6 @@
 """What the pipeline needs to know of an ONNX model, without its weights."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,7 +23,10 @@ from zoo_checker.results import Reason, Reference
 from zoo_checker.toolchain.signatures import ModelContents
 from zoo_checker.verification.tensors import DataSet, Dimension, Interface, Slot
 
-_PASSES_INDICES_ON = ("Cast", "Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten")
+_RESHAPES = ("Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten")
+_PASSES_INDICES_ON = (*_RESHAPES, "Cast")
+_KEEPS_VALUES = (*_RESHAPES, "Transpose")
+_READS_QUANTIZED = re.compile(r"DequantizeLinear|QLinear\w+|QGemm|\w+Integer")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,8 +64,11 @@ def load_proto(path: Path) -> onnx.ModelProto:
 
 def inspect_model(path: Path) -> Graph:
     proto = load_proto(path)
-    rows = _table_rows(proto.graph)
-    inputs = (replace(slot_of(v), rows=rows.get(v.name)) for v in arguments(proto.graph))
+    rows, quantized = _table_rows(proto.graph), _quantized_values(proto.graph)
+    inputs = (
+        replace(slot_of(v), rows=rows.get(v.name), is_quantized=v.name in quantized)
+        for v in arguments(proto.graph)
+    )
     interface = Interface(tuple(inputs), tuple(map(slot_of, proto.graph.output)))
     return Graph(
         path=path,
@@ -90,6 +97,16 @@ def _table_rows(graph: onnx.GraphProto) -> dict[str, int]:
             origin = origins.get(node.input[1], node.input[1])
             rows[origin] = min(count, rows.get(origin, count))
     return rows
+
+
+def _quantized_values(graph: onnx.GraphProto) -> set[str]:
+    """Those that an operator reads as quantized numbers, also after a change of shape."""
+    found: set[str] = set()
+    for node in reversed(graph.node):
+        is_passed_on = node.op_type in _KEEPS_VALUES and not found.isdisjoint(node.output)
+        if is_passed_on or _READS_QUANTIZED.fullmatch(node.op_type):
+            found.update(node.input[:1])
+    return found
 
 
 def _contents(proto: onnx.ModelProto, interface: Interface) -> ModelContents:

@@ -111,6 +111,7 @@ def open_built(
         data_sets=data_sets,
         stored_by=Reference.PYTORCH if about["eager"] else Reference.STORED,
         identity=about["identity"],
+        converters=("onnxscript",) if about["eager"] and not isinstance(model, TorchModel) else (),
         tolerance=(Tolerance if has_own else DefaultTolerance)(
             rtol, atol, about["int_tolerance"] or 0
         ),

@@ -23,6 +23,7 @@ from zoo_checker.frontends.model import Answer, Frontend, Model, OpenRequest, re
 from zoo_checker.frontends.tflite.tosa_reference import CannotRun, run_tosa_reference
 from zoo_checker.lfs import refuse_pointer
 from zoo_checker.results import Cause, Reason, Reference, SecondOpinion
+from zoo_checker.toolchain.environments import Unavailable
 from zoo_checker.toolchain.signatures import ModelContents, whole_exception
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import DataSet, Interface, Shapes, Slot, Tensor
@@ -58,10 +59,8 @@ class TfliteModel(Model):
         opinion = None
         if answer.was_stored and not answer.is_right:
             opinion = opinion_of("LiteRT", self._litert(answer.data.inputs, bench), answer, bench)
-        if self.asks_tosa_reference and opinion is not SecondOpinion.IREE:
+        if (self.asks_tosa_reference or not answer.is_right) and opinion is not SecondOpinion.IREE:
             self._ask_tosa_reference(answer, bench)
-        elif not answer.is_right and opinion is not SecondOpinion.IREE:
-            bench.note("the TOSA converter may be at fault; --tosa-reference tells")
         return opinion
 
     def _litert(self, inputs: Sequence[Tensor], bench: Workbench) -> Exchanged:
@@ -93,8 +92,11 @@ class TfliteModel(Model):
         batch = next((len(x) for slot, x in slots if slot.shape and slot.shape[0] == _BATCH), None)
         try:
             outputs = run_tosa_reference(tosa, data.inputs, data.outputs, batch, bench)
-        except CannotRun as problem:
-            bench.note(f"the TOSA reference model cannot run it: {problem}")
+        except (CannotRun, Unavailable) as problem:
+            if isinstance(problem, Unavailable) and self.asks_tosa_reference:
+                raise NotChecked(Reason.TOOLCHAIN, str(problem)) from problem
+            doubt = "" if answer.is_right else "the TOSA converter may be at fault, as "
+            bench.note(f"{doubt}the TOSA reference model cannot run it: {problem}")
             return
         if answer.matches(outputs, data.outputs):
             fault = "" if answer.is_right else ", so the fault is IREE's"
@@ -125,15 +127,17 @@ def open_tflite(opening: OpenRequest) -> Model:
         ingredients=ModelContents(tuple(sorted({f"tfl::{op}" for op in described["operators"]}))),
         mlir_file="model.mlirbc",
         reference=Reference.LITERT,
+        converters=(_CONVERTER,),
+        is_converted=True,
         asks_tosa_reference=opening.settings.tosa_reference,
     )
 
 
-def _slot(name: str, element: str, sizes: list[int]) -> Slot:
+def _slot(name: str, element: str, sizes: list[int], is_quantized: bool, alias: str | None) -> Slot:
     if not re.fullmatch(r"bool|u?int(8|16|32|64)|float(16|32|64)|complex\d+", element):
         return Slot(name, None, None, f"{element} tensor")
     shape = tuple(n if n >= 0 else f"dim{axis}" if axis else _BATCH for axis, n in enumerate(sizes))
-    return Slot(name, np.dtype(element), shape)
+    return Slot(name, np.dtype(element), shape, is_quantized=is_quantized, alias=alias)
 
 
 FRONTEND = Frontend((".tflite",), open_tflite)

@@ -30,11 +30,21 @@ def describe(folder: Path, path: str) -> None:
         names(schema.BuiltinOperator),
     )
 
+    signatures = (found for found in model.signatureDefs or () if found.subgraphIndex == 0)
+    keys = {
+        entry.tensorIndex: entry.name.decode()
+        for found in signatures
+        for entry in (*(found.inputs or ()), *(found.outputs or ()))
+    }
+
     def tensor(index: int) -> list[object]:
         found = graph.tensors[index]
         shape = found.shape if found.shapeSignature is None else found.shapeSignature
         sizes = [] if shape is None else list(map(int, shape))
-        return [(found.name or b"").decode(), types[found.type].lower(), sizes]
+        scale = found.quantization and found.quantization.scale
+        is_quantized = scale is not None and len(scale) > 0
+        name = (found.name or b"").decode()
+        return [name, types[found.type].lower(), sizes, is_quantized, keys.get(index)]
 
     used = [
         (code.customCode or b"").decode()

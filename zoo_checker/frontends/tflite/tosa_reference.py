@@ -8,10 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo_checker.errors import NotChecked
 from zoo_checker.processes.child import run, shortened
-from zoo_checker.results import Reason
-from zoo_checker.toolchain.environments import Unavailable, installed
+from zoo_checker.toolchain.environments import installed
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.tensors import Tensor
 
@@ -29,7 +27,10 @@ def run_tosa_reference(
     batch: int | None,
     bench: Workbench,
 ) -> list[Tensor]:
-    """`like` gives the outputs' count and types; `batch`, the size of a dynamic first dimension."""
+    """`like` gives the outputs' count and types; `batch`, the size of a dynamic first dimension.
+
+    Raises Unavailable if its tools cannot be installed.
+    """
     tools = _tools(bench.workdir)
     with tempfile.TemporaryDirectory(dir=bench.folder) as name:
         folder = Path(name)
@@ -68,7 +69,4 @@ def _tools(workdir: Path) -> Path:
     """In an environment of their own, since they need an older numpy than onnx does."""
     if found := shutil.which(_MODEL):
         return Path(found).parent
-    try:
-        return installed(workdir, "tosa-tools", "tosa-tools", ["tosa-tools"]) / "bin"
-    except Unavailable as error:
-        raise NotChecked(Reason.TOOLCHAIN, str(error)) from error
+    return installed(workdir, "tosa-tools", "tosa-tools", ["tosa-tools"]) / "bin"
