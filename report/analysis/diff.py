@@ -159,7 +159,7 @@ def _gravest_move(case: CaseId, old: Entry | None, new: Entry | None) -> Change 
     states = (s for s in new.set_aside if _is_between(old, s, new) and not new.has_outdated(s))
     moves = list(filter(None, [latest, *(between_verdicts(case, old, s) for s in states)]))
     news = [move for move in moves if move.kind in _NEWS_OF_IREE]
-    return min(news, key=lambda move: move.kind is not Kind.REGRESSED, default=latest)
+    return min(news, key=lambda m: (m.kind is not Kind.REGRESSED, not m.worse), default=latest)
 
 
 def _is_between(old: Entry, state: Entry, new: Entry) -> bool:

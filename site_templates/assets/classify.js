@@ -89,7 +89,7 @@ zoo.classify = (() => {
     const between = now.setAside.filter((state) => later.has(state.run));
     const moves = [latest, ...between.map((state) => betweenVerdicts(old, state))];
     const news = moves.filter((move) => move && move.kind !== "suite-changed");
-    return news.find((move) => move.kind === "regressed") ?? news[0] ?? latest;
+    return news.find((move) => move.kind === "regressed") ?? news.find((move) => move.worse) ?? news[0] ?? latest;
   }
 
   function changeOf(old, now, unjudged, moved) {

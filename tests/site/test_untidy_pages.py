@@ -10,7 +10,7 @@ from report.site.render import render_site
 from tests.reporting.test_diff import KNOWN
 from tests.reporting.test_untidy_histories import INTERRUPTED, loose, usual
 from tests.site.test_claims import GREEN, GREY, O0, O3, RED
-from tests.support.histories import CRASH, ERROR, FLAKY, PASS, WRONG, history_of, night
+from tests.support.histories import CRASH, DIAGNOSTIC, ERROR, FLAKY, PASS, WRONG, history_of, night
 
 
 @pytest.fixture
@@ -49,6 +49,12 @@ def test_a_fix_outlasts_a_rerun_of_its_build_under_other_conditions(opened, cli)
     page = opened("compare.html?a=cpu-0&b=cpu-2", *runs)
     assert page.locator("[data-kind=fixed]").count()
     assert "-> passed" in cli("diff", "cpu-0", "cpu-2").out
+
+
+def test_a_pass_under_other_conditions_hides_no_failure_that_got_worse(opened, cli):
+    runs = *nights(usual(DIAGNOSTIC), usual(WRONG)), night(2, {"a": loose(PASS)}, build=1)
+    assert verdict_of(opened("compare.html", *runs)) == ("No regressions, 1 failure worse.", "bad")
+    assert "(worse)" in cli("diff", "cpu-0", "cpu-2").out
 
 
 @pytest.mark.parametrize("back", [{}, {"a": ERROR}], ids=["not selected", "an error"])
