@@ -183,3 +183,17 @@ def test_what_the_check_leaves_out_is_not_held_against_a_mended_iree(cli, case):
         assert "where ONNX defines no answer" in cli("--config", "out/case.toml").out
         assert "jumps at node 3, Sin" in finished.out
         assert "output 'z' of" in (cli.folder / "out" / "issue.md").read_text()
+
+
+def test_the_script_passes_no_wrong_answer_for_being_small(cli):
+    text = """(float[4,99] x) => (float[4,99] y, float[4,1] residue) <float k={1e-5}> {
+        s = Sin(x) y = Mul(s, k)
+        m = ReduceMean<axes=[1]>(x) c = Sub(x, m) residue = ReduceMean<axes=[1]>(c) }"""
+    write_case(cli.folder / "m", with_weights(text))
+    assert cli("reproduce", "m", "-s", "m", "-o", "out").status == 0
+    mlir = cli.folder / "out" / "model.mlir"
+    mlir.write_text(mlir.read_text().replace("onnx.Sin", "onnx.Cos"))
+    ended = subprocess.run(["sh", mlir.with_name("run.sh")], capture_output=True, text=True)
+    assert ended.returncode == 2, ended.stderr
+    assert "output 'y' differs" in ended.stdout
+    assert "residue" not in ended.stdout

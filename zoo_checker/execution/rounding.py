@@ -130,12 +130,8 @@ class RoundingJudge:
 
     def doubt_about_a_match(self, data: DataSet, actual: Sequence[Tensor]) -> Finding | None:
         """Where zeros would match an output, the answer must be nearer than they are."""
-        random = self.model.random_outputs(data)
-        for n, (got, wanted) in enumerate(zip(actual, data.outputs, strict=True)):
-            is_ours_to_judge = self.may_round[n] and n not in random and not self.model.postprocess
-            if not (tight := is_ours_to_judge and tighter_than_zeros(wanted, self.bounds[n])):
-                continue
-            name = self.model.interface.outputs[n].name
+        for n, tight in self._tiny_outputs(data).items():
+            got, wanted, name = actual[n], data.outputs[n], self.model.interface.outputs[n].name
             why = f"zeros would match {name!r}, so it is held to a quarter of its size"
             self.bench.note(f"{why}, or to its rounding")
             if not outside(got, wanted, tight).any():
@@ -144,6 +140,22 @@ class RoundingJudge:
             if not (spreads and is_within_rounding(got, wanted, tight, spreads[n], _FAR_BEYOND)):
                 return Finding(undecided=why)
         return None
+
+    def atols_beyond_doubt(self, data: DataSet) -> dict[int, float]:
+        """For each output that zeros would match: no answer that is further off passes."""
+        tiny = self._tiny_outputs(data)
+        spreads = self.sensitivity(data).spreads if tiny else None
+        return {
+            n: max(tight.atol, _FAR_BEYOND * MARGIN * spreads[n].largest if spreads else 0)
+            for n, tight in tiny.items()
+        }
+
+    def _tiny_outputs(self, data: DataSet) -> dict[int, Bounds]:
+        """Returns their tighter bounds, unless their values are not ours to judge."""
+        random = self.model.random_outputs(data)
+        ours = (n for n, may in enumerate(self.may_round) if may and n not in random)
+        bounds = ((n, tighter_than_zeros(data.outputs[n], self.bounds[n])) for n in ours)
+        return {} if self.model.postprocess else {n: tight for n, tight in bounds if tight}
 
     def _by_pieces(self, data: DataSet, actual: Sequence[Tensor], figures: Rounding) -> Finding:
         """Lets the reference compute each piece from IREE's own values, so no error adds up."""

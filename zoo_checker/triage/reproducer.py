@@ -157,12 +157,14 @@ def _place_outputs(
     random = model.random_outputs(data_set)
     masks = examined.prepared.verification.undefined.get(data_set.name)
     expected, roundings = room_for_rounding(examined, data_set, folder / f"set{number}_rounding")
+    tiny = examined.prepared.verification.judge.atols_beyond_doubt(data_set)
     rows = zip(model.interface.outputs, expected, examined.prepared.bounds, strict=True)
     for position, (slot, tensor, bounds) in enumerate(rows):
         files = {"actual": "output", "expected": "expected"}
         files = {key: f"set{number}_{role}_{position}.bin" for key, role in files.items()}
         (folder / files["expected"]).write_bytes(raw_bytes(tensor))
         about = {"name": slot.name, "by_value": position not in random and not model.postprocess}
+        about |= {"atol_beyond_doubt": tiny[position]} if position in tiny else {}
         if masks and masks[position].shape == tensor.shape:
             files["undefined"] = f"set{number}_undefined_{position}.bin"
             (folder / files["undefined"]).write_bytes(masks[position].tobytes())

@@ -5,7 +5,8 @@ The elements that the file "undefined" marks, where ONNX defines no answer, are 
 
 An output with "rounding" may miss that by as much as rounding moves the reference: each element by
 what the file "elements" holds for it, and all together by "norm". If that bound is "too_wide" to
-rule out a fault, the exit status is 3.
+rule out a fault, the exit status is 3. So it is if an output that zeros would match misses its
+"atol_beyond_doubt".
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import math
 import re
 import struct
 import sys
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +71,9 @@ def faults(output: dict[str, Any], layout: str) -> list[str] | None:
     bound = output.get("rounding")
     if wrong and bound and is_rounding(actual, expected, wrong, bound):
         return None if bound["too_wide"] else []
+    tight = {**output, "atol": output.get("atol_beyond_doubt")}
+    if not wrong and tight["atol"]:
+        return [] if all(map(matches, actual, expected, repeat(tight))) else None
     examples = [f"  element {n}: {actual[n]}, expected {expected[n]}" for n in wrong[:SHOWN]]
     return [f"{len(wrong)} of {len(expected)} elements differ", *examples] if wrong else []
 
