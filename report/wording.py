@@ -35,7 +35,7 @@ MEANINGS = {
     "suite-changed": "not checked alike, so IREE is not judged",
     "flaky": "attempts differed",
     "unchecked": "not IREE's fault; earlier verdicts stand",
-    "new": "no earlier verdict",
+    "new": "no earlier verdict, or back in its source",
     "removed": "gone from their source",
     "skipped": "newly skipped; their verdicts are hidden",
     "unskipped": "skipped no longer, with their old verdicts",

@@ -192,6 +192,9 @@ def _depends_on_iree(examined: Examined) -> bool:
     result, prepared = examined.result, examined.stages.prepared
     if result.is_failure:
         return not (result.stage is Stage.IMPORT and prepared and prepared.model.is_converted)
+    if result.reason is Reason.REFERENCE and result.stage is Stage.VERIFY:
+        # It is this build's answer that cannot be judged.
+        return True
     return result.reason not in _WITH_ANY_COMPILER and INSTALL_EXTRA not in (result.message or "")
 
 

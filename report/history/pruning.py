@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from pathlib import Path
 
 from report.analysis.changes import gist
@@ -106,18 +107,22 @@ def _with_what_they_need(history: History, runs: list[StoredRun], wanted: set[in
         if entry.verdict and entry.verdict.is_failure and not entry.regression
     }
 
-    truths: list[tuple[int, Standing]] = []
+    truths: list[tuple[int, set[CaseId], Standing]] = []
     standing: Standing = {}
-    remembered = set(latest)
+    returned: set[CaseId] = set()
     for stored in runs:
         departed, standing = departed_from(standing), advance(standing, stored.read())
-        remembered |= departed.keys() & standing.keys()
-        truths.append((_digest(standing, calm), departed_from(standing)))
+        returned |= departed.keys() & standing.keys()
+        truths.append((_digest(standing, calm), _regressed(standing), departed_from(standing)))
+    remembered = returned | latest.keys()
 
     def is_true(thinned: Standing, position: int) -> bool:
-        digest, departed = truths[position]
+        digest, regressed, departed = truths[position]
+        # Whether a case returns without a verdict depends on its regression.
+        if (regressed ^ _regressed(thinned)) & returned:
+            return False
         # A regression whose fix is pruned would be open again on the day that its case returns.
-        cases = remembered | {case for case, e in departed_from(thinned).items() if e.regressed}
+        cases = remembered | _regressed(thinned).difference(thinned)
         one, other = (
             _digest({case: gone[case] for case in cases & gone.keys()}, calm)
             for gone in (departed, departed_from(thinned))
@@ -136,6 +141,12 @@ def _with_what_they_need(history: History, runs: list[StoredRun], wanted: set[in
         kept.update(range(start, position))
         standing, previous = thinned, position
     return kept
+
+
+def _regressed(standing: Standing) -> set[CaseId]:
+    """Also those that have left their source."""
+    entries = chain(standing.items(), departed_from(standing).items())
+    return {case for case, entry in entries if entry.regressed}
 
 
 def _ends_of_open_regressions(standing: Standing) -> set[str]:

@@ -8,7 +8,7 @@ from zoo_checker.config.values import given_input
 from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.onnx.model import inspect_model
 from zoo_checker.verification.blocks import BLOCK
-from zoo_checker.verification.generate import generate_inputs, named_sizes
+from zoo_checker.verification.generate import generate_inputs, named_sizes, takes_any_integer
 from zoo_checker.verification.given import given_inputs, sizes_fixed_by
 from zoo_checker.verification.sizes import CHOICES, concrete_shape
 from zoo_checker.verification.tensors import Slot
@@ -137,13 +137,13 @@ def test_what_is_no_value_is_refused_at_once(text):
         given_input(text)
 
 
-@pytest.mark.parametrize(("operator", "most"), [("DequantizeLinear", 255), ("Gather", 127)])
-def test_only_a_quantized_input_spans_its_type(tmp_path, operator, most):
+@pytest.mark.parametrize("operator", ["DequantizeLinear", "MatMulInteger", "Gather"])
+def test_only_an_input_that_is_dequantized_may_span_its_type(tmp_path, operator):
     nodes = [
         helper.make_node("Transpose", ["x"], ["turned"]),
         helper.make_node(operator, ["turned", "other"], ["y"]),
     ]
-    inputs = [value("x", (99, 99), onnx.TensorProto.UINT8)]
+    inputs = [value("x", (9, 9), onnx.TensorProto.UINT8)]
     onnx.save(model_of(nodes, inputs, [value("y", None)]), tmp_path / "m.onnx")
-    (made,) = generate_inputs(inspect_model(tmp_path / "m.onnx").interface.inputs, {})
-    assert (made.min(), made.max()) == (0, most)
+    (slot,) = inspect_model(tmp_path / "m.onnx").interface.inputs
+    assert takes_any_integer(slot) is (operator == "DequantizeLinear")

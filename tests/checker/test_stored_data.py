@@ -6,7 +6,7 @@ import pytest
 from tests.support.models import tensor_bytes, write_set
 from tests.support.servers import pointer_to
 from zoo_checker.sources.files import is_model
-from zoo_checker.verification.matching import IllFormed
+from zoo_checker.verification.matching import IllFormed, names_by_alias
 from zoo_checker.verification.stored import find_sets
 from zoo_checker.verification.tensors import Interface, Slot
 
@@ -120,3 +120,17 @@ def test_files_may_be_named_after_their_tensors(tmp_path):
     for name, number in (("input_x", 9), ("output_z", 1), ("output_b", 2)):
         np.save(tmp_path / f"{name}.npy", full(number))
     assert read(tmp_path, interface(outputs="zb")) == ([9], [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("names", "is_known", "found"),
+    [
+        ("output_0 output_1", False, {}),
+        ("output_0 output_1", True, {"output_1": "y", "output_0": "z"}),
+        ("output_0 output_1 y z", True, {}),
+        ("output_0", True, {}),
+    ],
+)
+def test_aliases_count_only_where_they_can_mean_nothing_else(names, is_known, found):
+    slots = [Slot("y", None, None, alias="output_1"), Slot("z", None, None, alias="output_0")]
+    assert names_by_alias(names.split(), slots, is_known=is_known) == found

@@ -92,7 +92,7 @@ def test_a_quantized_input_reaches_both_sides_of_zero(cli):
     write_unary(cli.folder / "m", "RELU", type=schema.TensorType.INT8, quantization=numbers)
     finished = cli("-s", "m", "--keep-artifacts")
     assert finished.summary == "Total:1 Skipped:0 Passed:1 Failed:0"
-    (given,) = cli.workdir.glob("artifacts/**/set0_input_0.bin")
+    (given,) = cli.workdir.glob("artifacts/**/set2_input_0.bin")
     assert set(np.sign(np.fromfile(given, np.int8))) == {-1, 1}
 
 

@@ -89,3 +89,11 @@ def test_a_fixed_regression_is_not_open_again_when_its_case_returns(tmp_path):
     assert prune(history, WEEKLY, dry_run=False).runs
     history = history_of(tmp_path, night(20, {"b": PASS}, listing="ab"))
     assert not fold_series("cpu", history, history.series()["cpu"]).news.open
+
+
+def test_a_case_that_returned_with_its_regression_still_does(tmp_path):
+    results = [{"b": PASS}, {"b": CRASH}, {}, {"b": ERROR}, {"b": PASS}]
+    history = history_of(tmp_path, *(night(n, {"a": PASS, **r}) for n, r in enumerate(results)))
+    before = standings(tmp_path)[0]
+    prune(history, Policy(newest=3, period=None), dry_run=False)
+    assert standings(tmp_path)[0].items() <= before.items()

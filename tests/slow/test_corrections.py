@@ -3,10 +3,11 @@
 import json
 
 import numpy as np
+import pytest
 
 from tests.support.cli import verdict
 from tests.support.models import X, unary, write_case
-from tests.support.sensitive_models import narrow, normal
+from tests.support.sensitive_models import narrow, normal, with_weights
 from tests.support.stand_ins import COMPILE, stand_in_toolchain
 from zoo_checker.execution.case_data import CaseData
 from zoo_checker.verification import matching
@@ -107,3 +108,44 @@ def test_f64_is_demoted_only_in_models_that_have_none(cli, shared_workdir):
         "passed:verify"
     ] * 2
     assert NO_DEMOTION in cli.text(finished.results["test_det_2d"]["commands"])
+
+
+def test_a_regression_on_the_night_of_the_upgrade_can_be_fixed_and_keeps_no_old_baseline(cli):
+    np.save(write_case(cli.folder / "m" / "a", unary()) / "input_x.npy", X)
+    with pytest.MonkeyPatch.context() as as_released:
+        as_released.setattr(CaseData, "digest", CaseData.first_digest)
+        cli("-s", "m")
+    as_format_1_began(cli)
+
+    def night(day, **faults):
+        version = f"3.15.0rc2027010{day} @ {str(day) * 40}"
+        stand_in_toolchain(cli.folder / "iree", version=version, run_faults=faults)
+        cli("-s", "m", "--iree", "iree")
+        return changes(cli)
+
+    assert night(1, main=CRASH) == {"regressed": ["m/a"]}
+    assert night(2) == {"fixed": ["m/a"]}
+    night(3)
+    assert night(4, main=CRASH) == {"regressed": ["m/a"]}
+    assert "last passed with" not in cli("diff").out
+
+
+def test_the_whole_range_of_a_quantized_input_finds_a_fault_that_is_no_regression(cli):
+    def quantized(name, nodes):
+        nodes = f"{{ d = DequantizeLinear(x, step) {nodes} }}"
+        text = f"(int8[64] x) => (float[64] y) <float step={{0.1}}> {nodes}"
+        write_case(cli.folder / "m" / name, with_weights(text))
+
+    quantized("old", "y = Abs(d)")
+    quantized("new", "y = Sin(d)")
+    quantized("half", "r = Sqrt(d) s = ReduceSum(r) y = Add(s, r)")
+    with pytest.MonkeyPatch.context() as as_released:
+        as_released.setattr("zoo_checker.execution.generated.takes_any_integer", lambda _: False)
+        cli("-s", "m")
+    as_format_1_began(cli)
+    fault = f"sed -i -e s/onnx.Abs/onnx.Relu/ -e s/onnx.Sin/onnx.Cos/ model.mlir; {COMPILE}"
+    tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"main": fault})
+    results = cli("-s", "m", "--iree", tools).results
+    assert changes(cli) == {"regressed": ["m/new"], "suite-changed": ["m/old"]}
+    assert "over the whole range" in results["old"]["message"]
+    assert verdict(results["half"]) == "passed:verify"

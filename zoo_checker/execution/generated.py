@@ -10,14 +10,18 @@ from zoo_checker.config.settings import Settings
 from zoo_checker.errors import InputsRejected, NotChecked
 from zoo_checker.frontends.model import Model
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.generate import generate_inputs, has_structure, takes_any_integer
+from zoo_checker.verification.generate import (
+    generate_inputs,
+    has_structure,
+    over_the_whole_range,
+    takes_any_integer,
+)
 from zoo_checker.verification.given import given_inputs, sizes_fixed_by
 from zoo_checker.verification.sizes import CHOICES, SMALLEST, Sizes, concrete_shape, named_sizes
 from zoo_checker.verification.tensors import DataSet, Shapes, Tensor
 
 # In the digest of each case whose sizes or masks we choose. Raise it when those choices change.
 _STRUCTURE_RECIPE = "structure 1"
-_QUANTIZED_RECIPE = "quantized 1"
 # For a choice of sizes that is ours, beyond the elements of the smallest choice.
 _MOST_EXTRA_ELEMENTS = 1 << 24
 _NAME = "generated inputs"
@@ -59,8 +63,6 @@ class GeneratedData:
         ]
         if len(self.choices) > 1 or any(map(has_structure, self.model.interface.inputs)):
             parts.append(_STRUCTURE_RECIPE)
-        if any(map(takes_any_integer, self.model.interface.inputs)):
-            parts.append(_QUANTIZED_RECIPE)
         return parts
 
     def shapes(self, sizes: Sizes) -> Shapes:
@@ -85,6 +87,7 @@ class GeneratedData:
             raise self._no_sizes(rejections[0])
         if len(self.accepted) < min(self.wanted, len(self.choices)):
             bench.note("it ran on one shape only, as the reference rejects the others; see --dim")
+        yield from self._whole_range_set(bench)
 
     def first_inputs(self) -> DataSet:
         """For a model that the reference cannot run."""
@@ -105,6 +108,21 @@ class GeneratedData:
             self.accepted.append(sizes)
             name = f"{_NAME} {len(self.accepted)}" if self.accepted[1:] else _NAME
             yield DataSet(name, inputs, outputs)
+
+    def _whole_range_set(self, bench: Workbench) -> Iterator[DataSet]:
+        """One more for quantized inputs, if the model has an answer for all their values."""
+        slots = self.model.interface.inputs
+        wide = [takes_any_integer(slot) and slot.name not in self.given for slot in slots]
+        if not any(wide):
+            return
+        pairs = zip(self._inputs(self.accepted[0]), wide, strict=True)
+        inputs = tuple(over_the_whole_range(x) if is_wide else x for x, is_wide in pairs)
+        try:
+            outputs = self.model.reference_outputs(inputs, bench)
+        except InputsRejected:
+            bench.note("its quantized inputs had only a part of their range, as the reference asks")
+        else:
+            yield DataSet(f"{_NAME} over the whole range", inputs, outputs, corrected=True)
 
     def _inputs(self, sizes: Sizes) -> tuple[Tensor, ...]:
         return generate_inputs(self.model.interface.inputs, sizes, self.given)

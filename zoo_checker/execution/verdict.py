@@ -157,7 +157,7 @@ class Verdict:
         if finding and finding.undecided:
             raise NotChecked(
                 Reason.REFERENCE,
-                "it misses its tolerance, and rounding may be the cause or may hide a fault: "
+                "its answer differs, and rounding may be the cause or may hide a fault: "
                 f"{finding.undecided}. Set --rtol and --atol to judge it by those alone",
             )
 

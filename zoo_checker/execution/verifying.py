@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from zoo_checker.errors import InputsRejected, IreeFailure, NotChecked
 from zoo_checker.execution.rounding import Finding, RoundingJudge
-from zoo_checker.execution.verdict import Verdict
+from zoo_checker.execution.verdict import Compared, Verdict
 from zoo_checker.frontends.model import Answer, Imported
 from zoo_checker.results import Cause, Reason, SecondOpinion, Stage, Target
 from zoo_checker.sources.case import Case
@@ -111,7 +111,8 @@ class Verification:
         model, generated = self._data.model, self._data.generated
         self.last_data_set = data_set.name
         self._update(reference=self._data.reference)
-        if data_set.corrected:
+        # After a wrong answer that rules 1 saw too, it decides nothing.
+        if data_set.corrected and not self.verdict.mismatches:
             self._update(corrected=True)
         if generated:
             names = [slot.name for slot in model.interface.inputs]
@@ -129,21 +130,22 @@ class Verification:
         bench, started = self._bench, time.monotonic()
         bench.stage = Stage.VERIFY
         try:
-            actual, finding = self._judged(data_set, actual)
+            actual, compared, finding = self._judged(data_set, actual)
+            self._ask_again(data_set, actual, finding, imported)
         except InputsRejected as problem:
             self._reject(data_set, problem)
             return False
         finally:
             bench.add_seconds(time.monotonic() - started)
+        self.verdict.record(compared, finding)
         if finding:
             self.answers[data_set.name] = actual
-        self._ask_again(data_set, actual, finding, imported)
         return True
 
     def _judged(
         self, data_set: DataSet, actual: Sequence[Tensor]
-    ) -> tuple[Sequence[Tensor], Finding | None]:
-        """Returns the answer as it counts, and unless it simply matches, what rounding explains.
+    ) -> tuple[Sequence[Tensor], Compared, Finding | None]:
+        """Returns the answer as it counts, compared; and unless it simply matches, a finding.
 
         Raises InputsRejected if the data set can say nothing about IREE.
         """
@@ -166,8 +168,7 @@ class Verification:
             compared = verdict.compare(actual, data_set, random)
             if compared.matches or (finding := self.judge.judge(data_set, actual)).is_rounding:
                 raise InputsRejected(Reason.REFERENCE, _UNDEFINED.format(data_set.name, model.path))
-        verdict.record(compared, finding)
-        return actual, finding
+        return actual, compared, finding
 
     def _ask_again(
         self,

@@ -52,9 +52,15 @@ def generate_inputs(
     return tuple(inputs)
 
 
+def over_the_whole_range(tensor: Tensor) -> Tensor:
+    """Draws quantized values anew. The usual ones may all lie on one side of zero."""
+    whole, random = np.iinfo(tensor.dtype), np.random.RandomState(SEED)
+    return drawn(lambda n: random.randint(whole.min, whole.max + 1, n), tensor.dtype, tensor.shape)
+
+
 def takes_any_integer(slot: Slot) -> bool:
     is_narrow = slot.dtype is not None and slot.dtype.kind in "iu" and slot.dtype.itemsize <= 2
-    return slot.is_quantized and is_narrow and not slot.rows
+    return slot.is_quantized and is_narrow and not slot.rows and not has_structure(slot)
 
 
 def has_structure(slot: Slot) -> bool:
@@ -116,10 +122,6 @@ def _generate(slot: Slot, shape: tuple[int, ...], random: np.random.RandomState)
         return np.broadcast_to(positions, shape).astype(slot.dtype)
     if not is_exact(slot.dtype):
         return drawn(lambda count: random.uniform(-1, 1, count), slot.dtype, shape)
-    if takes_any_integer(slot):
-        # Half of the range may lie on one side of zero, and hide a fault on the other.
-        whole = np.iinfo(slot.dtype)
-        return drawn(lambda n: random.randint(whole.min, whole.max + 1, n), slot.dtype, shape)
     # Bytes are mostly pixels. Wider integers are mostly indices, for which 0 and 1 are safe.
     end = 128 if slot.dtype.name in ("int8", "uint8") else 2
     if slot.rows or name.endswith("token_type_ids"):

@@ -45,7 +45,10 @@ class Stored:
 def data_set_of(
     name: str, inputs: list[Stored], outputs: list[Stored], interface: Interface, where: Path
 ) -> DataSet:
-    inputs, outputs = _unaliased(inputs, interface.inputs), _unaliased(outputs, interface.outputs)
+    # Inputs that go by their aliases show that an output_0 is an alias too.
+    is_known = bool(names_by_alias([item.name for item in inputs], interface.inputs))
+    inputs = _unaliased(inputs, interface.inputs)
+    outputs = _unaliased(outputs, interface.outputs, is_known=is_known)
     given = match_inputs(inputs, interface.inputs, where)
     wanted = match_outputs(outputs, interface.outputs, where) if outputs else ()
     plain = tuple(map(with_plain_booleans, given))
@@ -59,15 +62,21 @@ def data_set_of(
     return DataSet(name, plain, tuple(map(with_plain_booleans, wanted)), surplus, any(corrections))
 
 
-def names_by_alias(names: Collection[str], slots: Sequence[Slot]) -> dict[str, str]:
+def names_by_alias(
+    names: Collection[str], slots: Sequence[Slot], *, is_known: bool = False
+) -> dict[str, str]:
     """Empty unless `names` has every slot's alias. One such as output_0 may be a mere position."""
+    if all(slot.name in names for slot in slots):
+        return {}
     found = {slot.alias: slot.name for slot in slots if slot.alias and slot.alias in names}
-    is_telling = len(found) == len(slots) and not all(map(_NUMBERED.fullmatch, found))
-    return found if is_telling else {}
+    is_telling = is_known or not all(map(_NUMBERED.fullmatch, found))
+    return found if is_telling and len(found) == len(slots) else {}
 
 
-def _unaliased(stored: list[Stored], slots: Sequence[Slot]) -> list[Stored]:
-    own = names_by_alias([item.name for item in stored], slots)
+def _unaliased(
+    stored: list[Stored], slots: Sequence[Slot], *, is_known: bool = False
+) -> list[Stored]:
+    own = names_by_alias([item.name for item in stored], slots, is_known=is_known)
     return [replace(s, name=own[s.name], corrected=True) if s.name in own else s for s in stored]
 
 

@@ -15,6 +15,8 @@ _MOST_TRUSTED_PIECE_SHARE = 0.05
 _MASKED = 1e4
 # Two sound quantizers differ, by one, only where a value lies on the edge between two steps.
 _MOST_SHARE_ON_AN_EDGE = 0.002
+# A sound runtime may flush what is smaller to zero.
+_FLUSHED = float(np.finfo(np.float32).smallest_normal)
 
 
 def is_within_rounding(
@@ -32,7 +34,7 @@ def is_within_rounding(
 def tighter_than_zeros(expected: Tensor, bounds: Bounds) -> Bounds | None:
     """For an output that is smaller than atol, returns bounds that zeros would not meet."""
     peak = peak_of(expected)
-    return Bounds(bounds.rtol, SHARE_OF_THE_PEAK * peak) if 0 < peak <= bounds.atol else None
+    return Bounds(bounds.rtol, SHARE_OF_THE_PEAK * peak) if _FLUSHED < peak <= bounds.atol else None
 
 
 def is_sound_piece(actual: Tensor, spread: Spread, *, is_quantized: bool) -> bool | None:

@@ -26,7 +26,7 @@ class Slot:
     is_signless: bool = False
     # For indices, such as token ids: the rows of the table that they choose from.
     rows: int | None = None
-    # Its integers stand for real numbers, so any of them is a sound input.
+    # Its integers stand for real numbers, on both sides of zero.
     is_quantized: bool = False
     # Another name by which stored data may know it, as in a TFLite signature.
     alias: str | None = None
@@ -69,7 +69,7 @@ class DataSet:
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
     surplus_outputs: int = 0
-    # Whether rules 1 read its files otherwise.
+    # Whether rules 1 read its files otherwise, or did not have it.
     corrected: bool = False
 
 

@@ -1,6 +1,5 @@
 """What the pipeline needs to know of an ONNX model, without its weights."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,7 +25,6 @@ from zoo_checker.verification.tensors import DataSet, Dimension, Interface, Slot
 _RESHAPES = ("Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten")
 _PASSES_INDICES_ON = (*_RESHAPES, "Cast")
 _KEEPS_VALUES = (*_RESHAPES, "Transpose")
-_READS_QUANTIZED = re.compile(r"DequantizeLinear|QLinear\w+|QGemm|\w+Integer")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,11 +98,14 @@ def _table_rows(graph: onnx.GraphProto) -> dict[str, int]:
 
 
 def _quantized_values(graph: onnx.GraphProto) -> set[str]:
-    """Those that an operator reads as quantized numbers, also after a change of shape."""
+    """Those that are dequantized, also after a change of shape.
+
+    Not the inputs of integer products: without VNNI, onnxruntime overflows on large ones.
+    """
     found: set[str] = set()
     for node in reversed(graph.node):
         is_passed_on = node.op_type in _KEEPS_VALUES and not found.isdisjoint(node.output)
-        if is_passed_on or _READS_QUANTIZED.fullmatch(node.op_type):
+        if is_passed_on or node.op_type == "DequantizeLinear":
             found.update(node.input[:1])
     return found
 

@@ -103,7 +103,7 @@ class TfliteModel(Model):
             bench.note(f"the TOSA reference model gives the expected outputs{fault}")
         elif not answer.is_right and answer.matches(answer.actual, outputs):
             message = "IREE and the TOSA reference model agree, so the converter changed the answer"
-            raise NotChecked(Reason.CONVERTER, message)
+            raise InputsRejected(Reason.CONVERTER, message)
         else:
             bench.note("the TOSA reference model agrees with neither IREE nor the expected outputs")
 
