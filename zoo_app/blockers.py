@@ -23,7 +23,7 @@ from zoo_checker.execution.plan import TaskMaker, choose_cases
 from zoo_checker.execution.request import Request, set_up
 from zoo_checker.execution.task import Task
 from zoo_checker.processes.deadline import calling_at
-from zoo_checker.results import Blocker, Blockers, CaseId, Result, Status, Toolchain
+from zoo_checker.results import Blocker, Blockers, CaseId, Cause, Result, Status, Toolchain
 from zoo_checker.sources.case import Case
 from zoo_checker.sources.selection import CaseFilter
 from zoo_checker.toolchain.locate import Tools
@@ -117,9 +117,16 @@ def blockers(
 
 def with_blockers(search: BlockerSearch, task: Task, tools: Tools) -> Result:
     """Checks the case, and searches it if it fails. Raises Stopped if it has no result by then."""
-    whole = search.lab.examine(replace(task, dumps_dispatches=True, measures_layers=False), tools)
+    task = replace(task, dumps_dispatches=True, measures_layers=False)
+    whole = search.lab.examine(task, tools)
     found = search.find(whole)
     whole.discard()
+    if found.together and whole.result.cause is not Cause.DIAGNOSTIC:
+        # No node has repeated its failure, so the model must.
+        with suppress(Stopped):
+            (again := search.lab.examine(task, tools)).discard()
+            if again.result.status is Status.PASSED:
+                return structs.replace(whole.result, flaky=True)
     return structs.replace(whole.result, blockers=found if found.signatures else None)
 
 

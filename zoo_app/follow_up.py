@@ -157,7 +157,9 @@ class FollowUp:
             if not (good and bad):
                 raise SetupError("one end is a local build; `git bisect run` takes those")
             run, result = self.session.run, self.session.journal.results[task.case.id]
-            judge = BuildJudge(lab, self._request, task.case, None, {bad: (run.toolchain, result)})
+            # A local build may bear a release's stamp, and yet not speak for it.
+            seen = {bad: (run.toolchain, result)} if run.toolchain.release else {}
+            judge = BuildJudge(lab, self._request, task.case, None, seen)
             found = search(judge, self.history, good, bad, nightlies=False)
         except (SetupError, OSError, Stopped) as trouble:
             return Triage(remarks=(_not("bisected", trouble),))

@@ -236,5 +236,6 @@ def _findings(reduction: Reduction, final: Examined, earlier: int) -> Iterator[s
     culprit = reduction.culprit(Cut(nodes, final.task, final.result))
     if mismatch and culprit is not None:
         error = f", by up to {mismatch.max_abs_error:.3g}" if mismatch.max_abs_error else ""
-        which = "The first to go wrong is" if reduction.is_least else "The wrong output is from"
+        is_sure = reduction.is_least and (best or len(nodes) == 1)
+        which = "The first to go wrong is" if is_sure else "The wrong output is from"
         yield f"{which} {named(culprit)}: {mismatch.summary}{error}."

@@ -13,8 +13,18 @@ from msgspec import structs
 from report.analysis.build_comparison import ComparedCase, exact_differences
 from zoo_app.one_case import CaseUnderTest
 from zoo_checker.errors import NotChecked, Stopped
+from zoo_checker.execution.confirming import unconfirmed
+from zoo_checker.execution.task import Outcome
 from zoo_checker.processes.deadline import reminding
-from zoo_checker.results import COMPILE_MEMORY, COMPILE_TIME, LATENCY, Difference, Status
+from zoo_checker.results import (
+    COMPILE_MEMORY,
+    COMPILE_TIME,
+    LATENCY,
+    Difference,
+    Reason,
+    Result,
+    Status,
+)
 from zoo_checker.timing.intervals import RISK
 from zoo_checker.timing.timer import PairTimer
 from zoo_checker.triage.lab import Examined, Lab
@@ -50,10 +60,8 @@ class Comparer:
         with self._checked(base, new) as (before, after):
             now = time.monotonic()
             found = ComparedCase(before.result, new.request.config.annotated(after.result))
-            if found.kind:
+            if found.kind or found.new.status is not Status.PASSED:
                 return self._confirmed(found, base, new)
-            if found.new.status is not Status.PASSED:
-                return found
             usual = max(_LEAST_SECONDS, _TIMES_THE_CHECK * (now - started))
             figures, untimed = self._times(before, after, deadline or min(now + usual, latest))
         figures |= exact_differences(found.base, found.new)
@@ -80,15 +88,27 @@ class Comparer:
     def _confirmed(
         self, found: ComparedCase, base: CaseUnderTest, new: CaseUnderTest
     ) -> ComparedCase:
-        """Checks each failure again by itself, so that a flake is no difference between builds."""
-        results = []
-        for result, subject in ((found.base, base), (found.new, new)):
-            is_flaky = False
-            for _ in range(subject.task.retries if result.is_failure else 0):
-                with self._checked(subject) as (again,):
-                    is_flaky |= again.result.status is Status.PASSED
-            results.append(structs.replace(result, flaky=result.flaky or is_flaky))
-        return ComparedCase(results[0], results[1])
+        """Checks each failure again by itself, so that a flake neither makes nor hides news."""
+        before, passed = self._again(found.base, base)
+        if not (found.kind or passed):
+            return found
+        after, _ = self._again(found.new, new)
+        # What fails every time has regressed from a base that can pass.
+        is_broken = after.is_failure and not after.flaky
+        return ComparedCase(passed if passed and is_broken else before, after)
+
+    def _again(self, result: Result, subject: CaseUnderTest) -> tuple[Result, Result | None]:
+        """Returns the result as it then counts, and a pass if one of the attempts was that."""
+        later: list[Result] = []
+        for _ in range(subject.task.retries if result.is_failure else 0):
+            with self._checked(subject) as (again,):
+                later.append(again.result)
+        if passed := next((one for one in later if one.status is Status.PASSED), None):
+            return structs.replace(result, flaky=True), passed
+        if later and all(one.status is Status.ERROR for one in later):
+            reason = later[-1].reason or Reason.INTERNAL
+            return unconfirmed(Outcome(result), reason, later[-1].message).result, None
+        return result, None
 
     def _times(
         self, base: Examined, new: Examined, deadline: float
@@ -100,6 +120,8 @@ class Comparer:
             "compilation": (timer.compilation, {COMPILE_TIME, COMPILE_MEMORY}),
         }
         due = {name: work for name, (work, keys) in parts.items() if keys.intersection(self.timed)}
+        if len(due) > 1 and not (base.stages.run_command or new.stages.run_command):
+            del due["latency"]
         figures: dict[str, Difference] = {}
         untimed = []
         if due:

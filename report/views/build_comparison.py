@@ -82,7 +82,8 @@ def verdict_words(one: ComparedCase) -> str:
 
     if one.kind is None and outcome(one.base) == outcome(one.new):
         return f"{told(one.new)}, on both sides"
-    return f"{f'{one.kind}: ' if one.kind else ''}{told(one.base)} -> {told(one.new)}"
+    kind = f"{one.kind}: " if one.kind and not (one.kind is Kind.FLAKY and one.base.flaky) else ""
+    return f"{kind}{told(one.base)} -> {told(one.new)}"
 
 
 def mean_rows(comparison: BuildComparison) -> Iterator[tuple[str, str, str, str]]:

@@ -7,6 +7,7 @@ import pytest
 from onnx import helper, numpy_helper, parser
 
 from tests.support.models import model_of, value
+from tests.support.sensitive_models import with_weights
 from zoo_checker.config.settings import DefaultTolerance, Tolerance
 from zoo_checker.frontends.onnx.measure_spread import avoid_saturation
 from zoo_checker.frontends.onnx.pieces import Dataflow
@@ -159,3 +160,8 @@ def test_signed_weights_are_made_unsigned_with_the_same_products():
     x = np.full((2, 64), 255, np.uint8)
     (y,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})
     assert np.array_equal(y, (x.astype(int) - 3) @ (weights.astype(int) + 2))
+
+
+def test_a_value_that_nothing_reads_is_no_layer():
+    model = with_weights("(float[4] x) => (float[4] y) { d, mask = Dropout(x) y = Sin(d) }")
+    assert Dataflow(model).fine_cuts({"d", "mask"}) == ["d"]

@@ -10,6 +10,7 @@ from onnx import helper, numpy_helper
 import zoo_runner
 from tests.support.cli import DATA, needs_real_models
 from tests.support.models import chain_of, model_of, value, write_case, write_passing_case
+from tests.support.sensitive_models import normal, with_weights
 from tests.support.stand_ins import COMPILE, miscompiling_toolchain, stand_in_toolchain
 
 # IREE has no lowering for these two.
@@ -58,7 +59,7 @@ def test_each_is_listed_and_equal_nodes_are_compiled_once(cli):
     assert listed(cases["b"]) == [(FIRST, rejected(FIRST), ["Log1p1", "Log1p3"])]
     assert (listed(cases["d"]), cases["d"]["outcome"]) == ([], "passed")
     compiled = (tools / "compiled.txt").read_text().splitlines()
-    assert [compiled.count(f"onnx.{name}") for name in ("Abs", FIRST, "Sin")] == [1, 1, 1]
+    assert [compiled.count(f"onnx.{name}") for name in ("Abs", FIRST, "Sin")] == [1, 1, 2]
 
     best, pairs = document["forecast"]["singles"][0], document["forecast"]["pairs"]
     assert best == {"signatures": [rejected(FIRST)], "freed": ["m/b"], "blocked": 3}
@@ -144,3 +145,30 @@ def test_a_wrong_convolution_hides_behind_a_rejected_addition(cli):
         "wrong values from MaxPool",
         "cannot lower com.microsoft::QLinearAdd",
     ]
+
+
+def test_no_sound_node_is_named_for_a_sequence_a_feeder_or_a_flake(cli):
+    sequence = """sequence (float[2,3] x) => (float[2,3] y) <int64 at={0}> {
+        s = SequenceConstruct(x, x) one = SequenceAt(s, at) y = Sin(one) }"""
+    feeder = """feeder (float[2,3] x, float[2,7] z) => (float[2,3] y, float[2,7] w) {
+        a = Tan(A) y = Add(x, a) b = Tan(B) w = Mul(z, b) }"""
+    weights = {"A": normal(2, 3).astype("f4"), "B": normal(2, 7).astype("f4")}
+    for text in (sequence, feeder):
+        name, graph = text.split(" ", 1)
+        write_case(cli.folder / "m" / name, with_weights(graph, **weights))
+    write_case(cli.folder / "m" / "node", chain_of("Abs", "Sin"))
+    write_case(cli.folder / "m" / "whole", chain_of("Neg", "Exp"))
+    fault = f"""grep -q onnx.Abs model.mlir && ! grep -q onnx.Sin model.mlir &&
+            mkdir {cli.folder}/node && kill -SEGV $$
+        grep -q onnx.Neg model.mlir && mkdir {cli.folder}/whole && kill -SEGV $$
+        sed -i -e s/onnx.Sin/onnx.Cos/ -e /2,7/s/onnx.Tan/onnx.Cos/ model.mlir; {COMPILE}"""
+    tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"main": fault})
+    cases = blockers(cli, "-s", "m", "--iree", tools)[2]
+    assert {name: [one[0] for one in listed(case)] for name, case in cases.items()} == {
+        "feeder": ["Tan"],
+        "node": ["Sin"],
+        "sequence": ["Sin"],
+        "whole": [],
+    }
+    assert (cli.folder / "node").exists()
+    assert (cases["whole"]["outcome"], cases["whole"]["together"]) == ("flaky", None)

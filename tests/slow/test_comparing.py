@@ -98,11 +98,17 @@ def test_equal_modules_on_an_equal_runtime_are_not_timed(cli):
 
 
 def test_verdicts_that_differ_have_no_figures_and_a_flake_is_no_regression(cli):
-    for name in ("breaks", "flakes", "mends", "wrong", "fails"):
+    for name in ("breaks", "flakes", "mends", "wrong", "fails", "hides", "unsure"):
         write_passing_case(cli.folder / "m" / name, name)
-    base = stand_in_toolchain(cli.folder / "base", compile_faults={"mends": CRASH, "fails": CRASH})
     faults = {
-        **dict.fromkeys(("breaks", "fails"), CRASH),
+        "mends": CRASH,
+        "fails": CRASH,
+        "hides": f"mkdir {cli.folder}/hid && {CRASH}; {COMPILE}",
+    }
+    base = stand_in_toolchain(cli.folder / "base", compile_faults=faults)
+    faults = {
+        **dict.fromkeys(("breaks", "fails", "hides"), CRASH),
+        "unsure": f"mkdir {cli.folder}/once && exit 1; echo No space left on device; exit 1",
         "flakes": f"mkdir {cli.folder}/flaked && {CRASH}; {COMPILE}",
         "wrong": f"sed -i s/onnx.Neg/onnx.Identity/ model.mlir; {COMPILE}",
     }
@@ -112,7 +118,9 @@ def test_verdicts_that_differ_have_no_figures_and_a_flake_is_no_regression(cli):
         "breaks": ("regressed", {}),
         "fails": (None, {}),
         "flakes": ("flaky", {}),
+        "hides": ("regressed", {}),
         "mends": ("fixed", {}),
+        "unsure": ("unchecked", {}),
         "wrong": ("regressed", {}),
     }
     assert finished.status == 1
@@ -127,6 +135,9 @@ def test_a_time_that_cannot_be_taken_is_our_trouble_where_it_was_asked_for(cli):
     finished, cases = compared(cli, *asked, "--fail-on", "performance")
     assert (finished.status, "latency_seconds" in cases["a"]["figures"]) == (2, False)
     assert "The latency was not timed: iree-benchmark-module failed" in finished.out
+    finished, _ = compared(cli, *asked, "-C", "--fail-on", "performance")
+    assert finished.status == 2
+    assert "not timed: a module was compiled and not run" in finished.out
 
 
 def test_cases_that_the_time_does_not_reach_are_no_pass(cli):

@@ -65,7 +65,7 @@ class PairTimer:
     def latency(self, deadline: float) -> dict[str, Difference]:
         base, new = self.base, self.new
         if not (base.stages.run_command and new.stages.run_command):
-            return {}
+            raise NotChecked(Reason.UNSUPPORTED, "a module was compiled and not run")
         if _run_the_same(base, new):
             return {LATENCY: _EQUAL}
         method = self._method(all(_runs_on_one_thread(side) for side in (base, new)))

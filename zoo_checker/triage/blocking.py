@@ -175,15 +175,29 @@ class _Model:
         return tuple(islice(found, _MOST_FEEDERS))
 
     def _confirmed(self, node: int, first: Failure, failing: Sequence[int]) -> Finding:
-        """Rules out that a feeder was at fault, and that the node needs what comes before it."""
+        """Rules out a flake, a feeder's fault, and that the node needs what comes before it."""
         feeders = self._feeders(node, failing)
-        found = first if feeders == self._feeders(node, ()) else self._check(node, feeders)
+        is_settled = first[0].cause is Cause.DIAGNOSTIC and feeders == self._feeders(node, ())
+        found = first if is_settled else self._check(node, feeders)
+        if isinstance(found, tuple) and found[0].mismatch and self._blames_a_feeder(node, feeders):
+            return NoFailure.WORKS
         if not isinstance(found, tuple) or is_the_same_failure(self._whole.result, found[0]):
             return found
         before = islice(self._cutter.ancestors([node], avoiding=failing), _CONTEXT)
         context = tuple({*feeders, *before})
         is_dismissed = context[len(feeders) :] and self._check(node, context) is NoFailure.WORKS
         return NoFailure.WORKS if is_dismissed else found
+
+    def _blames_a_feeder(self, node: int, feeders: Nodes) -> bool:
+        """Checks and notes those feeders that others stood for, as they may differ in size."""
+        others = [feeder for feeder in feeders if feeder not in self._alike]
+        if not others or self._check(node, ()) is not NoFailure.WORKS:
+            return False
+        for feeder in sorted(others):
+            if isinstance(found := self._check(feeder, ()), tuple):
+                self._alike[feeder], self._found[feeder] = [feeder], found
+                return True
+        return False
 
     def _check(self, node: int, others: Nodes) -> Finding:
         found = self._check_cut(node, others, only_compile=self._only_compile)

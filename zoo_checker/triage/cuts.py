@@ -50,6 +50,10 @@ class Cut:
     def is_sound(self, lab: Lab) -> bool:
         """Whether it is a valid model, without which its failure says nothing about IREE."""
         assert self.examined
+        # IREE takes a sequence inside a model, but not at an edge where we have cut.
+        slots = self.examined.prepared.model.interface.slots
+        if not self.result.rejected and any(slot.kind.startswith("sequence") for slot in slots):
+            return False
         try:
             self.examined.prepared.model.doubt_the_model(lab.adopt(self.examined).bench)
         except NotChecked:

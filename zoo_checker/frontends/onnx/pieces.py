@@ -74,7 +74,9 @@ class Dataflow:
         return [name for name in inner if name in chosen]
 
     def _inner(self, typed: Collection[str]) -> list[str]:
-        usable = self._rounded.intersection(typed, self._makers).difference(self._outputs)
+        # One that nothing reads, such as Dropout's mask, has no part in any answer.
+        read = {name for node in self._nodes for name in read_by(node)}
+        usable = self._rounded.intersection(typed, self._makers, read).difference(self._outputs)
         return [name for name in self._makers if name in usable]
 
     def pieces(self, cuts: Collection[str]) -> list[Piece]:
