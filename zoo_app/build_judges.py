@@ -56,7 +56,7 @@ class BuildJudge:
         try:
             subject = self._subject(iree)
             result, needs_iree = self._confirmed(subject)
-        except (SetupError, OSError) as error:
+        except SetupError as error:
             return None, str(error)
         if not needs_iree:
             raise SetupError(f"{result.case} cannot be checked: {result.message}")
@@ -162,7 +162,7 @@ class FigureJudge(BuildJudge):
         base = self._subject(self.good)
         try:
             new = self._subject(iree)
-        except (SetupError, OSError) as error:
+        except SetupError as error:
             return None, str(error)
         timed = [self.figure.key] if self.figure.is_noisy else []
         comparer = Comparer(self.lab, timed, _BUILDS_TIMED, self.request.jobs or 1)

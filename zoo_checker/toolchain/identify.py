@@ -38,7 +38,10 @@ class _Commit:
 
 def identify(tools: Tools, source: Path | None) -> Toolchain:
     refuse_other_libraries(compiler_libraries(tools.compiler))
-    ended = run([tools.compiler, "--version"], QUERY_LIMITS)
+    try:
+        ended = run([tools.compiler, "--version"], QUERY_LIMITS)
+    except OSError as error:
+        raise SetupError(f"cannot start {tools.compiler}: {error.strerror}") from error
     if not ended.ok:
         raise SetupError(f"{tools.compiler} --version failed: {ended.summary}")
     toolchain = replace(parse_version(ended.output), release=_release_of(tools))
