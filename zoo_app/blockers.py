@@ -121,8 +121,8 @@ def with_blockers(search: BlockerSearch, task: Task, tools: Tools) -> Result:
     whole = search.lab.examine(task, tools)
     found = search.find(whole)
     whole.discard()
-    if found.together and whole.result.cause is not Cause.DIAGNOSTIC:
-        # No node has repeated its failure, so the model must.
+    if (found.together or found.distinct == 1) and whole.result.cause is not Cause.DIAGNOSTIC:
+        # No cut has repeated its failure, so the model must.
         with suppress(Stopped):
             (again := search.lab.examine(task, tools)).discard()
             if again.result.status is Status.PASSED:

@@ -150,24 +150,29 @@ def test_a_wrong_convolution_hides_behind_a_rejected_addition(cli):
 def test_no_sound_node_is_named_for_a_sequence_a_feeder_or_a_flake(cli):
     sequence = """sequence (float[2,3] x) => (float[2,3] y) <int64 at={0}> {
         s = SequenceConstruct(x, x) one = SequenceAt(s, at) y = Sin(one) }"""
-    feeder = """feeder (float[2,3] x, float[2,7] z) => (float[2,3] y, float[2,7] w) {
-        a = Tan(A) y = Add(x, a) b = Tan(B) w = Mul(z, b) }"""
-    weights = {"A": normal(2, 3).astype("f4"), "B": normal(2, 7).astype("f4")}
+    feeder = """feeder (float[20,30] x, float[20,70] z)
+        => (float[20,30] y, float[20,70] w, float[20,70] v) {
+        a = Tan(A) y = Add(x, a) b = Tan(B) w = Mul(z, b) v = Sub(z, b) }"""
+    # So large that one Tan stands for both.
+    weights = {"A": normal(20, 30).astype("f4") / 9, "B": normal(20, 70).astype("f4") / 9}
     for text in (sequence, feeder):
         name, graph = text.split(" ", 1)
         write_case(cli.folder / "m" / name, with_weights(graph, **weights))
     write_case(cli.folder / "m" / "node", chain_of("Abs", "Sin"))
     write_case(cli.folder / "m" / "whole", chain_of("Neg", "Exp"))
+    write_case(cli.folder / "m" / "single", chain_of("Floor"))
     fault = f"""grep -q onnx.Abs model.mlir && ! grep -q onnx.Sin model.mlir &&
             mkdir {cli.folder}/node && kill -SEGV $$
         grep -q onnx.Neg model.mlir && mkdir {cli.folder}/whole && kill -SEGV $$
-        sed -i -e s/onnx.Sin/onnx.Cos/ -e /2,7/s/onnx.Tan/onnx.Cos/ model.mlir; {COMPILE}"""
+        grep -q onnx.Floor model.mlir && mkdir {cli.folder}/single && kill -SEGV $$
+        sed -i -e s/onnx.Sin/onnx.Cos/ -e /20,70/s/onnx.Tan/onnx.Cos/ model.mlir; {COMPILE}"""
     tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"main": fault})
     cases = blockers(cli, "-s", "m", "--iree", tools)[2]
     assert {name: [one[0] for one in listed(case)] for name, case in cases.items()} == {
         "feeder": ["Tan"],
         "node": ["Sin"],
         "sequence": ["Sin"],
+        "single": [],
         "whole": [],
     }
     assert (cli.folder / "node").exists()

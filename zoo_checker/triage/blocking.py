@@ -81,6 +81,7 @@ class _Model:
         self._only_compile = bool(cuts.trouble) or not whole.task.target.device
         # By the first of each kind, which stands for the others.
         self._alike = {nodes[0]: nodes for nodes in self._by_kind().values()}
+        self._firsts = frozenset(self._alike)
         self._found: dict[int, Finding] = {}
 
     def _by_kind(self) -> dict[Hashable, list[int]]:
@@ -190,7 +191,7 @@ class _Model:
 
     def _blames_a_feeder(self, node: int, feeders: Nodes) -> bool:
         """Checks and notes those feeders that others stood for, as they may differ in size."""
-        others = [feeder for feeder in feeders if feeder not in self._alike]
+        others = [feeder for feeder in feeders if feeder not in self._firsts]
         if not others or self._check(node, ()) is not NoFailure.WORKS:
             return False
         for feeder in sorted(others):
