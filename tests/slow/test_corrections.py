@@ -8,7 +8,7 @@ import pytest
 from tests.support.cli import verdict
 from tests.support.models import X, unary, write_case
 from tests.support.sensitive_models import narrow, normal, with_weights
-from tests.support.stand_ins import COMPILE, stand_in_toolchain
+from tests.support.stand_ins import COMPILE, RUN, stand_in_toolchain
 from zoo_checker.execution.case_data import CaseData
 from zoo_checker.verification import matching
 
@@ -130,22 +130,43 @@ def test_a_regression_on_the_night_of_the_upgrade_can_be_fixed_and_keeps_no_old_
     assert "last passed with" not in cli("diff").out
 
 
+def test_renaming_data_so_that_it_passes_is_no_fix(cli):
+    model = with_weights("(float[3] b, float[3] a) => (float[3] y) { y = Sub(b, a) }")
+    folder, a, b = write_case(cli.folder / "m" / "sub", model), np.ones(3, "f4"), np.zeros(3, "f4")
+    for name, tensor in (("input_0", a), ("input_1", b), ("output_0", b - a)):
+        np.save(folder / f"{name}.npy", tensor)
+    assert verdict(cli("-s", "m").results["sub"]) == "failed:verify:mismatch"
+    for old, new in ("0a", "1b"):
+        (folder / f"input_{old}.npy").rename(folder / f"input_{new}.npy")
+    cli("-s", "m")
+    assert changes(cli) == {"suite-changed": ["m/sub"]}
+
+
 def test_the_whole_range_of_a_quantized_input_finds_a_fault_that_is_no_regression(cli):
     def quantized(name, nodes):
-        nodes = f"{{ d = DequantizeLinear(x, step) {nodes} }}"
-        text = f"(int8[64] x) => (float[64] y) <float step={{0.1}}> {nodes}"
+        nodes = f"{{ d = DequantizeLinear(x, step) e = DequantizeLinear(z, step) {nodes} }}"
+        text = f"(int8[64] x, int8[64] z) => (float[64] y) <float step={{0.1}}> {nodes}"
         write_case(cli.folder / "m" / name, with_weights(text))
 
-    quantized("old", "y = Abs(d)")
+    quantized("old", "p = Mul(d, e) y = Abs(p)")
     quantized("new", "y = Sin(d)")
     quantized("half", "r = Sqrt(d) s = ReduceSum(r) y = Add(s, r)")
+    quantized("mended", "y = Neg(d)")
+    crash = {"main": f"grep -q onnx.Neg model.mlir && {CRASH}; {RUN}"}
+    tools = stand_in_toolchain(cli.folder / "iree", run_faults=crash)
     with pytest.MonkeyPatch.context() as as_released:
         as_released.setattr("zoo_checker.execution.generated.takes_any_integer", lambda _: False)
-        cli("-s", "m")
+        cli("-s", "m", "--iree", tools)
     as_format_1_began(cli)
     fault = f"sed -i -e s/onnx.Abs/onnx.Relu/ -e s/onnx.Sin/onnx.Cos/ model.mlir; {COMPILE}"
-    tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"main": fault})
+    crash = {"main": f'grep -q onnx.Cos model.mlir && case "$*" in *set1*) {CRASH};; esac; {RUN}'}
+    stand_in_toolchain(tools, compile_faults={"main": fault}, run_faults=crash)
     results = cli("-s", "m", "--iree", tools).results
-    assert changes(cli) == {"regressed": ["m/new"], "suite-changed": ["m/old"]}
+    assert changes(cli) == {
+        "regressed": ["m/new"],
+        "fixed": ["m/mended"],
+        "suite-changed": ["m/old"],
+    }
     assert "over the whole range" in results["old"]["message"]
+    assert results["new"]["cause"] == "mismatch"
     assert verdict(results["half"]) == "passed:verify"

@@ -10,6 +10,7 @@ REAL = locate_tools(None)
 BENCHMARK = REAL.runtime.with_name("iree-benchmark-module")
 COMPILER = shlex.join([sys.executable, "-IS", compile_once.__file__, str(REAL.compiler)])
 COMPILE = f'exec {COMPILER} "$@"'
+RUN = f'exec {shlex.quote(str(REAL.runtime))} "$@"'
 EAT = f"{sys.executable} -c 'import time; x = b\"x\" * 2**30; time.sleep(600)'"
 
 

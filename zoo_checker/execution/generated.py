@@ -115,14 +115,13 @@ class GeneratedData:
         wide = [takes_any_integer(slot) and slot.name not in self.given for slot in slots]
         if not any(wide):
             return
-        pairs = zip(self._inputs(self.accepted[0]), wide, strict=True)
-        inputs = tuple(over_the_whole_range(x) if is_wide else x for x, is_wide in pairs)
+        inputs = over_the_whole_range(self._inputs(self.accepted[0]), wide)
         try:
             outputs = self.model.reference_outputs(inputs, bench)
         except InputsRejected:
             bench.note("its quantized inputs had only a part of their range, as the reference asks")
         else:
-            yield DataSet(f"{_NAME} over the whole range", inputs, outputs, corrected=True)
+            yield DataSet(f"{_NAME} over the whole range", inputs, outputs, is_extra=True)
 
     def _inputs(self, sizes: Sizes) -> tuple[Tensor, ...]:
         return generate_inputs(self.model.interface.inputs, sizes, self.given)

@@ -46,6 +46,7 @@ class PreviousVerdict:
     rules: int = RULES
     corrected: bool = False
     digest: str | None = None
+    own_digest: str | None = None
 
     @staticmethod
     def of(verdict: Result) -> "PreviousVerdict":
@@ -60,6 +61,7 @@ class PreviousVerdict:
             verdict.rules,
             verdict.corrected,
             verdict.digest,
+            verdict.own_digest,
         )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from zoo_checker.execution.task import Task
-from zoo_checker.results import Result, Status
+from zoo_checker.results import Result
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,12 @@ class FirstRules:
         if result.mismatch and (result.mismatch.passing_atol or math.inf) <= self.atol:
             result = replace(result, corrected=True)
         before = task.before
-        if before and before.rules == 1:
+        if not before or result.digest == self.digest:
+            return result
+        if before.rules == 1:
             old = [before, *task.set_aside]
         else:
-            # Only the fix of a regression that was itself recorded under the first digest.
-            old = [before] if before and result.status is Status.PASSED else []
+            old = [before] if before.own_digest == result.digest else []
         # Under another digest, news would read as suite-changed.
         has_news = any(o.digest == self.digest and o.signature != result.signature for o in old)
-        return replace(result, digest=self.digest) if has_news else result
+        return replace(result, digest=self.digest, own_digest=result.digest) if has_news else result

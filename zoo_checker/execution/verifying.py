@@ -36,6 +36,7 @@ class Verification:
         # For those of them that have undefined elements, a mask for each output.
         self.undefined: dict[str, Sequence[Tensor]] = {}
         self._rejections: dict[str, tuple[Stage, NotChecked]] = {}
+        self._has_come_to_the_extra = False
         self._case = case
         self._data = judge.data
         self._update = update
@@ -43,6 +44,14 @@ class Verification:
 
     def run(self, target: Target, imported: Imported, *, verify: bool) -> list[str]:
         """Returns the command of the first call that counted, for a benchmark to repeat."""
+        try:
+            return self._run(target, imported, verify=verify)
+        except IreeFailure:
+            if self._has_come_to_the_extra:
+                self._update(corrected=True)
+            raise
+
+    def _run(self, target: Target, imported: Imported, *, verify: bool) -> list[str]:
         calls = []
         bench, model = self._bench, self._data.model
         bench.stage = Stage.RUN
@@ -79,13 +88,15 @@ class Verification:
         Trouble with a later one must not erase a wrong answer to an earlier one.
         """
         try:
-            yield from (
-                one for one in self._data.data_sets(bench) if one.name not in self._rejections
-            )
+            yield from filter(self._counts, self._data.data_sets(bench))
         except NotChecked as problem:
             if not self.verdict.mismatches:
                 raise
             bench.note(f"data set left out: {problem}")
+
+    def _counts(self, data_set: DataSet) -> bool:
+        others_fail = any(one.data_set != data_set.name for one in self.verdict.mismatches)
+        return data_set.name not in self._rejections and not (data_set.is_extra and others_fail)
 
     def _is_left_out(self, data_set: DataSet, failure: IreeFailure) -> bool:
         """Asks whether the data with which IREE failed is itself at fault."""
@@ -104,12 +115,13 @@ class Verification:
 
     def _reject(self, data_set: DataSet, problem: NotChecked) -> None:
         self._rejections[data_set.name] = self._bench.stage, problem
-        # Rules 1 would have let this data set decide the case.
-        self._update(corrected=True)
+        if not data_set.is_extra:
+            # Rules 1 would have let it decide the case.
+            self._update(corrected=True)
 
     def _describe(self, data_set: DataSet) -> None:
         model, generated = self._data.model, self._data.generated
-        self.last_data_set = data_set.name
+        self.last_data_set, self._has_come_to_the_extra = data_set.name, data_set.is_extra
         self._update(reference=self._data.reference)
         # After a wrong answer that rules 1 saw too, it decides nothing.
         if data_set.corrected and not self.verdict.mismatches:

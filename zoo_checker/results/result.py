@@ -99,6 +99,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     message: str | None = None
     notes: tuple[str, ...] = ()
     digest: str | None = None
+    # Only where `digest` is as rules 1 had it, so as to be compared with their verdict.
+    own_digest: str | None = None
     # The part of the digest that importing and compiling depend on: no data, no tolerances.
     model_digest: str | None = None
     # The digest that the case has without its stored data, if it passed that way as well.

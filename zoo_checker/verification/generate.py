@@ -52,10 +52,15 @@ def generate_inputs(
     return tuple(inputs)
 
 
-def over_the_whole_range(tensor: Tensor) -> Tensor:
-    """Draws quantized values anew. The usual ones may all lie on one side of zero."""
-    whole, random = np.iinfo(tensor.dtype), np.random.RandomState(SEED)
-    return drawn(lambda n: random.randint(whole.min, whole.max + 1, n), tensor.dtype, tensor.shape)
+def over_the_whole_range(inputs: Sequence[Tensor], chosen: Sequence[bool]) -> tuple[Tensor, ...]:
+    """Draws the chosen quantized inputs anew. The usual values may all lie on one side of zero."""
+    random = np.random.RandomState(SEED)
+
+    def anew(x: Tensor) -> Tensor:
+        whole = np.iinfo(x.dtype)
+        return drawn(lambda n: random.randint(whole.min, whole.max + 1, n), x.dtype, x.shape)
+
+    return tuple(anew(x) if is_chosen else x for x, is_chosen in zip(inputs, chosen, strict=True))
 
 
 def takes_any_integer(slot: Slot) -> bool:

@@ -69,8 +69,10 @@ class DataSet:
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
     surplus_outputs: int = 0
-    # Whether rules 1 read its files otherwise, or did not have it.
+    # Whether rules 1 read its files otherwise.
     corrected: bool = False
+    # It comes last, to find a fault that the others have missed. Rules 1 had no such set.
+    is_extra: bool = False
 
 
 def type_text(dtype: np.dtype[Any] | None, shape: tuple[Dimension, ...] | None) -> str:
