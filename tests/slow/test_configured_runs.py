@@ -72,7 +72,7 @@ def test_rerun_takes_cases_and_sources_from_the_last_run(cli):
     assert (nothing.status, nothing.run, nothing.summary[:7]) == (0, None, "Total:0")
     tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"fragile": "kill -SEGV $$"})
     assert len(cli("-s", "m", "--iree", tools, "--retries", 3).results["breaks"]["attempts"]) == 4
-    assert cli("-s", "m", "--rerun", "failed", "--max-time", "0.1").status == 2
+    assert cli("-s", "m", "--rerun", "failed", "--max-time", "0.001").status == 2
     listed = cli("--zoo", "none", "--rerun", "failed", "-p").out
     assert [line.split()[0] for line in listed.splitlines()] == ["m/breaks", "m/wrong"]
     assert list(cli("-s", "m", "--rerun", "regressed").results) == ["breaks"]

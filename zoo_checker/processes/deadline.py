@@ -11,10 +11,12 @@ FIRST_REMINDER_SECONDS, _LONGEST_PAUSE_SECONDS = 15.0, 300.0
 
 @contextmanager
 def calling_at(deadline: float | None, stop: Callable[[], None]) -> Iterator[None]:
-    """Calls `stop` from another thread at `deadline`, which is by the monotonic clock."""
-    timer = Timer(deadline - time.monotonic(), stop) if deadline else None
-    if timer:
-        timer.start()
+    """Calls `stop` at `deadline`, by the monotonic clock: at once, or from another thread."""
+    timer = None
+    if deadline and deadline <= time.monotonic():
+        stop()
+    elif deadline:
+        (timer := Timer(deadline - time.monotonic(), stop)).start()
     try:
         yield
     finally:
