@@ -5,13 +5,15 @@ from pathlib import Path
 
 import onnx
 import pytest
+from iree.compiler import ir
 from iree.compiler.tools import import_onnx
 
 from tests.support.cli import verdict
 from tests.support.models import X, model_of, unary, value, write_case, write_passing_case
 from tests.support.servers import commit
 from tests.support.stand_ins import stand_in_toolchain, write_script
-from zoo_checker.processes.warm_server import loaded
+from zoo_checker.processes.warm_server import exit_status, loaded
+from zoo_checker.toolchain.locate import INSTALLED_IMPORTER
 
 
 def test_the_checkout_gives_the_author_and_message_of_the_commit_that_was_built(cli):
@@ -79,3 +81,25 @@ def test_an_importer_without_a_script_is_run_as_a_module(tmp_path, monkeypatch):
         loaded(import_onnx.__name__)()
     assert not ended.value.code
     assert "onnx.Neg" in (tmp_path / "model.mlir").read_text()
+
+
+def test_the_quick_import_gives_the_stock_importers_mlir_and_leaves_failures_to_it(
+    tmp_path, monkeypatch
+):
+    model, loads = write_passing_case(tmp_path) / "model.onnx", []
+    quick, load_all = loaded(INSTALLED_IMPORTER.entry_point), ir.Context.load_all_available_dialects
+    monkeypatch.setattr(
+        ir.Context, "load_all_available_dialects", lambda own: loads.append(load_all(own))
+    )
+
+    def imported(importer):
+        monkeypatch.setattr(sys, "argv", ["", str(model), "-o", str(tmp_path / "model.mlir")])
+        assert exit_status(importer) == 0
+        return (tmp_path / "model.mlir").replace(tmp_path / "taken").read_text()
+
+    quickly = imported(quick)
+    assert not loads
+    assert quickly == imported(loaded(import_onnx.__name__))
+    # As if a later IREE had renamed what we rely on.
+    monkeypatch.delattr(ir.Context.__base__, "dialects")
+    assert (imported(quick), len(loads)) == (quickly, 2)

@@ -17,6 +17,7 @@ from zoo_checker.toolchain.signatures import (
 
 # No compiler sends these to itself: they come from an operator, a scheduler or the kernel.
 _OUTSIDE_SIGNALS = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGXCPU")
+_SIGNALS = signal.valid_signals()
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large")
 _BAD_FLAGS = re.compile(
     r"Unknown command line argument|: for the -+\S+ option: |FLAGS ERROR"
@@ -67,7 +68,7 @@ def found_the_disk_full(ended: Exit) -> bool:
 def signal_name(code: int) -> str | None:
     # A shell script around a tool reports its signal as 128 + N.
     number = -code if code < 0 else code - 128
-    if number not in signal.valid_signals():
+    if number not in _SIGNALS:
         return None
     return next((known.name for known in signal.Signals if known == number), f"SIG{number}")
 

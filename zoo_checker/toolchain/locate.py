@@ -21,7 +21,9 @@ _IMPORT_SCRIPT = Path(sys.executable).with_name(IMPORT)
 _IMPORT_MODULE = "iree.compiler.tools.import_onnx"
 # A build's bindings on PYTHONPATH must not take the place of a release's importer.
 INSTALLED_IMPORTER = Program(
-    Path(sys.executable), _IMPORT_MODULE, variables=python_path_without(bindings_on_the_path())
+    Path(sys.executable),
+    str(Path(__file__).with_name("quick_import.py")),
+    variables=python_path_without(bindings_on_the_path()),
 )
 ITS_OWN_PACKAGES = (("PYTHONPATH", ""),)
 _LIBRARY = "libIREECompiler*"

@@ -1,0 +1,49 @@
+"""IREE's importer, without loading the dialects that it has no use for. A program for `WarmPool`.
+
+Loading them all is two thirds of a small model's import. Only a success counts: after a failure
+the importer runs again, just as IREE ships it.
+"""
+
+import runpy
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+_IMPORTER = "iree.compiler.tools.import_onnx"
+_DIALECTS = ("func", "torch")
+
+
+def _context_class() -> Any:
+    return import_module("iree.compiler.ir").Context
+
+
+@contextmanager
+def _few_dialects() -> Iterator[None]:
+    context = _context_class()
+    load_all = context.load_all_available_dialects
+    context.load_all_available_dialects = lambda own: [own.dialects[name] for name in _DIALECTS]
+    try:
+        yield
+    finally:
+        context.load_all_available_dialects = load_all
+
+
+def _imports_quickly() -> bool:
+    try:
+        with _few_dialects():
+            runpy.run_module(_IMPORTER, run_name="__main__")
+    except SystemExit as stop:
+        return not stop.code
+    except Exception:  # noqa: BLE001 - the second attempt reports it, if it is not our doing
+        return False
+    return True
+
+
+if __name__ != "__main__":
+    runpy.run_module(_IMPORTER)
+    # Once with all of them, so that a build that cannot load one does not go unnoticed.
+    _context_class()()
+elif "--externalize-params" in sys.argv or not _imports_quickly():
+    runpy.run_module(_IMPORTER, run_name="__main__")
