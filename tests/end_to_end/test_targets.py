@@ -48,6 +48,7 @@ def test_other_backends_really_run(cli, backend, device):
         (["-C", "-c", "--compile-to=input"], "does not write a module"),
         (["--run-args", "--output=-"], "iree-run-module rejects"),
         (["--run-args", "--no_such_flag"], "flag 'no_such_flag' not recognized"),
+        (["-c", "--iree-input-demote-f32-to-f16"], "compiled with --iree-input-demote-f32-to-f16"),
         (["-c", "--iree-hal-target-device=cuda", "--device", "local-task"], "compiled for cuda"),
     ],
 )

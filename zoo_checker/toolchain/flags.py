@@ -44,13 +44,16 @@ def with_absolute_paths(flags: Sequence[str]) -> list[str]:
     return resolved
 
 
+def conversions_in(flags: Sequence[str]) -> dict[str, str]:
+    """Returns the flags that convert an element type, by that type."""
+    given = ((flag, name, values_of(flags, flag)) for flag, name in _TYPE_CONVERSIONS.items())
+    return {name: flag for flag, name, v in given if v and v[-1].lower() not in ("false", "0")}
+
+
 def conversion_warnings(flags: Sequence[str], interface: Interface) -> list[str]:
     """An ONNX module keeps its declared types under these flags, and then misreads the bytes."""
     warnings = []
-    for flag, type_name in _TYPE_CONVERSIONS.items():
-        values = values_of(flags, flag)
-        if not values or values[-1].lower() in ("false", "0"):
-            continue
+    for type_name, flag in conversions_in(flags).items():
         touched = [
             repr(slot.name)
             for slot in interface.slots

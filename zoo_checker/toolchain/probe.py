@@ -11,6 +11,7 @@ from zoo_checker.processes.child import Limits, run
 from zoo_checker.results import Target
 from zoo_checker.toolchain.commands import MLIR_FILE, MODULE_FILE, compile_command, run_command
 from zoo_checker.toolchain.failures import rejects_flags, signal_name
+from zoo_checker.toolchain.flags import conversions_in
 from zoo_checker.toolchain.identify import QUERY_LIMITS
 from zoo_checker.toolchain.locate import COMPILE, LINKER_VARIABLE, Tools
 from zoo_checker.toolchain.target import resolve_target
@@ -44,6 +45,8 @@ def probe(tools: Tools, settings: Settings, target: Target, scratch: Path) -> No
             return
     if tool == COMPILE:
         what = f"the flags {shlex.join(target.compile_flags)}"
+    elif flag := conversions_in(target.compile_flags).get("float32"):
+        what = f"a module compiled with --{flag} (-C compiles without running)"
     else:
         what = f"{shlex.join(target.run_flags)} for a module compiled for {target.backend}"
     complaint = [line[:300] for line in output.strip().splitlines()[:3]]
