@@ -11,7 +11,7 @@ from msgspec import structs
 from report.analysis.changes import Kind, speaks_for
 from report.analysis.diff import Change, Diff, between_verdicts, diff
 from report.analysis.standing import Standing, advanced, last_entry
-from zoo_checker.results import CaseId, Cause, Result, Run, RunHeader, Status
+from zoo_checker.results import CaseId, Cause, Expectation, Result, Run, RunHeader, Status
 
 
 @dataclass
@@ -30,12 +30,15 @@ class BuildNews:
     _alarms: dict[CaseId, Change] = field(default_factory=dict)
     # This build's broken expectations that a rerun has taken out of the standing, but not mended.
     _still_broken: dict[CaseId, Result] = field(default_factory=dict)
+    # What this build's failures were expected to be, which has closed their regressions.
+    _accepted: dict[CaseId, Expectation] = field(default_factory=dict)
 
     def add(self, run: Run) -> set[CaseId]:
         """Returns the cases that only repeat their last verdict."""
         if self.latest and self.latest.toolchain.identity != run.toolchain.identity:
             self.baseline, self._before, self._has_earlier_build = self.latest, self.standing, True
             self.unjudged, self._alarms, self._still_broken = {}, {}, {}
+            self._accepted = {}
         elif self.latest:
             self._note_rerun(run)
         earlier, self.latest = self.standing, run.header
@@ -63,6 +66,10 @@ class BuildNews:
         for case, alarm in self._alarms.items():
             if _gravity(alarm) > _gravity(changes.get(case)) and self._stands(case):
                 changes[case] = alarm
+        for case in self._accepted.keys() & changes.keys() - whole.open.keys():
+            if (after := changes[case].after) and after.is_failure and not after.expected:
+                after = structs.replace(after, expected=self._accepted[case])
+                changes[case] = replace(changes[case], after=after)
         hidden = (result for case, result in self._still_broken.items() if case in self.standing)
         broken = sorted([*whole.broken, *hidden], key=attrgetter("case"))
         return replace(whole, changes=[changes[case] for case in sorted(changes)], broken=broken)
@@ -80,6 +87,8 @@ class BuildNews:
             return
         old = self._still_broken.pop(result.case, entry.result)
         is_tonights = entry.verdict_run.toolchain.identity == run.toolchain.identity
+        if is_tonights and old.expected and old.fails_as_expected:
+            self._accepted[result.case] = old.expected
         was_broken = is_tonights and old.breaks_expectation
         if not (was_broken and result.is_verdict) or result.breaks_expectation:
             return

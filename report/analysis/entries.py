@@ -104,7 +104,7 @@ class Entry(Struct, frozen=True, gc=False):
         regression, run = self.regression, self.verdict_run
         if not (regression and run and run.id == regression.first_bad.id):
             return False
-        return bool(run.retries) and not self.result.attempts
+        return bool(run.retries and self.verdict and not self.verdict.attempts)
 
 
 def after_repeat(

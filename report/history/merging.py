@@ -97,6 +97,9 @@ def _of_two_tries(verdict: Result, later: Result) -> Result:
     if verdict.is_failure and later.status is Status.PASSED and is_alike:
         attempts = (*(verdict.attempts or [verdict]), *(later.attempts or [later]))
         return replace(verdict, flaky=True, attempts=attempts)
+    if verdict.is_failure and later.is_failure and is_alike:
+        # Once it is in history, the failure is no news, and is not tried twice.
+        return replace(later, attempts=later.attempts or verdict.attempts)
     return later
 
 

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from report.errors import ReportError
-from report.history.merging import merge
+from report.history.merging import merge, with_earlier_verdicts
 from tests.support.histories import CRASH, PASS, SKIP, history_of, night
 from zoo_checker.results import Config, Selection, Shard, Target
 
@@ -57,3 +57,8 @@ def test_a_lost_shard_is_unchecked_until_a_later_merge_supersedes_the_run(tmp_pa
 def test_what_does_not_belong_together_is_refused(other, complaint):
     with pytest.raises(ReportError, match=f"0.json and 1.json: {complaint}"):
         merged(shard(1), other)
+
+
+def test_a_shard_that_is_run_again_leaves_its_failure_confirmed():
+    confirmed = night(1, {"a": replace(CRASH, attempts=(CRASH, CRASH))})
+    assert with_earlier_verdicts(night(1, {"a": CRASH}), [confirmed]) == confirmed

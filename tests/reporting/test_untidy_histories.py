@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from report.analysis.gate import FailOn, gate
 from report.exports.terminal_diff import diff_lines
-from report.history.comparison import against_predecessors
+from report.history.comparison import against_predecessors, on_joining
 from report.history.pruning import remove_run
 from report.history.store import History
 from report.site.render import render_site
@@ -19,6 +19,7 @@ from tests.support.histories import (
     ERROR,
     FLAKY,
     PASS,
+    SKIP,
     START,
     TIMEOUT,
     WRONG,
@@ -273,6 +274,16 @@ def test_a_regression_that_has_come_to_be_expected_is_not_red(site_of):
     page, badge = site_of(*nights([PASS, CRASH]), expected)
     assert "1 regression since the build of 2026-03-01; 1 failing as expected." in page
     assert (badge["message"], badge["color"]) == ("1/2 passed", "1a7f37")
+    without_the_file = night(3, {"a": CRASH}, build=1, listing="ab")
+    assert site_of(without_the_file)[1] == badge
+
+
+@pytest.mark.parametrize(("attempts", "status"), [((CRASH, CRASH), 0), ((), 1)])
+def test_after_a_skip_only_a_regression_that_was_not_confirmed_fires(tmp_path, attempts, status):
+    results = [PASS, replace(CRASH, attempts=attempts), SKIP, CRASH]
+    *_, last = runs = [night(n, {"a": result}, retries=1) for n, result in enumerate(results)]
+    found = on_joining(history_of(tmp_path, *runs), last)
+    assert gate(last, found.diff, FailOn.REGRESSION, (), found.revealed.values()).status == status
 
 
 def test_a_run_that_cannot_be_read_keeps_the_badge_from_turning_green(cli):
