@@ -8,10 +8,11 @@ from zoo_checker.config.values import given_input
 from zoo_checker.errors import NotChecked
 from zoo_checker.frontends.onnx.model import inspect_model
 from zoo_checker.verification.blocks import BLOCK
-from zoo_checker.verification.generate import generate_inputs, named_sizes, takes_any_integer
+from zoo_checker.verification.generate import generate_inputs, named_sizes
 from zoo_checker.verification.given import given_inputs, sizes_fixed_by
 from zoo_checker.verification.sizes import CHOICES, concrete_shape
 from zoo_checker.verification.tensors import Slot
+from zoo_checker.verification.variations import takes_any_integer
 
 
 def test_inputs_are_valid_for_a_language_model(tmp_path):

@@ -155,7 +155,9 @@ def test_the_whole_range_of_a_quantized_input_finds_a_fault_that_is_no_regressio
     crash = {"main": f"grep -q onnx.Neg model.mlir && {CRASH}; {RUN}"}
     tools = stand_in_toolchain(cli.folder / "iree", run_faults=crash)
     with pytest.MonkeyPatch.context() as as_released:
-        as_released.setattr("zoo_checker.execution.generated.takes_any_integer", lambda _: False)
+        as_released.setattr(
+            "zoo_checker.verification.variations.takes_any_integer", lambda _: False
+        )
         cli("-s", "m", "--iree", tools)
     as_format_1_began(cli)
     fault = f"sed -i -e s/onnx.Abs/onnx.Relu/ -e s/onnx.Sin/onnx.Cos/ model.mlir; {COMPILE}"

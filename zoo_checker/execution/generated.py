@@ -9,16 +9,14 @@ from itertools import islice
 from zoo_checker.config.settings import Settings
 from zoo_checker.errors import InputsRejected, NotChecked
 from zoo_checker.frontends.model import Model
+from zoo_checker.results import Reason
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.generate import (
-    generate_inputs,
-    has_structure,
-    over_the_whole_range,
-    takes_any_integer,
-)
+from zoo_checker.verification.blanks import Blanks
+from zoo_checker.verification.generate import generate_inputs, has_structure
 from zoo_checker.verification.given import given_inputs, sizes_fixed_by
 from zoo_checker.verification.sizes import CHOICES, SMALLEST, Sizes, concrete_shape, named_sizes
 from zoo_checker.verification.tensors import DataSet, Shapes, Tensor
+from zoo_checker.verification.variations import variations
 
 # In the digest of each case whose sizes or masks we choose. Raise it when those choices change.
 _STRUCTURE_RECIPE = "structure 1"
@@ -82,12 +80,15 @@ class GeneratedData:
     def data_sets(self, bench: Workbench) -> Iterator[DataSet]:
         self.accepted.clear()
         rejections: list[InputsRejected] = []
-        yield from islice(self._accepted_sets(bench, rejections), self.wanted)
+        blanks = Blanks()
+        for data_set in islice(self._accepted_sets(bench, rejections), self.wanted):
+            blanks.add(data_set.outputs)
+            yield data_set
         if not self.accepted:
             raise self._no_sizes(rejections[0])
         if len(self.accepted) < min(self.wanted, len(self.choices)):
             bench.note("it ran on one shape only, as the reference rejects the others; see --dim")
-        yield from self._whole_range_set(bench)
+        yield from self._extra_sets(blanks, bench)
 
     def first_inputs(self) -> DataSet:
         """For a model that the reference cannot run."""
@@ -109,19 +110,27 @@ class GeneratedData:
             name = f"{_NAME} {len(self.accepted)}" if self.accepted[1:] else _NAME
             yield DataSet(name, inputs, outputs)
 
-    def _whole_range_set(self, bench: Workbench) -> Iterator[DataSet]:
-        """One more for quantized inputs, if the model has an answer for all their values."""
-        slots = self.model.interface.inputs
-        wide = [takes_any_integer(slot) and slot.name not in self.given for slot in slots]
-        if not any(wide):
-            return
-        inputs = over_the_whole_range(self._inputs(self.accepted[0]), wide)
-        try:
-            outputs = self.model.reference_outputs(inputs, bench)
-        except InputsRejected:
-            bench.note("its quantized inputs had only a part of their range, as the reference asks")
-        else:
-            yield DataSet(f"{_NAME} over the whole range", inputs, outputs, is_extra=True)
+    def _extra_sets(self, blanks: Blanks, bench: Workbench) -> Iterator[DataSet]:
+        slots, usual = self.model.interface.inputs, self._inputs(self.accepted[0])
+        for one in variations(slots, usual, self.given, has_blanks=bool(blanks)):
+            if one.is_for_blank_outputs and not blanks:
+                break
+            name = f"{_NAME} {one.name}"
+            try:
+                outputs = self.model.reference_outputs(one.inputs, bench)
+            except NotChecked as problem:
+                if problem.reason is not Reason.REFERENCE:
+                    raise
+                if not one.is_for_blank_outputs:
+                    bench.note(f"the reference has no answer for {name}, so they were not tried")
+                continue
+            if one.is_for_blank_outputs and not blanks.are_filled_by(outputs):
+                continue
+            blanks.add(outputs)
+            yield DataSet(name, one.inputs, outputs, is_extra=True)
+        for position, why in blanks.worth_a_note():
+            name = self.model.interface.outputs[position].name
+            bench.note(f"{name!r} is {why} for these inputs, and so shows little; see --input")
 
     def _inputs(self, sizes: Sizes) -> tuple[Tensor, ...]:
         return generate_inputs(self.model.interface.inputs, sizes, self.given)

@@ -21,6 +21,7 @@ from zoo_checker.results import Reason, Rounding, Target
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.compare import compare, outside
 from zoo_checker.verification.rounding import (
+    differs_on_an_edge,
     is_sound_piece,
     is_within_rounding,
     relative_error,
@@ -37,6 +38,7 @@ _MOST_TRUSTED_SHARE = 0.02
 _FAR_BEYOND = 6
 # Where the sensitivity is unknown: no model in 8 or 16 bits is moved by more than this share.
 _MOST_COARSE_ROUNDING = 0.25
+_OTHER_INPUTS = "Give it other inputs, by --input or as stored data"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Finding:
     wrong_piece: Piece | None = None
     # Whether only that piece shows the fault, since the outputs are within their rounding.
     is_hidden: bool = False
+    # For an undecided one.
+    advice: str = "Set --rtol and --atol to judge it by those alone"
 
     @property
     def is_fault(self) -> bool:
@@ -106,7 +110,12 @@ class RoundingJudge:
             return _without_a_measure(sensitivity, [(actual[n], data.outputs[n]) for n in wrong])
         if reshaped := [n for n in wrong if actual[n].shape != data.outputs[n].shape]:
             is_unstable = all(spreads[n].changes_shape for n in reshaped)
-            return Finding(undecided="it changes the output's very shape" if is_unstable else None)
+            why = "it changes the output's very shape" if is_unstable else None
+            return Finding(undecided=why, advice=_OTHER_INPUTS)
+        rows = [(actual[n], data.outputs[n], self.bounds[n], spreads[n]) for n in wrong]
+        beyond = [row for row in rows if not is_within_rounding(*row)]
+        if beyond and all(differs_on_an_edge(*row) for row in beyond):
+            return Finding(undecided="it decides which elements are finite", advice=_OTHER_INPUTS)
 
         gravest = max(wrong, key=lambda n: relative_error(actual[n], data.outputs[n]))
         figures = _figures(actual[gravest], data.outputs[gravest], spreads[gravest])
@@ -132,7 +141,7 @@ class RoundingJudge:
         """Where zeros would match an output, the answer must be nearer than they are."""
         for n, tight in self._tiny_outputs(data).items():
             got, wanted, name = actual[n], data.outputs[n], self.model.interface.outputs[n].name
-            why = f"zeros would match {name!r}, so it is held to a quarter of its size"
+            why = f"zeros would match {name!r}, or nearly, so it is held to a quarter of its size"
             self.bench.note(f"{why}, or to its rounding")
             if not outside(got, wanted, tight).any():
                 continue

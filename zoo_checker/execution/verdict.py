@@ -158,7 +158,7 @@ class Verdict:
             raise NotChecked(
                 Reason.REFERENCE,
                 "its answer differs, and rounding may be the cause or may hide a fault: "
-                f"{finding.undecided}. Set --rtol and --atol to judge it by those alone",
+                f"{finding.undecided}. {finding.advice}",
             )
 
 

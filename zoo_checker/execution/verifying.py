@@ -18,7 +18,8 @@ from zoo_checker.verification.tensors import DataSet, Tensor, excused
 
 _UNDEFINED = (
     "with {}, {} differs only where ONNX defines no answer: after a NaN in a maximum or the like, "
-    "or a cast to an integer that is too small. Give it other inputs, by --input or as stored data"
+    "a cast to an integer that is too small, or the logarithm of a subnormal number. "
+    "Give it other inputs, by --input or as stored data"
 )
 
 
@@ -143,6 +144,9 @@ class Verification:
         bench.stage = Stage.VERIFY
         try:
             actual, compared, finding = self._judged(data_set, actual)
+            if data_set.is_extra and finding and finding.undecided:
+                why = f"with {data_set.name}, rounding may hide a fault: {finding.undecided}"
+                raise InputsRejected(Reason.REFERENCE, why)
             self._ask_again(data_set, actual, finding, imported)
         except InputsRejected as problem:
             self._reject(data_set, problem)
@@ -199,6 +203,8 @@ class Verification:
             return verdict.matches(one, other, random) or (may_round and agree(one, other))
 
         is_right = not (finding and finding.is_fault)
+        if not (is_right or self._data.outputs_are_stored):
+            model.doubt_the_reference(data_set, actual, matches, self._bench)
         # The reference has no second opinion on outputs that it made itself.
         was_stored = self._data.outputs_are_stored and not self._case.is_cut
         answer = Answer(data_set, actual, is_right, was_stored, matches, imported.was_upgraded)

@@ -167,6 +167,11 @@ class Model:
     def doubt_the_inputs(self, data: DataSet, bench: Workbench) -> None:
         """After a failure to run, or a wrong answer. Raises InputsRejected if they are to blame."""
 
+    def doubt_the_reference(
+        self, data: DataSet, actual: Sequence[Tensor], matches: Matches, bench: Workbench
+    ) -> None:
+        """After an answer that differs from the frontend's reference. Likewise."""
+
     def undefined_elements(self, data: DataSet, bench: Workbench) -> Sequence[Tensor]:
         """Returns a mask for each output, if the model defines no answer for some elements."""
         return ()

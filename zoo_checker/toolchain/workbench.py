@@ -127,9 +127,12 @@ class Workbench:
 
     def run_onnx_helper(self, script: Path, *arguments: str | Path) -> Exit:
         """One that does only what the importer does too, and so can borrow its loaded onnx."""
-        if self.tools.warm_importer != INSTALLED_IMPORTER:
-            return self.run_helper(script, *arguments, warm=True)
-        return self._run_warm(INSTALLED_IMPORTER, arguments, guest=script)
+        return self.run_helper(script, *arguments, warm=self.with_onnx_loaded)
+
+    @property
+    def with_onnx_loaded(self) -> bool | Program:
+        """As `warm`, for a helper that needs only onnx."""
+        return INSTALLED_IMPORTER if self.tools.warm_importer == INSTALLED_IMPORTER else True
 
     def look_closer(self, command: Sequence[str]) -> str:
         """Runs a tool for its output alone, outside the record and the stage's time limit."""

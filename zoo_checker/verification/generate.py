@@ -52,22 +52,6 @@ def generate_inputs(
     return tuple(inputs)
 
 
-def over_the_whole_range(inputs: Sequence[Tensor], chosen: Sequence[bool]) -> tuple[Tensor, ...]:
-    """Draws the chosen quantized inputs anew. The usual values may all lie on one side of zero."""
-    random = np.random.RandomState(SEED)
-
-    def anew(x: Tensor) -> Tensor:
-        whole = np.iinfo(x.dtype)
-        return drawn(lambda n: random.randint(whole.min, whole.max + 1, n), x.dtype, x.shape)
-
-    return tuple(anew(x) if is_chosen else x for x, is_chosen in zip(inputs, chosen, strict=True))
-
-
-def takes_any_integer(slot: Slot) -> bool:
-    is_narrow = slot.dtype is not None and slot.dtype.kind in "iu" and slot.dtype.itemsize <= 2
-    return slot.is_quantized and is_narrow and not slot.rows and not has_structure(slot)
-
-
 def has_structure(slot: Slot) -> bool:
     """Whether the input is a mask, a length or a switch, whose values are not drawn at random."""
     return _is_mask(slot) or _is_lengths(slot) or slot.name in _SET_TO_ONE

@@ -32,9 +32,17 @@ def is_within_rounding(
 
 
 def tighter_than_zeros(expected: Tensor, bounds: Bounds) -> Bounds | None:
-    """For an output that is smaller than atol, returns bounds that zeros would not meet."""
-    peak = peak_of(expected)
-    return Bounds(bounds.rtol, SHARE_OF_THE_PEAK * peak) if _FLUSHED < peak <= bounds.atol else None
+    """For an output beside which atol is large, returns bounds that zeros are far from meeting."""
+    atol = SHARE_OF_THE_PEAK * (peak := peak_of(expected))
+    return Bounds(bounds.rtol, atol) if peak > _FLUSHED and atol < bounds.atol else None
+
+
+def differs_on_an_edge(actual: Tensor, expected: Tensor, bounds: Bounds, spread: Spread) -> bool:
+    """Whether they differ only in a few elements that rounding can make NaN or infinite."""
+    is_lost = np.isinf(distance(actual, expected))
+    rest = np.where(is_lost, expected, actual)
+    are_few = 0 < is_lost.sum() <= MARGIN * spread.on_an_edge
+    return bool(are_few) and is_within_rounding(rest, expected, bounds, spread, MARGIN)
 
 
 def is_sound_piece(actual: Tensor, spread: Spread, *, is_quantized: bool) -> bool | None:

@@ -30,6 +30,8 @@ class Spread:
     norm: float
     largest: float
     changes_shape: bool = False
+    # How many elements were finite in some runs and not in others.
+    on_an_edge: int = 0
 
     @property
     def allowed_by_element(self) -> Array:
@@ -53,6 +55,7 @@ class Sampler:
         self._reference = reference
         self._least_noise = least_noise
         self._squares = np.zeros(reference.shape, np.float64)
+        self._is_on_an_edge = np.zeros(reference.shape, bool)
         self._largest = 0.0
         self._count = 0
         self._changes_shape = False
@@ -61,7 +64,9 @@ class Sampler:
         if not disturbed.shape == undisturbed.shape == self._reference.shape:
             self._changes_shape = True
             return
-        deviation = weight * np.nan_to_num(distance(disturbed, undisturbed), posinf=0)
+        apart = distance(disturbed, undisturbed)
+        self._is_on_an_edge |= np.isinf(apart)
+        deviation = weight * np.nan_to_num(apart, posinf=0)
         self._squares += np.square(deviation)
         self._largest = max(self._largest, float(deviation.max(initial=0)))
         self._count += 1
@@ -71,7 +76,8 @@ class Sampler:
         noise = np.sqrt(squares)
         by_element = np.maximum(noise, np.maximum(self._unseen(noise), self._least_noise))
         norm = float(np.sqrt(squares.sum()))
-        return Spread(self._reference, by_element, norm, self._largest, self._changes_shape)
+        edges = int(self._is_on_an_edge.sum())
+        return Spread(self._reference, by_element, norm, self._largest, self._changes_shape, edges)
 
     def _unseen(self, noise: Array) -> Array:
         """An element that is rounded or clamped, as by a ReLU, shows less noise than it has."""

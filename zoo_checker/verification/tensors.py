@@ -71,7 +71,7 @@ class DataSet:
     surplus_outputs: int = 0
     # Whether rules 1 read its files otherwise.
     corrected: bool = False
-    # It comes last, to find a fault that the others have missed. Rules 1 had no such set.
+    # Such sets come last, to find a fault that the others have missed. Rules 1 had none.
     is_extra: bool = False
 
 

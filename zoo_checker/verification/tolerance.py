@@ -36,11 +36,12 @@ class Bounds:
 
 
 def peak_of(tensor: Tensor) -> float:
-    """The largest magnitude among real floats. 0 for other types, and NaN if any is that."""
+    """The largest magnitude among finite real floats. 0 for other types."""
     if is_exact(tensor.dtype) or tensor.dtype.kind not in "fV" or not tensor.size:
         return 0
     with np.errstate(invalid="ignore"):
-        return max(float(tensor.max()), -float(tensor.min()))
+        peak = max(float(tensor.max()), -float(tensor.min()))
+        return peak if np.isfinite(peak) else peak_of(tensor[np.isfinite(tensor)])
 
 
 def bounds_for(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) -> Bounds:

@@ -24,10 +24,10 @@ from zoo_checker.verification.spread import distance
 
 # Runtimes differ in whether these pass a NaN on, and ONNX does not say.
 ORDERING = (
-    *("ArgMax", "ArgMin", "Clip", "GlobalMaxPool", "HardSigmoid", "Hardmax", "Max", "MaxPool"),
-    *("Min", "QuantizeLinear", "ReduceMax", "ReduceMin", "Relu", "Sign", "TopK"),
+    *("ArgMax", "ArgMin", "Clip", "GlobalMaxPool", "GridSample", "HardSigmoid", "Hardmax", "Max"),
+    *("MaxPool", "Min", "QuantizeLinear", "ReduceMax", "ReduceMin", "Relu", "Sign", "TopK"),
 )
-# For each trial, the range of what replaces a NaN, and of what replaces a value too large to cast.
+# For each trial, the range of what replaces a NaN, and of what replaces any other such value.
 TRIALS = (((1e3, 1e4), (0.0, 50.0)), ((-1e4, -1e3), (50.0, 100.0)))
 
 Range = tuple[float, float]
@@ -36,8 +36,8 @@ Range = tuple[float, float]
 class Replacer:
     """Puts nodes before the operators that are undefined for some values."""
 
-    def __init__(self, model: onnx.ModelProto, for_nan: Range, for_cast: Range) -> None:
-        self._for_nan, self._for_cast, self._numbers = for_nan, for_cast, count()
+    def __init__(self, model: onnx.ModelProto, for_nan: Range, for_others: Range) -> None:
+        self._for_nan, self._for_others, self._numbers = for_nan, for_others, count()
         self._types = dict(element_types(onnx.shape_inference.infer_shapes(model).graph))
         self._added: list[onnx.NodeProto] = []
 
@@ -56,14 +56,22 @@ class Replacer:
         if node.op_type in ORDERING:
             is_nan = self._add("IsNaN", name)
             return self._add("Where", is_nan, self._any(name, self._for_nan), name)
+        if node.op_type == "Log":
+            # A runtime may flush a subnormal number to zero, whose logarithm is infinite.
+            ends = np.array([0, np.finfo(dtype).smallest_normal], dtype)
+            is_subnormal = self._is_between(name, ends)
+            return self._add("Where", is_subnormal, self._any(name, self._for_others), name)
         is_cast = node.op_type in ("Cast", "CastLike") and position == 0
         if not is_cast or result is None or result.kind not in "iu":
             return name
         with np.errstate(over="ignore"):
             ends = np.array([np.iinfo(result).min - 1.0, np.iinfo(result).max + 1.0]).astype(dtype)
+        fits = self._is_between(name, ends)
+        return self._add("Where", fits, name, self._any(name, self._for_others))
+
+    def _is_between(self, name: str, ends: Any) -> str:
         low, high = (self._add("Constant", value=numpy_helper.from_array(end)) for end in ends)
-        fits = self._add("And", self._add("Greater", name, low), self._add("Less", name, high))
-        return self._add("Where", fits, name, self._any(name, self._for_cast))
+        return self._add("And", self._add("Greater", name, low), self._add("Less", name, high))
 
     def _any(self, like: str, between: Range) -> str:
         return self._add("RandomUniformLike", like, low=between[0], high=between[1], seed=0.0)

@@ -4,6 +4,7 @@ Only then, since each look costs an onnxruntime session.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,7 +26,10 @@ from zoo_checker.verification.tensors import DataSet, Shapes, Tensor
 _VALIDITY_CHECK = Path(__file__).with_name("check_validity.py")
 _SIZES_CHECK = Path(__file__).with_name("check_sizes.py")
 _VALUES_CHECK = Path(__file__).with_name("check_values.py")
+_EVALUATOR = Path(__file__).with_name("evaluate.py")
 _INVALID = 3
+# It pools in Python loops, and could take an hour over a large model.
+_EVALUATOR_SECONDS = 20
 
 
 def doubt_the_model(model: Model, bench: Workbench) -> None:
@@ -61,6 +65,21 @@ def undefined_elements(model: Model, data: DataSet, bench: Workbench) -> tuple[T
     named = model.interface.by_name(data.inputs)
     _, masks = exchange(_VALUES_CHECK, [model.path], named, bench, warm=True)
     return masks if any(mask.any() for mask in masks) else ()
+
+
+def doubt_the_reference(
+    model: Model, data: DataSet, actual: Sequence[Tensor], matches: Matches, bench: Workbench
+) -> None:
+    """onnxruntime keeps 16-bit values wider than they are declared, and approximates Sigmoid."""
+    brief = replace(bench, limits=replace(bench.limits, seconds=_EVALUATOR_SECONDS))
+    named = model.interface.by_name(data.inputs)
+    _, own = exchange(_EVALUATOR, [model.path], named, brief, warm=bench.with_onnx_loaded)
+    if own and matches(actual, own) and not matches(own, data.outputs):
+        raise InputsRejected(
+            Reason.REFERENCE,
+            f"with {data.name}, onnx's own evaluator agrees with IREE against onnxruntime on "
+            f"{model.path}. Give it other inputs, by --input or as stored data",
+        )
 
 
 def doubt_the_upgrade(model: Model, data: DataSet, matches: Matches, bench: Workbench) -> None:

@@ -14,6 +14,7 @@ from zoo_checker.frontends.model import (
     Answer,
     Frontend,
     Imported,
+    Matches,
     Model,
     OpenRequest,
     Pieces,
@@ -61,6 +62,11 @@ class OnnxModel(Graph):
     def doubt_the_refusal(self, complaint: str, data: DataSet, bench: Workbench) -> None:
         if "shape" in complaint:
             self.doubt_the_sizes([tensor.shape for tensor in data.inputs], bench)
+
+    def doubt_the_reference(
+        self, data: DataSet, actual: Sequence[Tensor], matches: Matches, bench: Workbench
+    ) -> None:
+        doubts.doubt_the_reference(self, data, actual, matches, bench)
 
     def undefined_elements(self, data: DataSet, bench: Workbench) -> Sequence[Tensor]:
         return doubts.undefined_elements(self, data, bench)

@@ -1,0 +1,98 @@
+"""Generated inputs that would hide a fault, or lead where the reference is no judge."""
+
+from tests.support.cli import verdict
+from tests.support.models import write_case
+from tests.support.sensitive_models import normal, with_weights
+from tests.support.stand_ins import COMPILE, stand_in_toolchain
+
+W = normal(32, 20).astype("f4")
+# Each has a Sin that the usual inputs leave without effect, and the data set that shows it.
+HIDING = {
+    "branch": (
+        """(bool flag, float[4] x) => (float[4] y) { y = If(flag) <
+            then_branch = t () => (float[4] a) { a = Sin(x) },
+            else_branch = e () => (float[4] b) { b = Identity(x) }> }""",
+        "with their switches turned",
+    ),
+    "zero": (
+        "(int64[1] n, float[4] x) => (float[4] y) { c = Cast<to=1>(n) s = Sin(x) y = Mul(s, c) }",
+        "with their switches turned",
+    ),
+    "nan": (
+        """(float[4,32] x) => (float[4,20] y, float[4,32] z) {
+            l = Log(x) m = MatMul(l, W) y = Sin(m) z = Abs(x) }""",
+        "above zero",
+    ),
+    "threshold": (
+        """(float[64] x) => (float[64] y) <float t={2}> {
+            d = Sub(x, t) r = Relu(d) s = Sin(r) y = Mul(r, s) }""",
+        "of up to 8",
+    ),
+}
+NO_JUDGE = {
+    "overflow": (
+        """(float[4,768] x) => (float16[4,1] y) <float k={20}, int64[1] last={1}> {
+            m = Mul(x, k) h = Cast<to=10>(m) q = Mul(h, h) n = ReduceSum(q, last) y = Sqrt(n) }""",
+        "onnx's own evaluator agrees with IREE",
+    ),
+    "edge": (
+        """(float[64,24] x) => (float[64,64] y) { n = ReduceL2<axes=[1]>(x) u = Div(x, n)
+            t = Transpose(u) g = MatMul(u, t) y = Acos(g) }""",
+        "it decides which elements are finite. Give it other inputs",
+    ),
+    "subnormal": (
+        """(float[64] x) => (float[64] y) <float k={100}> {
+            m = Mul(x, k) a = Abs(m) n = Neg(a) e = Exp(n) y = Log(e) }""",
+        "the logarithm of a subnormal number",
+    ),
+}
+
+
+def check(cli, texts, fault=None, **weights):
+    for name, text in texts.items():
+        used = {key: value for key, value in weights.items() if key in text}
+        write_case(cli.folder / "m" / name, with_weights(text, **used))
+    faults = {"main": f"sed -i {fault} model.mlir; {COMPILE}"} if fault else None
+    tools = stand_in_toolchain(cli.folder / "iree", compile_faults=faults)
+    return cli("-s", "m", "--iree", tools, "--retries", 0).results
+
+
+def test_what_the_usual_inputs_leave_untried_passes_and_fails_by_another_data_set(cli):
+    texts = {name: text for name, (text, _) in HIDING.items()}
+    for result in check(cli, texts, W=W).values():
+        assert (verdict(result), result["data_sets"], result.get("notes")) == (
+            "passed:verify",
+            2,
+            None,
+        )
+    found = check(cli, {}, "s/onnx.Sin/onnx.Cos/")
+    assert {name: result["mismatch"]["data_set"] for name, result in found.items()} == {
+        name: f"generated inputs {data_set}" for name, (_, data_set) in HIDING.items()
+    }
+
+
+def test_an_output_that_no_inputs_move_is_named(cli):
+    text = """(float[4] x) => (bool[4] y, int64[1] size) <float t={999}> {
+        y = Greater(x, t) size = Shape(x) }"""
+    assert check(cli, {"still": text})["still"]["notes"] == [
+        "'y' is constant for these inputs, and so shows little; see --input"
+    ]
+
+
+def test_a_small_output_hides_no_fault_behind_a_nan_or_just_above_atol(cli):
+    small = """(float[64] x) => (float[64] y) <float k={{{}}}> {{
+        a = {}(x) s = Sin(a) y = Mul(s, k) }}""".format
+    found = check(cli, {"nan": small(5e-5, "Sqrt"), "near": small(1.5e-4, "Cos")})
+    assert set(map(verdict, found.values())) == {"passed:verify"}
+    # Both stay within atol.
+    found = check(cli, {}, "s/onnx.Sin/onnx.Cos/")
+    assert set(map(verdict, found.values())) == {"error:verify:reference"}
+
+
+def test_iree_is_not_blamed_where_the_reference_is_no_judge_but_a_fault_there_is_found(cli):
+    found = check(cli, {name: text for name, (text, _) in NO_JUDGE.items()})
+    for name, (_, why) in NO_JUDGE.items():
+        assert verdict(found[name]) == "error:verify:reference"
+        assert why in found[name]["message"]
+    found = check(cli, {}, "-E 's/onnx.(Sqrt|Acos|Log)/onnx.Tanh/'")
+    assert set(map(verdict, found.values())) == {"failed:verify:mismatch"}
