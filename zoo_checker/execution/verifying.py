@@ -203,7 +203,7 @@ class Verification:
             return verdict.matches(one, other, random) or (may_round and agree(one, other))
 
         is_right = not (finding and finding.is_fault)
-        if not (is_right or self._data.outputs_are_stored):
+        if not (is_right or self._data.outputs_are_stored) and any(self.judge.may_round):
             model.doubt_the_reference(data_set, actual, matches, self._bench)
         # The reference has no second opinion on outputs that it made itself.
         was_stored = self._data.outputs_are_stored and not self._case.is_cut

@@ -1,15 +1,16 @@
 """Checks cases side by side on this machine.
 
-On threads: the work is in child processes anyway, and worker processes would outlive a killed
-runner. Not joblib's, for which the caller polls a hundred times a second.
+On threads: the work is in child processes anyway, and joblib's process workers would outlive a
+killed runner.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
-from multiprocessing.pool import ThreadPool
 from typing import Protocol
+
+from joblib import Parallel, delayed
 
 from zoo_checker.errors import Stopped
 from zoo_checker.execution.admission import Admission
@@ -38,13 +39,12 @@ class Threads:
     def check(self, tasks: Sequence[Task], deliver: Deliver) -> None:
         waiting, admission = deque(tasks), Admission(self._runner.stop)
 
-        def check_next(_: int) -> None:
+        def check_next() -> None:
             with suppress(Stopped), admission.next_of(waiting, self._download_early) as task:
                 deliver(self._runner.check(task))
 
-        # Unlike an executor, it does not wait for its threads after an interruption.
-        with ThreadPool(max(1, min(self._jobs, len(tasks)))) as threads:
-            deque(threads.imap_unordered(check_next, range(len(tasks))), maxlen=0)
+        jobs = max(1, min(self._jobs, len(tasks)))
+        Parallel(jobs, backend="threading", batch_size=1)(delayed(check_next)() for _ in tasks)
 
     def close(self) -> None:
         self._runner.close()
