@@ -1,5 +1,7 @@
 """Generated inputs that would hide a fault, or lead where the reference is no judge."""
 
+import numpy as np
+
 from tests.support.cli import verdict
 from tests.support.models import write_case
 from tests.support.sensitive_models import normal, with_weights
@@ -71,6 +73,15 @@ def test_what_the_usual_inputs_leave_untried_passes_and_fails_by_another_data_se
     }
 
 
+def test_other_ranges_move_no_figure_and_are_not_held_to_a_tolerance_of_the_users(cli):
+    text = """(float[4,32] x) => (float[4,20] y, bool[4,32] far) <float t={2}> {
+        m = MatMul(x, W) y = Sin(m) far = Greater(x, t) }"""
+    wide = check(cli, {"m": text}, W=W)["m"]
+    usual = cli("-s", "m", "--atol", "1e-4").results["m"]
+    assert (wide["data_sets"], usual["data_sets"]) == (2, 1)
+    assert 0 < wide["tolerance_used"] == usual["tolerance_used"]
+
+
 def test_an_output_that_no_inputs_move_is_named(cli):
     text = """(float[4] x) => (bool[4] y, int64[1] size) <float t={999}> {
         y = Greater(x, t) size = Shape(x) }"""
@@ -79,12 +90,14 @@ def test_an_output_that_no_inputs_move_is_named(cli):
     ]
 
 
-def test_a_small_output_hides_no_fault_behind_a_nan_or_just_above_atol(cli):
+def test_a_small_output_hides_no_fault_behind_a_nan_in_a_branch_or_just_above_atol(cli):
     small = """(float[64] x) => (float[64] y) <float k={{{}}}> {{
         a = {}(x) s = Sin(a) y = Mul(s, k) }}""".format
-    found = check(cli, {"nan": small(5e-5, "Sqrt"), "near": small(1.5e-4, "Cos")})
+    branch = HIDING["branch"][0].replace("a = Sin(x)", "s = Sin(x) a = Mul(s, K)")
+    texts = {"nan": small(5e-5, "Sqrt"), "near": small(1.5e-4, "Cos"), "branch": branch}
+    found = check(cli, texts, K=np.array(5e-5, "f4"))
     assert set(map(verdict, found.values())) == {"passed:verify"}
-    # Both stay within atol.
+    # All stay within atol.
     found = check(cli, {}, "s/onnx.Sin/onnx.Cos/")
     assert set(map(verdict, found.values())) == {"error:verify:reference"}
 

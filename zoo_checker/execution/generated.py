@@ -35,6 +35,8 @@ class GeneratedData:
     wanted: int = 2
     # Filled as the reference accepts them.
     accepted: list[Sizes] = field(default_factory=list)
+    # It was chosen for floats of the usual size, and leaves no room for rounding.
+    has_users_tolerance: bool = False
 
     @staticmethod
     def plan(model: Model, settings: Settings) -> "GeneratedData":
@@ -50,7 +52,9 @@ class GeneratedData:
         for sizes in (named_sizes(slots, asked, choice) for choice in CHOICES):
             if sizes not in choices and elements(sizes) <= most:
                 choices.append(sizes)
-        return GeneratedData(model, given, choices, 1 if settings.static else 2)
+        wanted, tolerance = 1 if settings.static else 2, settings.tolerance
+        is_set = tolerance.atol is not None or tolerance.rtol is not None
+        return GeneratedData(model, given, choices, wanted, has_users_tolerance=is_set)
 
     @property
     def recipe(self) -> list[str]:
@@ -112,7 +116,8 @@ class GeneratedData:
 
     def _extra_sets(self, blanks: Blanks, bench: Workbench) -> Iterator[DataSet]:
         slots, usual = self.model.interface.inputs, self._inputs(self.accepted[0])
-        for one in variations(slots, usual, self.given, has_blanks=bool(blanks)):
+        may_rescale = bool(blanks) and not self.has_users_tolerance
+        for one in variations(slots, usual, self.given, with_other_ranges=may_rescale):
             if one.is_for_blank_outputs and not blanks:
                 break
             name = f"{_NAME} {one.name}"

@@ -23,6 +23,7 @@ class Compared:
     data_set: str
     outputs: Sequence[tuple[Comparison, Bounds]]
     has_random_outputs: bool
+    is_extra: bool = False
 
     @property
     def matches(self) -> bool:
@@ -51,7 +52,8 @@ class Verdict:
         self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]
     ) -> Compared:
         """Records nothing."""
-        return Compared(data.name, list(self._compare(actual, data, random)), bool(random))
+        outputs = list(self._compare(actual, data, random))
+        return Compared(data.name, outputs, bool(random), data.is_extra)
 
     def record(self, compared: Compared, finding: Finding | None = None) -> None:
         """The data set's mismatches count, unless the finding is that they may be rounding."""
@@ -59,10 +61,12 @@ class Verdict:
         if compared.has_random_outputs:
             self.verified = Verified.SHAPES
         is_excused = finding is not None and not finding.is_fault
+        # History follows the figures of a pass, also from before there were extra sets.
+        has_figures = not compared.is_extra or not (compared.matches or is_excused)
         for one, bounds in compared.outputs:
-            if one.max_abs_error is not None:
+            if has_figures and one.max_abs_error is not None:
                 self.max_abs_error = max(self.max_abs_error or 0.0, one.max_abs_error)
-            if one.tolerance_used is not None:
+            if has_figures and one.tolerance_used is not None:
                 self.tolerance_used = max(self.tolerance_used or 0.0, one.tolerance_used)
             if one.mismatch:
                 self.mismatches += [] if is_excused else [one.mismatch]

@@ -144,9 +144,6 @@ class Verification:
         bench.stage = Stage.VERIFY
         try:
             actual, compared, finding = self._judged(data_set, actual)
-            if data_set.is_extra and finding and finding.undecided:
-                why = f"with {data_set.name}, rounding may hide a fault: {finding.undecided}"
-                raise InputsRejected(Reason.REFERENCE, why)
             self._ask_again(data_set, actual, finding, imported)
         except InputsRejected as problem:
             self._reject(data_set, problem)

@@ -16,6 +16,11 @@ class _Blank(NamedTuple):
     # Its first element, if it has one.
     start: bytes
 
+    @property
+    def is_lone(self) -> bool:
+        """One label or count, which is often the same for sound reasons."""
+        return (self.why, self.size) == (_CONSTANT, 1)
+
 
 class Blanks:
     """The outputs that have been blank, and the same, in every data set so far."""
@@ -31,6 +36,9 @@ class Blanks:
         if self._not_finite_at_first is None:
             self._not_finite_at_first = sum(map(_not_finite, outputs))
             self._left = {n: blank for n, x in enumerate(outputs) if (blank := _blank(x))}
+            if len(self._left) < len(outputs):
+                # As with a label beside its logits, which tell all.
+                self._left = {n: blank for n, blank in self._left.items() if not blank.is_lone}
         else:
             self._left = {n: old for n, old in self._left.items() if not _fills(outputs[n], old)}
 
@@ -40,10 +48,8 @@ class Blanks:
         return is_sane and any(_fills(outputs[n], old) for n, old in self._left.items())
 
     def worth_a_note(self) -> Iterator[tuple[int, str]]:
-        """Yields their positions, and how each is blank. A lone label or count is often steady."""
-        for position, blank in self._left.items():
-            if (blank.why, blank.size) != (_CONSTANT, 1):
-                yield position, blank.why
+        """Yields their positions, and how each is blank."""
+        return ((n, blank.why) for n, blank in self._left.items() if not blank.is_lone)
 
 
 def _fills(output: Tensor, old: _Blank) -> bool:

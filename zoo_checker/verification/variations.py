@@ -9,11 +9,10 @@ from zoo_checker.verification.blocks import by_blocks, drawn
 from zoo_checker.verification.generate import SEED, has_structure
 from zoo_checker.verification.tensors import Slot, Tensor, is_exact
 
-# From [-1, 1): for a logarithm, for scores that must pass a threshold, and for raw pixels.
+# From [-1, 1): for a logarithm, and for scores that must pass a threshold.
 _OTHER_RANGES: dict[str, Callable[[Tensor], Tensor]] = {
     "above zero": lambda x: np.abs(x) + 0.01,
     "of up to 8": lambda x: 8 * x,
-    "from 0 to 255": lambda x: 127.5 * (x + 1),
 }
 
 
@@ -26,7 +25,11 @@ class Variation:
 
 
 def variations(
-    slots: Sequence[Slot], usual: Sequence[Tensor], given: Container[str], *, has_blanks: bool
+    slots: Sequence[Slot],
+    usual: Sequence[Tensor],
+    given: Container[str],
+    *,
+    with_other_ranges: bool,
 ) -> Iterator[Variation]:
     """Yields those that change some input. The `given` ones stay as they are."""
     random = np.random.RandomState(SEED)
@@ -45,7 +48,7 @@ def variations(
 
     yield from varied("over the whole range", whole_range)
     yield from varied("with their switches turned", _turned)
-    for name, move in _OTHER_RANGES.items() if has_blanks else ():
+    for name, move in _OTHER_RANGES.items() if with_other_ranges else ():
         yield from varied(name, _for_floats(move))
 
 
