@@ -15,7 +15,7 @@ from zoo_checker.verification.blanks import Blanks
 from zoo_checker.verification.generate import generate_inputs, has_structure
 from zoo_checker.verification.given import given_inputs, sizes_fixed_by
 from zoo_checker.verification.sizes import CHOICES, SMALLEST, Sizes, concrete_shape, named_sizes
-from zoo_checker.verification.tensors import DataSet, Shapes, Tensor
+from zoo_checker.verification.tensors import DataSet, Shapes, Tensor, is_exact
 from zoo_checker.verification.variations import variations
 
 # In the digest of each case whose sizes or masks we choose. Raise it when those choices change.
@@ -115,7 +115,13 @@ class GeneratedData:
             yield DataSet(name, inputs, outputs)
 
     def _extra_sets(self, blanks: Blanks, bench: Workbench) -> Iterator[DataSet]:
-        slots, usual = self.model.interface.inputs, self._inputs(self.accepted[0])
+        slots = self.model.interface.inputs
+        if not blanks and not any(
+            slot.dtype is not None and is_exact(slot.dtype) for slot in slots
+        ):
+            # Nothing would vary, and large inputs take seconds to draw.
+            return
+        usual = self._inputs(self.accepted[0])
         may_rescale = bool(blanks) and not self.has_users_tolerance
         for one in variations(slots, usual, self.given, with_other_ranges=may_rescale):
             if one.is_for_blank_outputs and not blanks:
