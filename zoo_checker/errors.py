@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from zoo_checker.results import Cause, Mismatch, Reason
 
+TRY_OTHER_INPUTS = "Give it other inputs, by --input or as stored data"
+
 
 class SetupError(Exception):
     """The run cannot start. The message is for the user."""

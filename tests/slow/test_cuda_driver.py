@@ -1,6 +1,5 @@
 """IREE's real runtime on a stand-in libcuda.so: cards that are too new, lost, or not there."""
 
-import shlex
 import shutil
 import subprocess
 
@@ -8,7 +7,7 @@ import pytest
 
 from tests.support.cli import ROOT, needs, verdict
 from tests.support.models import write_passing_case
-from tests.support.stand_ins import REAL, stand_in_toolchain
+from tests.support.stand_ins import REAL, RUN, stand_in_toolchain
 from zoo_checker.config.settings import Settings
 from zoo_checker.toolchain.target import resolve_target
 
@@ -71,8 +70,7 @@ def test_a_device_of_a_broken_driver_is_refused_with_the_drivers_words(cli):
 def test_a_card_that_stops_opening_during_a_run_fails_no_case(cli, monkeypatch):
     monkeypatch.setenv("CARD", "80")
     changes = {"taken": ":", "lost": "unset CARD", "uninstalled": "LD_LIBRARY_PATH="}
-    real = f'exec {shlex.quote(str(REAL.runtime))} "$@"'
-    faults = {name: f"{change}; {real}" for name, change in changes.items()}
+    faults = {name: f"{change}; {RUN}" for name, change in changes.items()}
     # The card still works when the flags are tried.
     faults["probe"] = r"printf '\223NUMPY' >output.npy"
     for name in changes:

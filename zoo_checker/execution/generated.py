@@ -16,6 +16,7 @@ from zoo_checker.verification.generate import generate_inputs, has_structure
 from zoo_checker.verification.given import given_inputs, sizes_fixed_by
 from zoo_checker.verification.sizes import CHOICES, SMALLEST, Sizes, concrete_shape, named_sizes
 from zoo_checker.verification.tensors import DataSet, Shapes, Tensor, is_exact
+from zoo_checker.verification.tolerance import is_set_for_floats
 from zoo_checker.verification.variations import variations
 
 # In the digest of each case whose sizes or masks we choose. Raise it when those choices change.
@@ -52,8 +53,7 @@ class GeneratedData:
         for sizes in (named_sizes(slots, asked, choice) for choice in CHOICES):
             if sizes not in choices and elements(sizes) <= most:
                 choices.append(sizes)
-        wanted, tolerance = 1 if settings.static else 2, settings.tolerance
-        is_set = tolerance.atol is not None or tolerance.rtol is not None
+        wanted, is_set = 1 if settings.static else 2, is_set_for_floats(settings.tolerance)
         return GeneratedData(model, given, choices, wanted, has_users_tolerance=is_set)
 
     @property

@@ -13,7 +13,7 @@ from functools import cache, cached_property
 
 from msgspec import structs
 
-from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.errors import TRY_OTHER_INPUTS, IreeFailure, NotChecked
 from zoo_checker.execution.case_data import CaseData
 from zoo_checker.execution.instrumented import Instrumented, remove_instrumented
 from zoo_checker.frontends.model import Model, Piece, Sensitivity
@@ -38,7 +38,6 @@ _MOST_TRUSTED_SHARE = 0.02
 _FAR_BEYOND = 6
 # Where the sensitivity is unknown: no model in 8 or 16 bits is moved by more than this share.
 _MOST_COARSE_ROUNDING = 0.25
-_OTHER_INPUTS = "Give it other inputs, by --input or as stored data"
 
 
 @dataclass(frozen=True)
@@ -111,15 +110,17 @@ class RoundingJudge:
         if reshaped := [n for n in wrong if actual[n].shape != data.outputs[n].shape]:
             is_unstable = all(spreads[n].changes_shape for n in reshaped)
             why = "it changes the output's very shape" if is_unstable else None
-            return Finding(undecided=why, advice=_OTHER_INPUTS)
+            return Finding(undecided=why, advice=TRY_OTHER_INPUTS)
         rows = [(actual[n], data.outputs[n], self.bounds[n], spreads[n]) for n in wrong]
         beyond = [row for row in rows if not is_within_rounding(*row)]
         if beyond and all(differs_on_an_edge(*row) for row in beyond):
-            return Finding(undecided="it decides which elements are finite", advice=_OTHER_INPUTS)
+            return Finding(
+                undecided="it decides which elements are finite", advice=TRY_OTHER_INPUTS
+            )
 
         gravest = max(wrong, key=lambda n: relative_error(actual[n], data.outputs[n]))
         figures = _figures(actual[gravest], data.outputs[gravest], spreads[gravest])
-        is_within = self.agree(data, actual, data.outputs)
+        is_within = not beyond
         is_trusted = all(self.is_trusted(n, sensitivity) for n in wrong)
         smooth = [n for n in wrong if n not in sensitivity.behind_steps]
         if is_within and is_trusted and not sensitivity.behind_steps:

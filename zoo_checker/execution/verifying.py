@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from zoo_checker.errors import InputsRejected, IreeFailure, NotChecked
+from zoo_checker.errors import TRY_OTHER_INPUTS, InputsRejected, IreeFailure, NotChecked
 from zoo_checker.execution.rounding import Finding, RoundingJudge
 from zoo_checker.execution.verdict import Compared, Verdict
 from zoo_checker.frontends.model import Answer, Imported
@@ -19,7 +19,7 @@ from zoo_checker.verification.tensors import DataSet, Tensor, excused
 _UNDEFINED = (
     "with {}, {} differs only where ONNX defines no answer: after a NaN in a maximum or the like, "
     "a cast to an integer that is too small, or the logarithm of a subnormal number. "
-    "Give it other inputs, by --input or as stored data"
+    f"{TRY_OTHER_INPUTS}"
 )
 
 

@@ -60,10 +60,14 @@ def bounds_for(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) ->
     )
 
 
+def is_set_for_floats(tolerance: Tolerance) -> bool:
+    return tolerance.rtol is not None or tolerance.atol is not None
+
+
 def leaves_room_for_rounding(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) -> bool:
     """False where a user or the case has set the tolerance, which then decides alone."""
     chosen = [user] if isinstance(case, DefaultTolerance) else [user, case]
-    if any(one.rtol is not None or one.atol is not None for one in chosen):
+    if any(map(is_set_for_floats, chosen)):
         return False
     has_integer_tolerance = user.integer is not None or bool(case.integer)
     return dtype is not None and not (is_exact(dtype) and has_integer_tolerance)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from zoo_checker.errors import InputsRejected, NotChecked
+from zoo_checker.errors import TRY_OTHER_INPUTS, InputsRejected, NotChecked
 from zoo_checker.frontends.exchange import exchange
 from zoo_checker.frontends.model import Matches, Model
 from zoo_checker.frontends.onnx.importing import OPSET, UPGRADER
@@ -78,7 +78,7 @@ def doubt_the_reference(
         raise InputsRejected(
             Reason.REFERENCE,
             f"with {data.name}, onnx's own evaluator agrees with IREE against onnxruntime on "
-            f"{model.path}. Give it other inputs, by --input or as stored data",
+            f"{model.path}. {TRY_OTHER_INPUTS}",
         )
 
 
