@@ -23,14 +23,12 @@ from zoo_checker.results import Cause, Result, Status, are_one_cause
 # What a verdict depends on besides IREE.
 conditions = attrgetter("digest", "timeout", "memory_limit", "is_unrun")
 _failure = attrgetter("stage", "cause", "signal")
-# All of a result that a comparison or its wording depends on.
-_SAYING = (
+# A result's gist without the digests, and one more word.
+_OUTLINE = (
     *("status", "stage", "cause", "signal", "signature", "reason", "flaky", "verified"),
     *("reference", "timeout", "memory_limit", "expected", "issue"),
-    *("within_rounding", "rules", "corrected"),
+    *("within_rounding", "rules", "corrected", "reference_suspect"),
 )
-gist = attrgetter(*_SAYING, "digest", "model_digest", "also_passed")
-_OUTLINE = (*_SAYING, "reference_suspect")
 _outlined = attrgetter(*_OUTLINE)
 
 
@@ -45,6 +43,16 @@ class Kind(StrEnum):
     REGRESSED = "regressed"
     FIXED = "fixed"
     CHANGED = "changed"
+
+
+def gist(r: Result) -> tuple[object, ...]:
+    """Returns all of a result that a comparison or its wording depends on."""
+    # Twice as quick as an attrgetter, and a fold asks it twice of every result.
+    return (
+        r.status, r.stage, r.cause, r.signal, r.signature, r.reason, r.flaky, r.verified,
+        r.reference, r.timeout, r.memory_limit, r.expected, r.issue,
+        r.within_rounding, r.rules, r.corrected, r.digest, r.model_digest, r.also_passed,
+    )  # fmt: skip
 
 
 def outline(result: Result) -> Result:

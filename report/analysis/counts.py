@@ -1,13 +1,15 @@
 """Counts cases in the one way that the terminal, the pages and the badge all use."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import attrgetter
 
 from zoo_checker.results import Result, Status
 
 _ending = attrgetter("status", "stage", "flaky")
+# A bare result for each way in which some have ended, and how many did.
+Endings = list[tuple[Result, int]]
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,12 @@ class Counts:
 
     @staticmethod
     def of(results: Iterable[Result]) -> "Counts":
+        return Counts.of_endings(endings(results))
+
+    @staticmethod
+    def of_endings(ended: Endings) -> "Counts":
         found: Counter[str] = Counter()
-        for result, count in endings(results):
+        for result, count in ended:
             found[counted_as(result)] += count
         return Counts(**found)
 
@@ -35,10 +41,11 @@ class Counts:
         return good, good + self.failed
 
 
-def endings(results: Iterable[Result]) -> Iterator[tuple[Result, int]]:
-    """Yields a bare result for each way in which some have ended, and how many did."""
-    for (status, stage, flaky), count in Counter(map(_ending, results)).items():
-        yield Result(case="", status=status, stage=stage, flaky=flaky), count
+def endings(results: Iterable[Result]) -> Endings:
+    return [
+        (Result(case="", status=status, stage=stage, flaky=flaky), count)
+        for (status, stage, flaky), count in Counter(map(_ending, results)).items()
+    ]
 
 
 def counted_as(result: Result) -> str:

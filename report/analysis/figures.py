@@ -116,7 +116,7 @@ FIGURE_BY_KEY = {figure.key: figure for figure in FIGURES}
 
 _RECENT = 12
 _KEYS = (*(f.key for f in FIGURES), *(f.pace_key for f in FIGURES if f.pace_key))
-# As long as a whole number of doubles, which `extremes` relies on.
+# As long as a whole number of doubles, which `values_table` relies on.
 _PACKED = Struct(f"={len(FIGURES)}d{len(_KEYS) - len(FIGURES)}fIqIII")
 _ROW = np.dtype(
     [
@@ -126,7 +126,9 @@ _ROW = np.dtype(
         *(("portable_conditions", "u4"), ("has_passed", "u4")),
     ]
 )
+_OLDEST_THAT_STAYS = (1 - _RECENT) * _PACKED.size
 _values_of = attrgetter(*_KEYS)
+_PASSED = Status.PASSED
 
 # A case's last samples, oldest first. Packed, since a standing holds them for every case.
 Recent = bytes
@@ -164,7 +166,6 @@ def samples_in(recent: Recent) -> list[Sample]:
     return [Sample(row[: len(_KEYS)], *row[len(_KEYS) :]) for row in _PACKED.iter_unpack(recent)]
 
 
-# A released name.
 def values_table(recents: Sequence[Recent]) -> NDArray[np.float64]:
     """By figure, case and age, the newest last. NaN where there is no value."""
     # A double of all ones is a NaN.
@@ -175,9 +176,9 @@ def values_table(recents: Sequence[Recent]) -> NDArray[np.float64]:
 
 def extremes(recents: Sequence[Recent]) -> NDArray[np.float64]:
     """Returns the least and the greatest values, each by case and figure. NaN without any."""
-    table = np.frombuffer(b"".join(recents)).reshape(-1, _PACKED.size // 8)[:, : len(FIGURES)]
-    starts = np.cumsum([0, *map(len, recents[:-1])]) // _PACKED.size
-    return np.stack([np.fmin.reduceat(table, starts), np.fmax.reduceat(table, starts)])
+    # numpy reduces the first axis of a contiguous array several times as quickly as another.
+    by_age = np.ascontiguousarray(values_table(recents).transpose(2, 1, 0))
+    return np.stack([np.fmin.reduce(by_age), np.fmax.reduce(by_age)])
 
 
 def last_samples(recents: Sequence[Recent]) -> NDArray[np.void]:
@@ -208,12 +209,10 @@ class Sampler:
             return recent
         digest = f"{result.digest}".encode()
         start = crc32(f"{result.host} {self._gpu} ".encode()) if result.host else self._of_host
-        conditions, portable = crc32(digest, start), crc32(digest, self._of_machine)
+        conditions = crc32(digest, start)
         values = [nan if value is None else value for value in _values_of(result)]
         load = 0 if result.threaded else self._jobs
-        sample = _PACKED.pack(
-            *(*values, conditions, load, self._compiler),
-            conditions if self._is_for_this_cpu else portable,
-            result.status is Status.PASSED,
-        )
-        return (recent + sample)[-_RECENT * _PACKED.size :]
+        portable = conditions if self._is_for_this_cpu else crc32(digest, self._of_machine)
+        has_passed = result.status is _PASSED
+        sample = _PACKED.pack(*values, conditions, load, self._compiler, portable, has_passed)
+        return recent[_OLDEST_THAT_STAYS:] + sample

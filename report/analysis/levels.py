@@ -82,14 +82,15 @@ class Levels:
         return Shift(tuple(np.nansum(moves, axis=0).tolist()), tuple(counts.tolist()))
 
     def _move(self, cases: list[CaseId], before: Standing, after: Standing) -> Table:
-        samples = last_samples([after[case].recent for case in cases])
+        entries = [after[case] for case in cases]
+        samples = last_samples([entry.recent for entry in entries])
         values = np.log(np.where(samples["figures"] > 0, samples["figures"], np.nan))
         rows = self._levels.rows_of(cases)
         old = self._levels.table[rows]
         expected = np.nan_to_num(old)
-        for row, case in enumerate(cases):
-            if after[case].result.paired and case in before:
-                expected[row] += _paired_changes(before[case], after[case])
+        for row, entry in enumerate(entries):
+            if entry.result.paired and (earlier := before.get(cases[row])):
+                expected[row] += _paired_changes(earlier, entry)
 
         def levels_by(offsets: _Rows, *conditions: str) -> Table:
             columns = (rows, *(samples[name] for name in conditions))

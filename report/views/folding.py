@@ -12,7 +12,7 @@ from msgspec import structs
 
 from report.analysis.builds import BuildNews
 from report.analysis.changes import Kind, gist, outline
-from report.analysis.counts import Counts
+from report.analysis.counts import Counts, endings
 from report.analysis.diff import Diff, diff
 from report.analysis.levels import Levels, Shift
 from report.analysis.ordering import last_insertion
@@ -27,7 +27,7 @@ from report.views.details import Details, Lost, Tracks
 from report.views.run_figures import funnel, stage_times
 from report.views.series import Move, RunView, Series, Tally
 from report.wording import counted
-from zoo_checker.results import CaseId, Lazy, Run, RunHeader
+from zoo_checker.results import CaseId, Lazy, Run, RunHeader, Status
 
 logger = logging.getLogger(__name__)
 
@@ -174,15 +174,18 @@ def _gone_or_back(
 
 
 def _view_of(run: Run, previous: RunHeader | None) -> RunView:
+    ended, statuses = endings(run.results), Counter[Status]()
+    for result, count in ended:
+        statuses[result.status] += count
     return RunView(
         header=run.header,
         previous=previous,
         # No page shows them, and a list file may name every case.
         selection=structs.replace(run.selection, named_exactly=()),
-        counts=Counter(result.status for result in run.results),
-        funnel=funnel(run),
+        counts=statuses,
+        funnel=funnel(run, ended),
         times=stage_times(run),
-        own=Counts.of(run.results),
+        own=Counts.of_endings(ended),
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from report.analysis.counts import endings
+from report.analysis.counts import Endings, endings
 from zoo_checker.results import Run, Stage, Status
 
 _STEPS = (
@@ -26,10 +26,10 @@ class StageTime:
     median: float
 
 
-def funnel(run: Run) -> list[tuple[str, int]]:
+def funnel(run: Run, ended: Endings | None = None) -> list[tuple[str, int]]:
     """How many of the cases with a verdict came through each stage."""
     cleared: Counter[int] = Counter()
-    for result, count in endings(run.results):
+    for result, count in ended or endings(run.results):
         if result.stage and result.is_verdict:
             cleared[_POSITION[result.stage] - (result.status is Status.FAILED)] += count
     steps = [("judged", cleared.total())]
