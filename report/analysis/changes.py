@@ -23,12 +23,14 @@ from zoo_checker.results import Cause, Result, Status, are_one_cause
 # What a verdict depends on besides IREE.
 conditions = attrgetter("digest", "timeout", "memory_limit", "is_unrun")
 _failure = attrgetter("stage", "cause", "signal")
-# A result's gist without the digests, and one more word.
-_OUTLINE = (
+# All of a result that a comparison or its wording depends on.
+_SAYING = (
     *("status", "stage", "cause", "signal", "signature", "reason", "flaky", "verified"),
     *("reference", "timeout", "memory_limit", "expected", "issue"),
-    *("within_rounding", "rules", "corrected", "reference_suspect"),
+    *("within_rounding", "rules", "corrected"),
 )
+gist = attrgetter(*_SAYING, "digest", "model_digest", "also_passed")
+_OUTLINE = (*_SAYING, "reference_suspect")
 _outlined = attrgetter(*_OUTLINE)
 
 
@@ -45,13 +47,17 @@ class Kind(StrEnum):
     CHANGED = "changed"
 
 
-def gist(r: Result) -> tuple[object, ...]:
-    """Returns all of a result that a comparison or its wording depends on."""
-    # Twice as quick as an attrgetter, and a fold asks it twice of every result.
+def have_one_gist(a: Result, b: Result) -> bool:
+    """Is `gist(a) == gist(b)` in half the time, since a fold asks it of every result."""
     return (
-        r.status, r.stage, r.cause, r.signal, r.signature, r.reason, r.flaky, r.verified,
-        r.reference, r.timeout, r.memory_limit, r.expected, r.issue,
-        r.within_rounding, r.rules, r.corrected, r.digest, r.model_digest, r.also_passed,
+        a.status == b.status and a.stage == b.stage and a.cause == b.cause
+        and a.signal == b.signal and a.signature == b.signature and a.reason == b.reason
+        and a.flaky == b.flaky and a.verified == b.verified and a.reference == b.reference
+        and a.timeout == b.timeout and a.memory_limit == b.memory_limit
+        and a.expected == b.expected and a.issue == b.issue
+        and a.within_rounding == b.within_rounding and a.rules == b.rules
+        and a.corrected == b.corrected and a.digest == b.digest
+        and a.model_digest == b.model_digest and a.also_passed == b.also_passed
     )  # fmt: skip
 
 

@@ -15,7 +15,7 @@ from report.analysis.changes import (
     are_alike,
     compare_verdicts,
     conditions,
-    gist,
+    have_one_gist,
     have_one_model,
     speaks_for,
 )
@@ -111,7 +111,7 @@ def after_repeat(
     earlier: Entry, result: Result, origin: Origin | None, run: RunHeader, recent: Recent
 ) -> Entry | None:
     """A quick `after_verdict` for a verdict that is the last result again. None for any other."""
-    if earlier.set_aside or result.also_passed or gist(earlier.result) != gist(result):
+    if earlier.set_aside or result.also_passed or not have_one_gist(earlier.result, result):
         return None
     regression, alarm_run = earlier.regression, earlier.alarm_run
     return Entry(result, origin, result, run, regression, alarm_run, recent, (), earlier.last_pass)

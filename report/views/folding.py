@@ -11,7 +11,7 @@ from typing import TypeVar
 from msgspec import structs
 
 from report.analysis.builds import BuildNews
-from report.analysis.changes import Kind, gist, outline
+from report.analysis.changes import Kind, have_one_gist, outline
 from report.analysis.counts import Counts, endings
 from report.analysis.diff import Diff, diff
 from report.analysis.levels import Levels, Shift
@@ -195,7 +195,7 @@ def _record_move(
     if old is None and new is None:
         return
     move = _move_to(new) if new else None
-    if old and new and gist(old.result) == gist(new.result) and _move_to(old) == move:
+    if old and new and have_one_gist(old.result, new.result) and _move_to(old) == move:
         return
     view.moves[case] = move
     for entry, amount in ((old, -1), (new, 1)):

@@ -8,7 +8,7 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from report.analysis.changes import fail_alike, gist
+from report.analysis.changes import fail_alike, have_one_gist
 from report.analysis.figures import FIGURES, Concern
 from zoo_checker.results import Blockers, Result, Status
 
@@ -63,7 +63,7 @@ class Track:
         if (
             latest
             and latest.result
-            and (latest.result is like or gist(latest.result) == gist(result))
+            and (latest.result is like or have_one_gist(latest.result, result))
         ):
             latest.result, latest.last = result, run
             latest.runs += 1

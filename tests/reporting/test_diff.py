@@ -1,6 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
+from report.analysis.changes import gist, have_one_gist
 from report.analysis.diff import diff
 from report.analysis.gate import FailOn, gate
 from report.analysis.standing import advance, standing_after
@@ -178,3 +179,10 @@ KNOWN = Expectation(status=Status.FAILED, stages=(Stage.COMPILE,), cause=Cause.C
 )
 def test_exit_status_with_expectations_and_lost_cases(results, regression_open_failure_never):
     assert statuses(*nights(results)) == regression_open_failure_never
+
+
+def test_the_quick_comparison_of_gists_looks_at_the_fields_that_a_gist_has():
+    others = {name: replace(PASS, **{name: "other"}) for name in PASS.__struct_fields__}
+    in_gist = {name for name, other in others.items() if gist(other) != gist(PASS)}
+    assert {"status", "digest"} < in_gist
+    assert {name for name, other in others.items() if not have_one_gist(other, PASS)} == in_gist
