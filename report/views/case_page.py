@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -133,13 +133,14 @@ def _section(case: CaseId, series: Series, history: History) -> CaseSection:
         charts=_charts(track),
         timeline=timeline,
         log_file=history.text_path(result.log) if result.log else None,
-        cautions=list(filter(None, _cautions(entry, timeline))) if entry else (),
+        cautions=list(filter(None, _cautions(entry, track, timeline))) if entry else (),
     )
 
 
 def _timeline(series: Series, track: Track) -> Sequence[Period]:
     """Made as it is read, since a usual night changes only the newest period of a page."""
-    return Lazy(partial(_period, series.headers, track), range(len(track.stretches))[::-1])
+    period = cache(partial(_period, series.headers, track))
+    return Lazy(period, range(len(track.stretches))[::-1])
 
 
 def _period(headers: Sequence[RunHeader], track: Track, position: int) -> Period:
@@ -166,7 +167,7 @@ def _remark(
     return _ALTERED if kind is Kind.SUITE_CHANGED else besides_iree(its_run, run)
 
 
-def _cautions(entry: Entry, timeline: Sequence[Period]) -> Iterator[str | None]:
+def _cautions(entry: Entry, track: Track, timeline: Sequence[Period]) -> Iterator[str | None]:
     if regression := entry.open_regression:
         yield besides_iree(regression.last_good, regression.first_bad)
         failure = regression.first_failure
@@ -175,15 +176,15 @@ def _cautions(entry: Entry, timeline: Sequence[Period]) -> Iterator[str | None]:
         return
     # The start of the present verdict, however many errors and skips have come between.
     start = None
-    for period in timeline:
-        if (result := period.stretch.result) and result.is_verdict and entry.verdict:
+    for age, stretch in enumerate(reversed(track.stretches)):
+        if (result := stretch.result) and result.is_verdict and entry.verdict:
             if compare_verdicts(result, entry.verdict):
                 break
-            start = period
-    if start and start.remark:
-        yield f"Since run {start.first.id}: {start.remark}"
+            start = age
+    if start is not None and (period := timeline[start]).remark:
+        yield f"Since run {period.first.id}: {period.remark}"
 
 
 def _charts(track: Track) -> list[dict[str, Any]]:
-    lines = ((*labels, *track.line(key)) for key, labels in CHARTED.items())
+    lines = ((*CHARTED[key], *line) for key, line in track.lines().items())
     return [{"title": title, "unit": unit, "x": x, "y": y} for title, unit, x, y in lines if x[1:]]

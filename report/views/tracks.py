@@ -2,6 +2,7 @@
 
 from array import array
 from dataclasses import dataclass, field
+from itertools import pairwise
 from math import nan
 from operator import attrgetter
 
@@ -20,9 +21,14 @@ CHARTED = {
     "max_abs_error": ("largest absolute error", ""),
 }
 _EXACT = {figure.key for figure in FIGURES if figure.ratio == 1}
+# Any change of an exact figure is news, and must not be rounded away.
+_DIGITS = np.array([7 if key in _EXACT else 3 for key in CHARTED])
 _charted = attrgetter(*CHARTED)
 _WIDTH = 1 + len(CHARTED)
 _MOST_POINTS, _POINTS_IN_FULL = 200, 100
+
+# Runs and values.
+Line = tuple[list[int], list[float]]
 
 
 @dataclass(slots=True)
@@ -81,19 +87,29 @@ class Track:
         kept = np.concatenate([table[:-_POINTS_IN_FULL:2], table[-_POINTS_IN_FULL:]])
         self._measured = array("f", kept.tobytes())
 
-    def line(self, key: str) -> tuple[list[int], list[float]]:
-        """Runs and values. Of equal values in a row, only the first and the last."""
-        table = np.asarray(self._measured).reshape(-1, _WIDTH)
-        runs, values = table[:, 0], table[:, 1 + list(CHARTED).index(key)]
-        is_measured = np.isfinite(values)
-        if not is_measured.any():
-            return [], []
-        runs, values = runs[is_measured], values[is_measured]
+    def lines(self) -> dict[str, Line]:
+        """For each of CHARTED that was measured. Of equal values in a row, the first and last."""
+        if not self._measured:
+            return {}
+        # All figures in one array, as numpy's cost here is by the call and not by the element.
+        table = np.asarray(self._measured).reshape(-1, _WIDTH).T
+        figures, rows = np.isfinite(table[1:]).nonzero()
+        values = table[figures + 1, rows]
+        repeats = (values[1:] == values[:-1]) & (figures[1:] == figures[:-1])
         is_shown = np.ones(len(values), bool)
-        is_shown[1:-1] = (values[1:-1] != values[:-2]) | (values[1:-1] != values[2:])
-        # Any change of an exact figure is news, and must not be rounded away.
-        short = _rounded(values[is_shown], 7 if key in _EXACT else 3)
-        return runs[is_shown].astype(int).tolist(), short.tolist()
+        is_shown[1:-1] = ~(repeats[1:] & repeats[:-1])
+        figures, runs = figures[is_shown], table[0, rows[is_shown]].astype(int).tolist()
+        short = _rounded(values[is_shown], _DIGITS[figures]).tolist()
+        spans = pairwise(figures.searchsorted(range(_WIDTH)).tolist())
+        return {
+            key: (runs[start:end], short[start:end])
+            for key, (start, end) in zip(CHARTED, spans, strict=True)
+            if start < end
+        }
+
+    # A released name.
+    def line(self, key: str) -> Line:
+        return self.lines().get(key, ([], []))
 
     def remove(self, run: int) -> None:
         self.stretches.append(Stretch(None, run, run))
@@ -133,7 +149,7 @@ def _fail_alike(earlier: Result, later: Result) -> bool:
     return later.is_failure and fail_alike(earlier, later)
 
 
-def _rounded(values: NDArray[np.float32], digits: int) -> NDArray[np.float64]:
+def _rounded(values: NDArray[np.float32], digits: NDArray[np.int_]) -> NDArray[np.float64]:
     """To so many significant digits."""
     exact = values.astype(float)
     places = (

@@ -284,6 +284,19 @@ def test_a_chart_keeps_its_first_and_newest_points_however_long_history_is():
     assert len(runs) <= 200
 
 
+def test_each_figure_has_a_line_of_its_own_without_gaps_or_inner_repeats():
+    track = tracks.Track()
+    assert track.lines() == {}
+    for run, latency in enumerate((0.12345, None, 0.12345, 0.12345, 5)):
+        figures = {"module_bytes": 5, "dispatches": 12345, "latency_seconds": latency}
+        track.add(run, replace(PASS, **dict.fromkeys(tracks.CHARTED) | figures))
+    assert track.lines() == {
+        "module_bytes": ([0, 4], [5, 5]),
+        "latency_seconds": ([0, 3, 4], [0.123, 0.123, 5]),
+        "dispatches": ([0, 4], [12345, 12345]),
+    }
+
+
 def test_what_one_case_takes_from_the_index_does_not_grow_with_history(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "INDEX_FROM_BYTES", 0)
     monkeypatch.setattr(render, "_RUNS_LISTED", 2)
