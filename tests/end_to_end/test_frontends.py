@@ -102,6 +102,21 @@ def same_best():
 def other_best():
     return unary(), [X], [X]
 
+TIED = -np.ones_like(X)
+NEARLY = np.ones_like(X) + np.float32([0, 0, 2e-7])
+
+@case(postprocess=best)
+def tied():
+    return unary(), [TIED], [NEARLY]
+
+@case(postprocess=best, atol=1)
+def tied_by_own_tolerance():
+    return unary(), [TIED], [NEARLY]
+
+@case(postprocess=best)
+def tiny_and_other_best():
+    return unary(), [X / 1e6], [X / 1e6]
+
 @case(postprocess=lambda y: np.log(y - 100))
 def all_nan():
     return unary(), [X], [X]
@@ -125,6 +140,8 @@ def hangs():
 PYTHON_VERDICTS = {
     **dict.fromkeys(("generated", "loose", "same_best"), "passed:verify"),
     **dict.fromkeys(("wrong", "other_best", "fewer"), "failed:verify:mismatch"),
+    **dict.fromkeys(("tied_by_own_tolerance", "tiny_and_other_best"), "failed:verify:mismatch"),
+    "tied": "error:verify:reference",
     **dict.fromkeys(("all_nan", "words"), "error:verify:data"),
     **dict.fromkeys(("raises", "hangs"), "error:fetch:model"),
 }

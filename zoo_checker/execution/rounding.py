@@ -104,6 +104,9 @@ class RoundingJudge:
         wrong = self._differing(data, actual, data.outputs)
         if not all(self.may_round[n] and actual[n].dtype == data.outputs[n].dtype for n in wrong):
             return Finding()
+        if self.model.postprocess and not wrong and self._is_close(data, actual):
+            why = "the outputs match before post-processing, which may have met a tie"
+            return Finding(undecided=why, advice="Give it inputs without ties")
         sensitivity = self.sensitivity(data)
         if (spreads := sensitivity.spreads) is None:
             return _without_a_measure(sensitivity, [(actual[n], data.outputs[n]) for n in wrong])
@@ -231,6 +234,11 @@ class RoundingJudge:
 
     def clear(self) -> None:
         remove_instrumented(self.bench)
+
+    def _is_close(self, data: DataSet, actual: Sequence[Tensor]) -> bool:
+        """By the default rtol alone, since a tiny output is within its atol whatever it holds."""
+        rows = zip(actual, data.outputs, self.bounds, strict=True)
+        return all(self.may_round) and all(relative_error(a, e) <= b.rtol for a, e, b in rows)
 
     def _differing(
         self, data: DataSet, one: Sequence[Tensor], other: Sequence[Tensor]
