@@ -9,7 +9,8 @@ FOR_TESTS := install --quiet --constraint tests/constraints.txt
 RUN_READY := .venv/.run-ready
 DEV_READY := .venv/.dev-ready
 OLDEST_TESTS := tests/checker tests/reporting tests/*/test_zoo*.py \
-	tests/end_to_end/test_spellings.py tests/slow/test_scaling_out.py tests/slow/test_large_and_hub.py
+	tests/end_to_end/test_spellings.py tests/slow/test_scaling_out.py tests/slow/test_large_and_hub.py \
+	tests/slow/test_pytest_plugin.py
 EXTRAS := .venv-extras
 EXTRAS_READY := $(EXTRAS)/.ready
 
@@ -50,7 +51,7 @@ test-oldest:
 	$(PYTHON) -m venv .venv-oldest
 	sed 's/>=/==/' requirements.txt >.venv-oldest/oldest.txt
 	.venv-oldest/bin/pip install --quiet --requirement .venv-oldest/oldest.txt \
-		distributed hypothesis junitparser markdown-it-py pytest pytest-xdist pyyaml trustme
+		distributed hypothesis junitparser markdown-it-py pytest==8.0.0 pytest-xdist pyyaml trustme
 	.venv-oldest/bin/pytest -n auto $(OLDEST_TESTS) -m "not pinned"
 
 test-install: | $(UV)

@@ -66,7 +66,8 @@ class ZooPlugin:
             word = f"PASSED ({words})"
         return category, letter, word
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    # Quoted, as pytest has that name only from 8.4.
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         for warning in (*self._warnings, *_hidden_modules()):
             terminalreporter.write_line(f"Zoo Runner: warning: {printable(warning)}", yellow=True)
         reports = terminalreporter.stats.get("passed", ())

@@ -111,6 +111,17 @@ def test_a_run_that_does_not_ask_for_cases_loads_only_the_flags(tmp_path):
     assert run_pytest(tmp_path).returncode == 0
 
 
+def test_an_old_pytest_works_as_before_and_is_told_what_the_cases_need(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    (tmp_path / "old.py").write_text(
+        "import pytest\npytest.__version__ = '6.2.5'\ndel pytest.Parser, pytest.Config"
+    )
+    (tmp_path / "test_mine.py").write_text("def test_mine(): pass")
+    old = ("-p", "old", "-p", "zoo_pytest")
+    assert run_pytest(tmp_path, *old).returncode == 0
+    assert "need pytest 8 or newer" in run_pytest(tmp_path, *old, "--zoo-source", "m").stderr
+
+
 def test_a_file_that_hides_our_package_is_named(tmp_path):
     (tmp_path / "report.py").touch()
     assert "report.py hides" in run_pytest(tmp_path, "--zoo-source", "m").stderr
