@@ -124,7 +124,8 @@ def test_a_nightly_records_them_and_history_answers(cli):
     write_case(cli.folder / "m" / "c", with_new_operators(SECOND))
     results = cli("-s", "m", "--blockers", "10m").results
     found = [one["signature"] for one in results["a"]["blockers"]["alone"]]
-    assert (found, "blockers" in results["c"]) == ([rejected(FIRST), rejected(SECOND)], False)
+    assert found == [rejected(FIRST), rejected(SECOND)]
+    assert "blockers" not in results["c"]
 
     # A night that has no time for them leaves them standing.
     assert "blockers" not in cli("-s", "m").results["a"]

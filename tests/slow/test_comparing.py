@@ -133,7 +133,8 @@ def test_a_time_that_cannot_be_taken_is_our_trouble_where_it_was_asked_for(cli):
     write_script(new / "iree-benchmark-module", "echo broken; exit 1")
     asked = ["-s", "m", "--new", new, "--timing", "latency"]
     finished, cases = compared(cli, *asked, "--fail-on", "performance")
-    assert (finished.status, "latency_seconds" in cases["a"]["figures"]) == (2, False)
+    assert finished.status == 2
+    assert "latency_seconds" not in cases["a"]["figures"]
     assert "The latency was not timed: iree-benchmark-module failed" in finished.out
     finished, _ = compared(cli, *asked, "-C", "--fail-on", "performance")
     assert finished.status == 2
