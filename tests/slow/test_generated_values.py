@@ -30,6 +30,11 @@ HIDING = {
             d = Sub(x, t) r = Relu(d) s = Sin(r) y = Mul(r, s) }""",
         "of up to 8",
     ),
+    "score": (
+        """(float[64] x) => (float[64] z, float[1] y) <float t={2}> {
+            z = Abs(x) d = Sub(x, t) r = Relu(d) s = Sin(r) p = Mul(r, s) y = ReduceSum(p) }""",
+        "of up to 8",
+    ),
 }
 NO_JUDGE = {
     "overflow": (
@@ -50,13 +55,13 @@ NO_JUDGE = {
 }
 
 
-def check(cli, texts, fault=None, **weights):
+def check(cli, texts, fault=None, *more, **weights):
     for name, text in texts.items():
         used = {key: value for key, value in weights.items() if key in text}
         write_case(cli.folder / "m" / name, with_weights(text, **used))
     faults = {"main": f"sed -i {fault} model.mlir; {COMPILE}"} if fault else None
     tools = stand_in_toolchain(cli.folder / "iree", compile_faults=faults)
-    return cli("-s", "m", "--iree", tools, "--retries", 0).results
+    return cli("-s", "m", "--iree", tools, "--retries", 0, *more).results
 
 
 def test_what_the_usual_inputs_leave_untried_passes_and_fails_by_another_data_set(cli):
@@ -67,19 +72,26 @@ def test_what_the_usual_inputs_leave_untried_passes_and_fails_by_another_data_se
             2,
             None,
         )
-    found = check(cli, {}, "s/onnx.Sin/onnx.Cos/")
-    assert {name: result["mismatch"]["data_set"] for name, result in found.items()} == {
-        name: f"generated inputs {data_set}" for name, (_, data_set) in HIDING.items()
-    }
+    for tolerance in ([], ["--rtol", "1e-5"]):
+        found = check(cli, {}, "s/onnx.Sin/onnx.Cos/", *tolerance)
+        assert {name: result["mismatch"]["data_set"] for name, result in found.items()} == {
+            name: f"generated inputs {data_set}" for name, (_, data_set) in HIDING.items()
+        }
 
 
-def test_other_ranges_move_no_figure_and_are_not_held_to_a_tolerance_of_the_users(cli):
-    text = """(float[4,32] x) => (float[4,20] y, bool[4,32] far) <float t={2}> {
-        m = MatMul(x, W) y = Sin(m) far = Greater(x, t) }"""
-    wide = check(cli, {"m": text}, W=W)["m"]
-    usual = cli("-s", "m", "--atol", "1e-4").results["m"]
-    assert (wide["data_sets"], usual["data_sets"]) == (2, 1)
-    assert 0 < wide["tolerance_used"] == usual["tolerance_used"]
+def test_extra_sets_move_no_figure_and_keep_their_rounding_under_a_users_tolerance(cli):
+    text = """(int64[1] n, float[64,1024] x) => (float[64,128] y) <float k={3000}, float o={1}> {
+        c = Cast<to=1>(n) d = Mul(c, k) e = Add(d, o) q = Mul(x, e) y = MatMul(q, V) }"""
+    texts = {"m": text, "calm": text.replace("3000", "0")}
+    found = check(cli, texts, V=normal(1024, 128).astype("f4") / 30)
+    assert (found["m"]["within_rounding"], found["calm"].get("within_rounding")) == (True, None)
+    assert 0 < found["m"]["tolerance_used"] == found["calm"]["tolerance_used"]
+
+    asked = ["-s", "m/m", "--iree", "iree", "--atol", "2e-5", "--rtol", "0"]
+    strict = cli(*asked).results["m"]
+    assert (verdict(strict), strict["data_sets"]) == ("passed:verify", 2)
+    assert "passes too" in cli("reproduce", "m", *asked).out
+    assert verdict(cli(*asked, "--atol", "1e-9").results["m"]) == "failed:verify:mismatch"
 
 
 def test_an_output_that_no_inputs_move_is_named(cli):

@@ -16,7 +16,6 @@ from zoo_checker.verification.generate import generate_inputs, has_structure
 from zoo_checker.verification.given import given_inputs, sizes_fixed_by
 from zoo_checker.verification.sizes import CHOICES, SMALLEST, Sizes, concrete_shape, named_sizes
 from zoo_checker.verification.tensors import DataSet, Shapes, Tensor, is_exact
-from zoo_checker.verification.tolerance import is_set_for_floats
 from zoo_checker.verification.variations import variations
 
 # In the digest of each case whose sizes or masks we choose. Raise it when those choices change.
@@ -36,8 +35,6 @@ class GeneratedData:
     wanted: int = 2
     # Filled as the reference accepts them.
     accepted: list[Sizes] = field(default_factory=list)
-    # It was chosen for floats of the usual size, and leaves no room for rounding.
-    has_users_tolerance: bool = False
 
     @staticmethod
     def plan(model: Model, settings: Settings) -> "GeneratedData":
@@ -53,8 +50,7 @@ class GeneratedData:
         for sizes in (named_sizes(slots, asked, choice) for choice in CHOICES):
             if sizes not in choices and elements(sizes) <= most:
                 choices.append(sizes)
-        wanted, is_set = 1 if settings.static else 2, is_set_for_floats(settings.tolerance)
-        return GeneratedData(model, given, choices, wanted, has_users_tolerance=is_set)
+        return GeneratedData(model, given, choices, wanted=1 if settings.static else 2)
 
     @property
     def recipe(self) -> list[str]:
@@ -122,8 +118,7 @@ class GeneratedData:
             # Nothing would vary, and large inputs take seconds to draw.
             return
         usual = self._inputs(self.accepted[0])
-        may_rescale = bool(blanks) and not self.has_users_tolerance
-        for one in variations(slots, usual, self.given, with_other_ranges=may_rescale):
+        for one in variations(slots, usual, self.given, with_other_ranges=bool(blanks)):
             if one.is_for_blank_outputs and not blanks:
                 break
             name = f"{_NAME} {one.name}"

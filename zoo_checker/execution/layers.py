@@ -39,7 +39,7 @@ def measure_layers(prepared: Prepared, mismatch: Mismatch) -> LayerErrors | None
 
 
 def _measure(prepared: Prepared, data: DataSet, *, finely: bool) -> LayerErrors | None:
-    judge, verdict = prepared.verification.judge, prepared.verification.verdict
+    judge = prepared.verification.judge
     shown = Instrumented.build(prepared.data, judge.target, judge.bench, finely=finely)
     if not shown.shows_more:
         return None
@@ -57,9 +57,8 @@ def _measure(prepared: Prepared, data: DataSet, *, finely: bool) -> LayerErrors 
         is_wrong = is_sound_piece(actual, spread, is_quantized=piece.is_quantized) is False
         rows.append(Layer(piece.nodes[-1], piece.operator, piece.name, own, accumulated, is_wrong))
     outputs = [defined(slot.name) for slot in prepared.model.interface.outputs]
-    layers = Layers(
-        rows=tuple(rows), is_right_when_shown=verdict.matches(outputs, data.outputs, {})
-    )
+    is_right = prepared.verification.compare(outputs, data.outputs, data).matches
+    layers = Layers(rows=tuple(rows), is_right_when_shown=is_right)
     return LayerErrors(layers, pieces[rows.index(layers.culprit)] if layers.culprit else None)
 
 

@@ -75,6 +75,23 @@ class RoundingJudge:
     def model(self) -> Model:
         return self.data.model
 
+    def of(self, data: DataSet) -> "RoundingJudge":
+        """Returns the judge for this data set."""
+        return self._of_extra_sets if data.is_extra else self
+
+    @cached_property
+    def _of_extra_sets(self) -> "RoundingJudge":
+        """A tolerance was chosen for the usual inputs, so for others it can only be a relief."""
+        types = [slot.dtype for slot in self.model.interface.outputs]
+        rows = list(zip(self.bounds, self.may_round, types, strict=True))
+        bounds = [one if may else one.no_stricter_than_usual(dtype) for one, may, dtype in rows]
+        may_round = [
+            may or (dtype is not None and not (is_exact(dtype) and one.integer))
+            for one, may, dtype in rows
+        ]
+        is_same = (bounds, may_round) == (list(self.bounds), list(self.may_round))
+        return self if is_same else replace(self, bounds=bounds, may_round=may_round, _measured={})
+
     def sensitivity(self, data: DataSet) -> Sensitivity:
         if not any(self.may_round) or self.model.postprocess:
             return Sensitivity(None)
@@ -105,8 +122,8 @@ class RoundingJudge:
         if not all(self.may_round[n] and actual[n].dtype == data.outputs[n].dtype for n in wrong):
             return Finding()
         if self.model.postprocess and not wrong and self._is_close(data, actual):
-            why = "the outputs match before post-processing, which may have met a tie"
-            return Finding(undecided=why, advice="Give it inputs without ties")
+            tie = "the outputs match before post-processing, which may have met a tie"
+            return Finding(undecided=tie, advice="Give it inputs without ties")
         sensitivity = self.sensitivity(data)
         if (spreads := sensitivity.spreads) is None:
             return _without_a_measure(sensitivity, [(actual[n], data.outputs[n]) for n in wrong])

@@ -47,12 +47,18 @@ class Verdict:
     # By the names of the data sets that missed their tolerance.
     opinion_on: dict[str, SecondOpinion] = field(default_factory=dict)
     findings: dict[str, Finding] = field(default_factory=dict)
+    # Whether one of them is on a data set that is not extra.
+    has_usual_finding: bool = False
 
     def compare(
-        self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]
+        self,
+        actual: Sequence[Tensor],
+        data: DataSet,
+        random: Mapping[int, str],
+        bounds: Sequence[Bounds] = (),
     ) -> Compared:
-        """Records nothing."""
-        outputs = list(self._compare(actual, data, random))
+        """Records nothing. `bounds` take the place of its own."""
+        outputs = list(self._compare(actual, data, random, bounds or self.bounds))
         return Compared(data.name, outputs, bool(random), data.is_extra)
 
     def record(self, compared: Compared, finding: Finding | None = None) -> None:
@@ -73,14 +79,10 @@ class Verdict:
                 self.log += _explanation(one.mismatch, bounds)
         if finding:
             self.findings[compared.data_set] = finding
+            self.has_usual_finding |= not compared.is_extra
             if is_excused:
                 why = "may be rounding" if finding.undecided else "is rounding"
                 self.log.append(f"{compared.data_set}: the difference {why}")
-
-    def add(self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]) -> bool:
-        """Compares and records. True if this data set matches."""
-        self.record(compared := self.compare(actual, data, random))
-        return compared.matches
 
     @property
     def worst(self) -> Mismatch | None:
@@ -100,12 +102,6 @@ class Verdict:
             default=None,
         )
 
-    def matches(
-        self, outputs: Sequence[Tensor], expected: Sequence[Tensor], random: Mapping[int, str]
-    ) -> bool:
-        """Judges others' outputs by the same rules, and records nothing."""
-        return self.compare(outputs, DataSet("", (), tuple(expected)), random).matches
-
     @property
     def second_opinion(self) -> SecondOpinion | None:
         """On the data set of the worst mismatch; else of `opinions`, the least in IREE's favour."""
@@ -114,9 +110,13 @@ class Verdict:
         return on_the_worst or min(self.opinions, key=order.index, default=None)
 
     def _compare(
-        self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]
+        self,
+        actual: Sequence[Tensor],
+        data: DataSet,
+        random: Mapping[int, str],
+        all_bounds: Sequence[Bounds],
     ) -> Iterator[tuple[Comparison, Bounds]]:
-        rows = zip(self.outputs, self.bounds, actual, data.outputs, strict=True)
+        rows = zip(self.outputs, all_bounds, actual, data.outputs, strict=True)
         is_well_shaped = True
         for position, (slot, bounds, got, expected) in enumerate(rows):
             by_value = None if position in random or self.postprocess else bounds
@@ -127,24 +127,25 @@ class Verdict:
             if random:
                 raise NotChecked(Reason.UNSUPPORTED, "random outputs cannot be post-processed")
             yield from self._compare_processed(
-                self.postprocess(actual), self.postprocess(data.outputs), data.name
+                self.postprocess(actual), self.postprocess(data.outputs), data
             )
 
     def _compare_processed(
-        self, actual: Sequence[Tensor], wanted: Sequence[Tensor], data_set: str
+        self, actual: Sequence[Tensor], wanted: Sequence[Tensor], data: DataSet
     ) -> Iterator[tuple[Comparison, Bounds]]:
         if nothing := proves_nothing(wanted):
             raise NotChecked(Reason.DATA, f"post-processing leaves only {nothing} to compare with")
         # Their number is compared too, as if it were the last of them.
         pairs = [*zip(actual, wanted, strict=False), (np.array(len(actual)), np.array(len(wanted)))]
         for position, (got, expected) in enumerate(pairs):
-            bounds = self.processed_bounds(expected)
+            bounds = self.processed_bounds(expected, is_extra=data.is_extra)
             name = f"post-processed {position if position < len(pairs) - 1 else 'count'}"
-            yield compare(got, expected, bounds, data_set=data_set, output=name), bounds
+            yield compare(got, expected, bounds, data_set=data.name, output=name), bounds
 
-    def processed_bounds(self, expected: Tensor) -> Bounds:
+    def processed_bounds(self, expected: Tensor, *, is_extra: bool = False) -> Bounds:
         """Integers here are indices, of which a neighbour is no nearer than any other."""
-        return replace(self.bounds_for(expected.dtype), integer=0)
+        bounds = replace(self.bounds_for(expected.dtype), integer=0)
+        return bounds.no_stricter_than_usual(expected.dtype) if is_extra else bounds
 
     def require_match(self, case: CaseId, operators: Sequence[str]) -> None:
         finding = self.finding
@@ -164,6 +165,18 @@ class Verdict:
                 "its answer differs, and rounding may be the cause or may hide a fault: "
                 f"{finding.undecided}. {finding.advice}",
             )
+
+    # Released names.
+    def add(self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]) -> bool:
+        """Compares and records. True if this data set matches."""
+        self.record(compared := self.compare(actual, data, random))
+        return compared.matches
+
+    def matches(
+        self, outputs: Sequence[Tensor], expected: Sequence[Tensor], random: Mapping[int, str]
+    ) -> bool:
+        """Judges others' outputs by the same rules, and records nothing."""
+        return self.compare(outputs, DataSet("", (), tuple(expected)), random).matches
 
 
 def _explanation(mismatch: Mismatch, bounds: Bounds) -> list[str]:

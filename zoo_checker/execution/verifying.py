@@ -1,8 +1,8 @@
 """Runs a compiled module on each data set, and holds its answers against the expected ones."""
 
+import dataclasses
 import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -95,6 +95,14 @@ class Verification:
                 raise
             bench.note(f"data set left out: {problem}")
 
+    def compare(
+        self, actual: Sequence[Tensor], expected: Sequence[Tensor], data_set: DataSet
+    ) -> Compared:
+        """By the rules for this data set. Records nothing."""
+        random, bounds = self._data.model.random_outputs(data_set), self.judge.of(data_set).bounds
+        data = dataclasses.replace(data_set, outputs=tuple(expected))
+        return self.verdict.compare(actual, data, random, bounds)
+
     def _counts(self, data_set: DataSet) -> bool:
         others_fail = any(one.data_set != data_set.name for one in self.verdict.mismatches)
         return data_set.name not in self._rejections and not (data_set.is_extra and others_fail)
@@ -162,14 +170,13 @@ class Verification:
 
         Raises InputsRejected if the data set can say nothing about IREE.
         """
-        model, verdict = self._data.model, self.verdict
-        random = model.random_outputs(data_set)
-        compared, finding = verdict.compare(actual, data_set, random), None
+        model, verdict, judge = self._data.model, self.verdict, self.judge.of(data_set)
+        compared, finding = self.compare(actual, data_set.outputs, data_set), None
         if not compared.matches:
             # IREE may run inputs that no runtime should take.
             if self._data.outputs_are_stored:
                 self._doubt_the_inputs(data_set)
-            finding = self.judge.judge(data_set, actual)
+            finding = judge.judge(data_set, actual)
         if finding is None or finding.is_rounding:
             finding = self.judge.doubt_about_a_match(data_set, actual) or finding
         elif self.judge.excuses_undefined and (
@@ -178,8 +185,8 @@ class Verification:
             self.undefined[data_set.name] = masks
             verdict.log.append(f"{data_set.name}: judged without its undefined elements")
             actual = list(map(excused, actual, data_set.outputs, masks))
-            compared = verdict.compare(actual, data_set, random)
-            if compared.matches or (finding := self.judge.judge(data_set, actual)).is_rounding:
+            compared = self.compare(actual, data_set.outputs, data_set)
+            if compared.matches or (finding := judge.judge(data_set, actual)).is_rounding:
                 raise InputsRejected(Reason.REFERENCE, _UNDEFINED.format(data_set.name, model.path))
         return actual, compared, finding
 
@@ -191,16 +198,16 @@ class Verification:
         imported: Imported,
     ) -> None:
         """Notes the frontend's second opinion."""
-        model, verdict = self._data.model, self.verdict
-        random, agree = model.random_outputs(data_set), partial(self.judge.agree, data_set)
+        model, verdict, judge = self._data.model, self.verdict, self.judge.of(data_set)
 
         def matches(one: Sequence[Tensor], other: Sequence[Tensor]) -> bool:
             # A piece that is wrong by itself shows that the bound is wide enough to hide a fault.
             may_round = not (finding and finding.wrong_piece and one is actual)
-            return verdict.matches(one, other, random) or (may_round and agree(one, other))
+            is_close = self.compare(one, other, data_set).matches
+            return is_close or (may_round and judge.agree(data_set, one, other))
 
         is_right = not (finding and finding.is_fault)
-        if not (is_right or self._data.outputs_are_stored) and any(self.judge.may_round):
+        if not (is_right or self._data.outputs_are_stored) and any(judge.may_round):
             model.doubt_the_reference(data_set, actual, matches, self._bench)
         # The reference has no second opinion on outputs that it made itself.
         was_stored = self._data.outputs_are_stored and not self._case.is_cut
@@ -223,7 +230,8 @@ class Verification:
         )
         verdict.require_match(self._case.id, bench.ingredients.operators)
         self._update(verified=verdict.verified)
-        if finding:
-            self._update(within_rounding=True, corrected=True)
+        self._update(within_rounding=finding is not None)
+        if verdict.has_usual_finding:
+            self._update(corrected=True)
         else:
             self._update(tolerance_used=verdict.tolerance_used)

@@ -35,7 +35,7 @@ def room_for_rounding(
     found sound, and gets no room where a wrong piece would hide in it.
     """
     verification, expected = examined.prepared.verification, data.outputs
-    judge, finding = verification.judge, verification.verdict.findings.get(data.name)
+    judge, finding = verification.judge.of(data), verification.verdict.findings.get(data.name)
     if finding and finding.is_hidden:
         return expected, {}
     if finding and finding.is_rounding and finding.figures and finding.figures.pieces:

@@ -140,11 +140,17 @@ def _place_postprocessing(examined: Examined, folder: Path) -> None:
         place = folder / _CASE_FOLDER / file.relative_to(own.parent)
         place.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, place)
-    processed = (verdict.postprocess(one.outputs) for one in verification.data_sets(examined.bench))
+    bounds = [
+        [
+            asdict(verdict.processed_bounds(x, is_extra=one.is_extra))
+            for x in verdict.postprocess(one.outputs)
+        ]
+        for one in verification.data_sets(examined.bench)
+    ]
     about = {
         "file": f"{_CASE_FOLDER}/{own.name}",
         "case": examined.task.case.entry,
-        "bounds": [[asdict(verdict.processed_bounds(x)) for x in tensors] for tensors in processed],
+        "bounds": bounds,
     }
     (folder / "postprocess.json").write_text(json.dumps(about, indent=1), encoding="utf-8")
     shutil.copyfile(_BUNDLED / "postprocess.py", folder / "postprocess.py")
@@ -157,8 +163,9 @@ def _place_outputs(
     random = model.random_outputs(data_set)
     masks = examined.prepared.verification.undefined.get(data_set.name)
     expected, roundings = room_for_rounding(examined, data_set, folder / f"set{number}_rounding")
-    tiny = examined.prepared.verification.judge.atols_beyond_doubt(data_set)
-    rows = zip(model.interface.outputs, expected, examined.prepared.bounds, strict=True)
+    judge = examined.prepared.verification.judge
+    tiny = judge.atols_beyond_doubt(data_set)
+    rows = zip(model.interface.outputs, expected, judge.of(data_set).bounds, strict=True)
     for position, (slot, tensor, bounds) in enumerate(rows):
         files = {"actual": "output", "expected": "expected"}
         files = {key: f"set{number}_{role}_{position}.bin" for key, role in files.items()}

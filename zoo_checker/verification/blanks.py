@@ -12,14 +12,10 @@ _CONSTANT = "constant"
 
 class _Blank(NamedTuple):
     why: str
-    size: int
     # Its first element, if it has one.
     start: bytes
-
-    @property
-    def is_lone(self) -> bool:
-        """One label or count, which is often the same for sound reasons."""
-        return (self.why, self.size) == (_CONSTANT, 1)
+    # One label or count, which is often the same for sound reasons. A zero may be nothing found.
+    is_label: bool
 
 
 class Blanks:
@@ -38,7 +34,7 @@ class Blanks:
             self._left = {n: blank for n, x in enumerate(outputs) if (blank := _blank(x))}
             if len(self._left) < len(outputs):
                 # As with a label beside its logits, which tell all.
-                self._left = {n: blank for n, blank in self._left.items() if not blank.is_lone}
+                self._left = {n: blank for n, blank in self._left.items() if not blank.is_label}
         else:
             self._left = {n: old for n, old in self._left.items() if not _fills(outputs[n], old)}
 
@@ -49,7 +45,7 @@ class Blanks:
 
     def worth_a_note(self) -> Iterator[tuple[int, str]]:
         """Yields their positions, and how each is blank."""
-        return ((n, blank.why) for n, blank in self._left.items() if not blank.is_lone)
+        return ((n, blank.why) for n, blank in self._left.items() if not blank.is_label)
 
 
 def _fills(output: Tensor, old: _Blank) -> bool:
@@ -65,7 +61,8 @@ def _blank(output: Tensor) -> _Blank | None:
         why = _CONSTANT
     else:
         return None
-    return _Blank(why, output.size, output.flat[:1].tobytes())
+    is_label = output.size == 1 and why == _CONSTANT and bool(output.any())
+    return _Blank(why, output.flat[:1].tobytes(), is_label)
 
 
 def _not_finite(tensor: Tensor) -> int:

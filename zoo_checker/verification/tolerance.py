@@ -28,6 +28,10 @@ class Bounds:
     def allowing(self, noise: float) -> "Bounds":
         return replace(self, atol=max(self.atol, noise))
 
+    def no_stricter_than_usual(self, dtype: np.dtype[Any] | None) -> "Bounds":
+        usual = bounds_for(dtype, Tolerance(), Tolerance())
+        return replace(self, rtol=max(self.rtol, usual.rtol), atol=max(self.atol, usual.atol))
+
     def fitted_to(self, peak: float, dtype: np.dtype[Any] | None) -> "Bounds":
         """Takes back some of a widened atol, for an output so small that zeros would match."""
         usual = bounds_for(dtype, Tolerance(), Tolerance()).atol
@@ -60,14 +64,10 @@ def bounds_for(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) ->
     )
 
 
-def is_set_for_floats(tolerance: Tolerance) -> bool:
-    return tolerance.rtol is not None or tolerance.atol is not None
-
-
 def leaves_room_for_rounding(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) -> bool:
     """False where a user or the case has set the tolerance, which then decides alone."""
     chosen = [user] if isinstance(case, DefaultTolerance) else [user, case]
-    if any(map(is_set_for_floats, chosen)):
+    if any(one.rtol is not None or one.atol is not None for one in chosen):
         return False
     has_integer_tolerance = user.integer is not None or bool(case.integer)
     return dtype is not None and not (is_exact(dtype) and has_integer_tolerance)
