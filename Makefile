@@ -52,6 +52,7 @@ test-oldest:
 	sed 's/>=/==/' requirements.txt >.venv-oldest/oldest.txt
 	.venv-oldest/bin/pip install --quiet --requirement .venv-oldest/oldest.txt \
 		distributed hypothesis junitparser markdown-it-py pytest==8.0.0 pytest-xdist pyyaml trustme
+	.venv-oldest/bin/pip install --quiet --no-deps --editable .
 	.venv-oldest/bin/pytest -n auto $(OLDEST_TESTS) -m "not pinned"
 
 test-install: | $(UV)
