@@ -110,10 +110,14 @@ def tied():
     return unary(), [TIED], [NEARLY]
 
 @case(postprocess=best, atol=1)
-def tied_by_own_tolerance():
-    return unary(), [TIED], [NEARLY]
+def loose_and_other_best():
+    return unary(), [X / 100], [X / 100]
 
-@case(postprocess=best)
+@case(postprocess=lambda y: y > 0)
+def tied_at_zero():
+    return unary(), [0 * X], [NEARLY - 1]
+
+@case(postprocess=best, atol=1e-9)
 def tiny_and_other_best():
     return unary(), [X / 1e6], [X / 1e6]
 
@@ -140,8 +144,8 @@ def hangs():
 PYTHON_VERDICTS = {
     **dict.fromkeys(("generated", "loose", "same_best"), "passed:verify"),
     **dict.fromkeys(("wrong", "other_best", "fewer"), "failed:verify:mismatch"),
-    **dict.fromkeys(("tied_by_own_tolerance", "tiny_and_other_best"), "failed:verify:mismatch"),
-    "tied": "error:verify:reference",
+    **dict.fromkeys(("loose_and_other_best", "tiny_and_other_best"), "failed:verify:mismatch"),
+    **dict.fromkeys(("tied", "tied_at_zero"), "error:verify:reference"),
     **dict.fromkeys(("all_nan", "words"), "error:verify:data"),
     **dict.fromkeys(("raises", "hangs"), "error:fetch:model"),
 }

@@ -1,5 +1,7 @@
 """Generated inputs that would hide a fault, or lead where the reference is no judge."""
 
+import re
+
 import numpy as np
 
 from tests.support.cli import verdict
@@ -94,6 +96,18 @@ def test_extra_sets_move_no_figure_and_keep_their_rounding_under_a_users_toleran
     assert verdict(cli(*asked, "--atol", "1e-9").results["m"]) == "failed:verify:mismatch"
 
 
+def test_a_failure_on_an_extra_set_is_not_reduced_to_rounding(cli):
+    text = """(int64[1] n, float[64,1024] x, float[64,128] w) => (float[64,128] y)
+        <float k={3000}, float o={1}> { c = Cast<to=1>(n) d = Mul(c, k) e = Add(d, o) q = Mul(x, e)
+        m = MatMul(q, V) s = Sin(w) p = Mul(s, d) y = Add(m, p) }"""
+    write_case(cli.folder / "m", with_weights(text, V=normal(1024, 128).astype("f4") / 30))
+    is_fused = "grep -q onnx.MatMul model.mlir && ! grep -qE '^ *return .*,.* :' model.mlir"
+    fault = f"{is_fused} && sed -i s/onnx.Sin/onnx.Cos/ model.mlir; {COMPILE}"
+    tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"main": fault})
+    finished = cli("reduce", "m", "-s", "m", "--iree", tools, "--atol", "2e-5", "--rtol", 0)
+    assert re.search(r"Reduced .*MatMul.*Sin.* by up to [\d.]+e\+03", finished.out, re.DOTALL)
+
+
 def test_an_output_that_no_inputs_move_is_named(cli):
     text = """(float[4] x) => (bool[4] y, int64[1] size) <float t={999}> {
         y = Greater(x, t) size = Shape(x) }"""
@@ -112,6 +126,12 @@ def test_a_small_output_hides_no_fault_behind_a_nan_in_a_branch_or_just_above_at
     # All stay within atol.
     found = check(cli, {}, "s/onnx.Sin/onnx.Cos/")
     assert set(map(verdict, found.values())) == {"error:verify:reference"}
+    for flag, expected in (
+        ("--rtol", "error:verify:reference"),
+        ("--atol", "failed:verify:mismatch"),
+    ):
+        found = check(cli, {}, "s/onnx.Sin/onnx.Cos/", flag, "1e-6")
+        assert set(map(verdict, found.values())) == {expected}
 
 
 def test_iree_is_not_blamed_where_the_reference_is_no_judge_but_a_fault_there_is_found(cli):

@@ -48,7 +48,12 @@ from zoo_checker.toolchain.flags import conversion_warnings, values_of
 from zoo_checker.toolchain.latency import time_call
 from zoo_checker.toolchain.statistics import take_counts
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.tolerance import Bounds, bounds_for, leaves_room_for_rounding
+from zoo_checker.verification.tolerance import (
+    Bounds,
+    bounds_for,
+    has_default_atol,
+    leaves_room_for_rounding,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -278,6 +283,9 @@ class CaseCheck:
         # What PyTorch defines may be undefined once it is exported.
         is_computed = data.reference is not Reference.STORED or self._case.is_cut
         judge = RoundingJudge(data, bounds, may_round, self.stages.target, bench, is_computed)
+        judge.with_default_atol = {
+            n for n, slot in enumerate(outputs) if has_default_atol(own(slot.dtype), users)
+        }
         verification = Verification(self._case, judge, verdict, self._update)
         return Prepared(data, bounds, verification, first_rules)
 

@@ -30,7 +30,7 @@ from zoo_checker.verification.rounding import (
 )
 from zoo_checker.verification.spread import MARGIN, Spread, distance
 from zoo_checker.verification.tensors import DataSet, Tensor, excused, is_exact
-from zoo_checker.verification.tolerance import Bounds
+from zoo_checker.verification.tolerance import Bounds, usual_bounds
 
 # A bound of up to this share of an output is too small for a fault to hide in.
 _MOST_TRUSTED_SHARE = 0.02
@@ -70,6 +70,8 @@ class RoundingJudge:
     # False where stored outputs say what the model means, also beyond what ONNX defines.
     excuses_undefined: bool = False
     _measured: dict[str, Sensitivity] = field(default_factory=dict)
+    # The outputs whose atol is still the default, though their rtol may have been set.
+    with_default_atol: Collection[int] = ()
 
     @property
     def model(self) -> Model:
@@ -84,7 +86,7 @@ class RoundingJudge:
         """A tolerance was chosen for the usual inputs, so for others it can only be a relief."""
         types = [slot.dtype for slot in self.model.interface.outputs]
         rows = list(zip(self.bounds, self.may_round, types, strict=True))
-        bounds = [one if may else one.no_stricter_than_usual(dtype) for one, may, dtype in rows]
+        bounds = [one if may else one.for_any_scale(dtype) for one, may, dtype in rows]
         may_round = [
             may or (dtype is not None and not (is_exact(dtype) and one.integer))
             for one, may, dtype in rows
@@ -93,7 +95,7 @@ class RoundingJudge:
         return self if is_same else replace(self, bounds=bounds, may_round=may_round, _measured={})
 
     def sensitivity(self, data: DataSet) -> Sensitivity:
-        if not any(self.may_round) or self.model.postprocess:
+        if not (any(self.may_round) or self.with_default_atol) or self.model.postprocess:
             return Sensitivity(None)
         if data.name not in self._measured:
             self._measured = {data.name: self.model.sensitivity(data, self.bench)}
@@ -121,9 +123,9 @@ class RoundingJudge:
         wrong = self._differing(data, actual, data.outputs)
         if not all(self.may_round[n] and actual[n].dtype == data.outputs[n].dtype for n in wrong):
             return Finding()
-        if self.model.postprocess and not wrong and self._is_close(data, actual):
+        if self.model.postprocess and not wrong and self._matches_as_usual(data, actual):
             tie = "the outputs match before post-processing, which may have met a tie"
-            return Finding(undecided=tie, advice="Give it inputs without ties")
+            return Finding(undecided=tie, advice="Give it inputs without ties, or a smaller --atol")
         sensitivity = self.sensitivity(data)
         if (spreads := sensitivity.spreads) is None:
             return _without_a_measure(sensitivity, [(actual[n], data.outputs[n]) for n in wrong])
@@ -183,8 +185,11 @@ class RoundingJudge:
     def _tiny_outputs(self, data: DataSet) -> dict[int, Bounds]:
         """Returns their tighter bounds, unless their values are not ours to judge."""
         random = self.model.random_outputs(data)
-        ours = (n for n, may in enumerate(self.may_round) if may and n not in random)
-        bounds = ((n, tighter_than_zeros(data.outputs[n], self.bounds[n])) for n in ours)
+        ours = {n for n, may in enumerate(self.may_round) if may}.union(self.with_default_atol)
+        bounds = (
+            (n, tighter_than_zeros(data.outputs[n], self.bounds[n]))
+            for n in sorted(ours.difference(random))
+        )
         return {} if self.model.postprocess else {n: tight for n, tight in bounds if tight}
 
     def _by_pieces(self, data: DataSet, actual: Sequence[Tensor], figures: Rounding) -> Finding:
@@ -252,10 +257,9 @@ class RoundingJudge:
     def clear(self) -> None:
         remove_instrumented(self.bench)
 
-    def _is_close(self, data: DataSet, actual: Sequence[Tensor]) -> bool:
-        """By the default rtol alone, since a tiny output is within its atol whatever it holds."""
-        rows = zip(actual, data.outputs, self.bounds, strict=True)
-        return all(self.may_round) and all(relative_error(a, e) <= b.rtol for a, e, b in rows)
+    def _matches_as_usual(self, data: DataSet, actual: Sequence[Tensor]) -> bool:
+        usual = [usual_bounds(slot.dtype) for slot in self.model.interface.outputs]
+        return not replace(self, bounds=usual)._differing(data, actual, data.outputs)
 
     def _differing(
         self, data: DataSet, one: Sequence[Tensor], other: Sequence[Tensor]

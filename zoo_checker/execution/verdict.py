@@ -145,7 +145,7 @@ class Verdict:
     def processed_bounds(self, expected: Tensor, *, is_extra: bool = False) -> Bounds:
         """Integers here are indices, of which a neighbour is no nearer than any other."""
         bounds = replace(self.bounds_for(expected.dtype), integer=0)
-        return bounds.no_stricter_than_usual(expected.dtype) if is_extra else bounds
+        return bounds.for_any_scale(expected.dtype) if is_extra else bounds
 
     def require_match(self, case: CaseId, operators: Sequence[str]) -> None:
         finding = self.finding

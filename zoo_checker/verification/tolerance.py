@@ -28,13 +28,13 @@ class Bounds:
     def allowing(self, noise: float) -> "Bounds":
         return replace(self, atol=max(self.atol, noise))
 
-    def no_stricter_than_usual(self, dtype: np.dtype[Any] | None) -> "Bounds":
-        usual = bounds_for(dtype, Tolerance(), Tolerance())
-        return replace(self, rtol=max(self.rtol, usual.rtol), atol=max(self.atol, usual.atol))
+    def for_any_scale(self, dtype: np.dtype[Any] | None) -> "Bounds":
+        """With at least the usual rtol. A wider atol would hide a fault in a small output."""
+        return replace(self, rtol=max(self.rtol, usual_bounds(dtype).rtol))
 
     def fitted_to(self, peak: float, dtype: np.dtype[Any] | None) -> "Bounds":
         """Takes back some of a widened atol, for an output so small that zeros would match."""
-        usual = bounds_for(dtype, Tolerance(), Tolerance()).atol
+        usual = usual_bounds(dtype).atol
         atol = max(SHARE_OF_THE_PEAK * peak, _LEAST_SHARE_OF_ATOL * self.atol, usual)
         return replace(self, atol=min(self.atol, atol)) if peak > 0 else self
 
@@ -62,6 +62,14 @@ def bounds_for(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) ->
         atol=float(atol if user.atol is None else user.atol),
         integer=0 if name == "bool" else integer or 0,
     )
+
+
+def usual_bounds(dtype: np.dtype[Any] | None) -> Bounds:
+    return bounds_for(dtype, Tolerance(), Tolerance())
+
+
+def has_default_atol(case: Tolerance, user: Tolerance) -> bool:
+    return user.atol is None and (isinstance(case, DefaultTolerance) or case.atol is None)
 
 
 def leaves_room_for_rounding(dtype: np.dtype[Any] | None, case: Tolerance, user: Tolerance) -> bool:
