@@ -121,6 +121,14 @@ def tied_at_zero():
 def tiny_and_other_best():
     return unary(), [X / 1e6], [X / 1e6]
 
+@case(postprocess=lambda y: y / 1e6)
+def made_tiny():
+    return unary(), [X], [X]
+
+@case(postprocess=lambda y: y / 1e6)
+def made_tiny_and_right():
+    return unary(), [X], [-X]
+
 @case(postprocess=lambda y: np.log(y - 100))
 def all_nan():
     return unary(), [X], [X]
@@ -142,8 +150,8 @@ def hangs():
     time.sleep(600)
 """
 PYTHON_VERDICTS = {
-    **dict.fromkeys(("generated", "loose", "same_best"), "passed:verify"),
-    **dict.fromkeys(("wrong", "other_best", "fewer"), "failed:verify:mismatch"),
+    **dict.fromkeys(("generated", "loose", "same_best", "made_tiny_and_right"), "passed:verify"),
+    **dict.fromkeys(("wrong", "other_best", "fewer", "made_tiny"), "failed:verify:mismatch"),
     **dict.fromkeys(("loose_and_other_best", "tiny_and_other_best"), "failed:verify:mismatch"),
     **dict.fromkeys(("tied", "tied_at_zero"), "error:verify:reference"),
     **dict.fromkeys(("all_nan", "words"), "error:verify:data"),
@@ -194,6 +202,13 @@ def test_data_that_a_flag_file_displaces_is_pointed_out(checked):
 @pytest.mark.parametrize("name", PYTHON_VERDICTS)
 def test_python(checked, name):
     assert verdict(checked[f"cases/{name}"]) == PYTHON_VERDICTS[name]
+
+
+def test_a_fault_that_the_release_passed_for_its_size_is_no_regression(checked, module_cli):
+    # Else any first verdict is marked, as the release never demoted.
+    flag = "--iree-input-demote-f64-to-f32=false"
+    found = module_cli("-s", "cases.py", "-m", "made_tiny,other_best", "-c", flag).results
+    assert [case for case in found if found[case].get("corrected")] == ["cases/made_tiny"]
 
 
 def test_a_python_file_runs_only_when_named_and_an_import_is_no_case(checked, module_cli):

@@ -279,6 +279,9 @@ class CaseCheck:
                 bounds[n] = fitted
         if process := model.postprocess:
             bench.note("the outputs are compared after the case's post-processing")
+            # Rules 1 held a small result of it to the whole atol.
+            widest = max(one.atol for one in (*bounds, bounds_of(None)))
+            first_rules = dataclasses.replace(first_rules, atol=max(first_rules.atol, widest))
         verdict = Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
         # What PyTorch defines may be undefined once it is exported.
         is_computed = data.reference is not Reference.STORED or self._case.is_cut

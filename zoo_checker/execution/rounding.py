@@ -124,7 +124,9 @@ class RoundingJudge:
         if not all(self.may_round[n] and actual[n].dtype == data.outputs[n].dtype for n in wrong):
             return Finding()
         if self.model.postprocess and not wrong and self._matches_as_usual(data, actual):
-            tie = "the outputs match before post-processing, which may have met a tie"
+            tie = (
+                "the outputs match before post-processing, which may have met a tie or tiny values"
+            )
             return Finding(undecided=tie, advice="Give it inputs without ties, or a smaller --atol")
         sensitivity = self.sensitivity(data)
         if (spreads := sensitivity.spreads) is None:

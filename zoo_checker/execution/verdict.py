@@ -12,8 +12,9 @@ from zoo_checker.frontends.exchange import proves_nothing
 from zoo_checker.results import CaseId, Cause, Mismatch, Reason, SecondOpinion, Verified
 from zoo_checker.toolchain.signatures import mismatch_signature
 from zoo_checker.verification.compare import Comparison, compare, worst_of
+from zoo_checker.verification.rounding import tighter_than_zeros
 from zoo_checker.verification.tensors import DataSet, Slot, Tensor
-from zoo_checker.verification.tolerance import Bounds
+from zoo_checker.verification.tolerance import Bounds, usual_bounds
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,8 @@ class Verdict:
     def processed_bounds(self, expected: Tensor, *, is_extra: bool = False) -> Bounds:
         """Integers here are indices, of which a neighbour is no nearer than any other."""
         bounds = replace(self.bounds_for(expected.dtype), integer=0)
+        if bounds.atol == usual_bounds(expected.dtype).atol:
+            bounds = tighter_than_zeros(expected, bounds) or bounds
         return bounds.for_any_scale(expected.dtype) if is_extra else bounds
 
     def require_match(self, case: CaseId, operators: Sequence[str]) -> None:
