@@ -81,6 +81,15 @@ def test_what_the_usual_inputs_leave_untried_passes_and_fails_by_another_data_se
         }
 
 
+def test_another_range_that_matches_moves_no_figure(cli):
+    text = """(float[4,32] x) => (float[4,20] y, bool[4,32] far) <float t={2}> {
+        m = MatMul(x, W) y = Sin(m) far = Greater(x, t) }"""
+    found = check(cli, {"wide": text, "usual": text.replace("t={2}", "t={0}")}, W=W)
+    wide, usual = found["wide"], found["usual"]
+    assert (wide["data_sets"], usual["data_sets"]) == (2, 1)
+    assert 0 < wide["tolerance_used"] == usual["tolerance_used"]
+
+
 def test_extra_sets_move_no_figure_and_keep_their_rounding_under_a_users_tolerance(cli):
     text = """(int64[1] n, float[64,1024] x) => (float[64,128] y) <float k={3000}, float o={1}> {
         c = Cast<to=1>(n) d = Mul(c, k) e = Add(d, o) q = Mul(x, e) y = MatMul(q, V) }"""
