@@ -285,10 +285,10 @@ class CaseCheck:
         verdict = Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
         # What PyTorch defines may be undefined once it is exported.
         is_computed = data.reference is not Reference.STORED or self._case.is_cut
-        judge = RoundingJudge(data, bounds, may_round, self.stages.target, bench, is_computed)
-        judge.with_default_atol = {
-            n for n, slot in enumerate(outputs) if has_default_atol(own(slot.dtype), users)
-        }
+        ours = {n for n, slot in enumerate(outputs) if has_default_atol(own(slot.dtype), users)}
+        judge = RoundingJudge(
+            data, bounds, may_round, self.stages.target, bench, is_computed, with_default_atol=ours
+        )
         verification = Verification(self._case, judge, verdict, self._update)
         return Prepared(data, bounds, verification, first_rules)
 

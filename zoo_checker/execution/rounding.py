@@ -13,6 +13,7 @@ from functools import cache, cached_property
 
 from msgspec import structs
 
+from zoo_checker.config.settings import Tolerance
 from zoo_checker.errors import TRY_OTHER_INPUTS, IreeFailure, NotChecked
 from zoo_checker.execution.case_data import CaseData
 from zoo_checker.execution.instrumented import Instrumented, remove_instrumented
@@ -30,7 +31,7 @@ from zoo_checker.verification.rounding import (
 )
 from zoo_checker.verification.spread import MARGIN, Spread, distance
 from zoo_checker.verification.tensors import DataSet, Tensor, excused, is_exact
-from zoo_checker.verification.tolerance import Bounds, usual_bounds
+from zoo_checker.verification.tolerance import Bounds, leaves_room_for_rounding, usual_bounds
 
 # A bound of up to this share of an output is too small for a fault to hide in.
 _MOST_TRUSTED_SHARE = 0.02
@@ -83,12 +84,12 @@ class RoundingJudge:
 
     @cached_property
     def _of_extra_sets(self) -> "RoundingJudge":
-        """A tolerance was chosen for the usual inputs, so for others it can only be a relief."""
+        """A tolerance was chosen for the usual inputs, so others get room for their scale."""
         types = [slot.dtype for slot in self.model.interface.outputs]
         rows = list(zip(self.bounds, self.may_round, types, strict=True))
         bounds = [one if may else one.for_any_scale(dtype) for one, may, dtype in rows]
         may_round = [
-            may or (dtype is not None and not (is_exact(dtype) and one.integer))
+            may or leaves_room_for_rounding(dtype, Tolerance(integer=one.integer), Tolerance())
             for one, may, dtype in rows
         ]
         is_same = (bounds, may_round) == (list(self.bounds), list(self.may_round))
