@@ -1,5 +1,7 @@
 """MLIR, and ONNX models built in Python: the frontends that need no extra."""
 
+import subprocess
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -129,6 +131,18 @@ def made_tiny():
 def made_tiny_and_right():
     return unary(), [X], [-X]
 
+@case(postprocess=lambda y: np.stack([X, y]))
+def tiny_beside_others():
+    return unary(), [X / 1e6], [X / 1e6]
+
+@case(postprocess=lambda y: np.fft.fft(y / 1e6))
+def made_tiny_and_complex():
+    return unary(), [X], [X]
+
+@case(postprocess=lambda y: np.abs(y).sum() - np.abs(X).sum(), rtol=1e-2)
+def residual():
+    return unary(), [X], [X * np.float32(1 + 2e-7)]
+
 @case(postprocess=lambda y: np.log(y - 100))
 def all_nan():
     return unary(), [X], [X]
@@ -151,9 +165,11 @@ def hangs():
 """
 PYTHON_VERDICTS = {
     **dict.fromkeys(("generated", "loose", "same_best", "made_tiny_and_right"), "passed:verify"),
-    **dict.fromkeys(("wrong", "other_best", "fewer", "made_tiny"), "failed:verify:mismatch"),
+    "residual": "passed:verify",
+    **dict.fromkeys(("wrong", "other_best", "fewer"), "failed:verify:mismatch"),
     **dict.fromkeys(("loose_and_other_best", "tiny_and_other_best"), "failed:verify:mismatch"),
-    **dict.fromkeys(("tied", "tied_at_zero"), "error:verify:reference"),
+    **dict.fromkeys(("tied", "tied_at_zero", "made_tiny"), "error:verify:reference"),
+    **dict.fromkeys(("tiny_beside_others", "made_tiny_and_complex"), "error:verify:reference"),
     **dict.fromkeys(("all_nan", "words"), "error:verify:data"),
     **dict.fromkeys(("raises", "hangs"), "error:fetch:model"),
 }
@@ -204,11 +220,16 @@ def test_python(checked, name):
     assert verdict(checked[f"cases/{name}"]) == PYTHON_VERDICTS[name]
 
 
-def test_a_fault_that_the_release_passed_for_its_size_is_no_regression(checked, module_cli):
-    # Else any first verdict is marked, as the release never demoted.
-    flag = "--iree-input-demote-f64-to-f32=false"
-    found = module_cli("-s", "cases.py", "-m", "made_tiny,other_best", "-c", flag).results
-    assert [case for case in found if found[case].get("corrected")] == ["cases/made_tiny"]
+def test_the_script_doubts_zeros_behind_post_processing_as_the_check_does(checked, module_cli):
+    assert (
+        "passes too"
+        in module_cli("reproduce", "made_tiny_and_right", "-s", "cases.py", "-o", "r").out
+    )
+    (module_cli.folder / "r" / "model.mlir").write_text(
+        (module_cli.folder / "r" / "model.mlir").read_text().replace("onnx.Neg", "onnx.Abs")
+    )
+    ended = subprocess.run(["sh", module_cli.folder / "r" / "run.sh"], capture_output=True)
+    assert (ended.returncode, b"CANNOT TELL" in ended.stderr) == (2, True)
 
 
 def test_a_python_file_runs_only_when_named_and_an_import_is_no_case(checked, module_cli):

@@ -1,6 +1,7 @@
 """Generated inputs that would hide a fault, or lead where the reference is no judge."""
 
 import re
+import subprocess
 
 import numpy as np
 
@@ -101,7 +102,9 @@ def test_extra_sets_move_no_figure_and_keep_their_rounding_under_a_users_toleran
     asked = ["-s", "m/m", "--iree", "iree", "--atol", "2e-5", "--rtol", "0"]
     strict = cli(*asked).results["m"]
     assert (verdict(strict), strict["data_sets"]) == ("passed:verify", 2)
-    assert "passes too" in cli("reproduce", "m", *asked).out
+    assert "passes too" in cli("reproduce", "m", *asked, "-o", "out").out
+    (again,) = cli("--config", "out/case.toml").results.values()
+    assert (verdict(again), again["data_sets"]) == ("passed:verify", 2)
     assert verdict(cli(*asked, "--atol", "1e-9").results["m"]) == "failed:verify:mismatch"
 
 
@@ -135,12 +138,37 @@ def test_a_small_output_hides_no_fault_behind_a_nan_in_a_branch_or_just_above_at
     # All stay within atol.
     found = check(cli, {}, "s/onnx.Sin/onnx.Cos/")
     assert set(map(verdict, found.values())) == {"error:verify:reference"}
-    for flag, expected in (
-        ("--rtol", "error:verify:reference"),
-        ("--atol", "failed:verify:mismatch"),
-    ):
-        found = check(cli, {}, "s/onnx.Sin/onnx.Cos/", flag, "1e-6")
-        assert set(map(verdict, found.values())) == {expected}
+    found = check(cli, {}, "s/onnx.Sin/onnx.Cos/", "--rtol", "1e-6")
+    assert set(map(verdict, found.values())) == {"error:verify:reference"}
+    found = check(cli, {}, "s/onnx.Sin/onnx.Cos/", "--atol", "1e-6")
+    assert {name: result["status"] for name, result in found.items()} == {
+        "nan": "failed",
+        "near": "failed",
+        "branch": "error",
+    }
+
+
+def test_a_users_atol_does_not_blame_iree_for_cancellation_on_inputs_of_ours(cli):
+    text = """(int64[1] n, float[256] x) => (float[256] y) <float k={-4}, float o={1}> {
+        c = Cast<to=1>(n) d = Mul(c, k) a = Add(x, d) e = Erf(a) y = Add(e, o) }"""
+    found = check(cli, {"m": text}, "", "--atol", "0", "--rtol", "1e-4")["m"]
+    assert verdict(found) == "error:verify:reference"
+    assert "a tolerance that was set for other inputs" in found["message"]
+
+    cli("reproduce", "m", "-s", "m/m", "--atol", "1e-6", "--rtol", "1e-4", "-o", "out")
+    described = cli.folder / "out" / "expected.json"
+    described.write_text(described.read_text().replace('"atol": 1e-06', '"atol": 0'))
+    ended = subprocess.run(["sh", cli.folder / "out" / "run.sh"], capture_output=True)
+    assert (ended.returncode, b"CANNOT TELL" in ended.stderr) == (2, True)
+
+
+def test_a_reproducers_configuration_sets_no_atol_that_would_let_zeros_pass(cli):
+    text = "(float[64] x) => (float[64] y) <float k={0.00001}> { s = Sin(x) y = Mul(s, k) }"
+    check(cli, {"m": text}, "s/onnx.Sin/onnx.Cos/", "-C")
+    cli("reproduce", "m", "-s", "m/m", "--rtol", "1e-2", "-o", "out")
+    assert (cli.folder / "out" / "case.toml").read_text().splitlines()[1:] == ["rtol = 0.01"]
+    (result,) = cli("--config", "out/case.toml", "--iree", "iree").results.values()
+    assert verdict(result) == "error:verify:reference"
 
 
 def test_iree_is_not_blamed_where_the_reference_is_no_judge_but_a_fault_there_is_found(cli):

@@ -89,7 +89,8 @@ class CaseData:
         left_out = [stored.name for stored in self.stored if stored not in self.sound]
         named = [name for stored in self.sound for name in stored.telling_names]
         external = _sha256s(file for stored in self.sound for file in stored.external_files)
-        return [*left_out, *named, *external, *uses]
+        extra = [f"extra {stored.name}" for stored in self.sound if stored.is_extra]
+        return [*left_out, *named, *external, *uses, *extra]
 
     @property
     def _identities(self) -> list[str]:

@@ -26,6 +26,7 @@ from zoo_checker.execution.task import Outcome, Span, Task, unchecked
 from zoo_checker.execution.upgrading import FirstRules
 from zoo_checker.execution.verdict import Verdict
 from zoo_checker.execution.verifying import Verification
+from zoo_checker.execution.zeros import GuardAgainstZeros
 from zoo_checker.frontends.model import Imported, Model, OpenRequest
 from zoo_checker.frontends.registry import frontend_for
 from zoo_checker.results import (
@@ -279,17 +280,13 @@ class CaseCheck:
                 bounds[n] = fitted
         if process := model.postprocess:
             bench.note("the outputs are compared after the case's post-processing")
-            # Rules 1 held a small result of it to the whole atol.
-            widest = max(one.atol for one in (*bounds, bounds_of(None)))
-            first_rules = dataclasses.replace(first_rules, atol=max(first_rules.atol, widest))
         verdict = Verdict(outputs, bounds, bounds_of, process and (lambda x: process(x, bench)))
         # What PyTorch defines may be undefined once it is exported.
         is_computed = data.reference is not Reference.STORED or self._case.is_cut
-        ours = {n for n, slot in enumerate(outputs) if has_default_atol(own(slot.dtype), users)}
-        judge = RoundingJudge(
-            data, bounds, may_round, self.stages.target, bench, is_computed, with_default_atol=ours
-        )
-        verification = Verification(self._case, judge, verdict, self._update)
+        judge = RoundingJudge(data, bounds, may_round, self.stages.target, bench, is_computed)
+        ours = [n for n, slot in enumerate(outputs) if has_default_atol(own(slot.dtype), users)]
+        guard = GuardAgainstZeros(judge, verdict, ours)
+        verification = Verification(self._case, judge, verdict, guard, self._update)
         return Prepared(data, bounds, verification, first_rules)
 
     def _compile(self, mlir_file: str) -> None:

@@ -20,13 +20,12 @@ from zoo_checker.execution.instrumented import Instrumented, remove_instrumented
 from zoo_checker.frontends.model import Model, Piece, Sensitivity
 from zoo_checker.results import Reason, Rounding, Target
 from zoo_checker.toolchain.workbench import Workbench
-from zoo_checker.verification.compare import compare, outside
+from zoo_checker.verification.compare import compare
 from zoo_checker.verification.rounding import (
     differs_on_an_edge,
     is_sound_piece,
     is_within_rounding,
     relative_error,
-    tighter_than_zeros,
     two_digits,
 )
 from zoo_checker.verification.spread import MARGIN, Spread, distance
@@ -36,7 +35,7 @@ from zoo_checker.verification.tolerance import Bounds, leaves_room_for_rounding,
 # A bound of up to this share of an output is too small for a fault to hide in.
 _MOST_TRUSTED_SHARE = 0.02
 # So many times the bound is a fault, without a look at the pieces.
-_FAR_BEYOND = 6
+FAR_BEYOND = 6
 # Where the sensitivity is unknown: no model in 8 or 16 bits is moved by more than this share.
 _MOST_COARSE_ROUNDING = 0.25
 
@@ -70,9 +69,8 @@ class RoundingJudge:
     bench: Workbench
     # False where stored outputs say what the model means, also beyond what ONNX defines.
     excuses_undefined: bool = False
+    # Of the last data set. Shared with the judge of the extra ones.
     _measured: dict[str, Sensitivity] = field(default_factory=dict)
-    # The outputs whose atol is still the default, though their rtol may have been set.
-    with_default_atol: Collection[int] = ()
 
     @property
     def model(self) -> Model:
@@ -93,13 +91,17 @@ class RoundingJudge:
             for one, may, dtype in rows
         ]
         is_same = (bounds, may_round) == (list(self.bounds), list(self.may_round))
-        return self if is_same else replace(self, bounds=bounds, may_round=may_round, _measured={})
+        return self if is_same else replace(self, bounds=bounds, may_round=may_round)
 
     def sensitivity(self, data: DataSet) -> Sensitivity:
-        if not (any(self.may_round) or self.with_default_atol) or self.model.postprocess:
-            return Sensitivity(None)
+        """Unknown where it may excuse no miss."""
+        may_excuse = any(self.may_round) and not self.model.postprocess
+        return self.measure(data) if may_excuse else Sensitivity(None)
+
+    def measure(self, data: DataSet) -> Sensitivity:
         if data.name not in self._measured:
-            self._measured = {data.name: self.model.sensitivity(data, self.bench)}
+            self._measured.clear()
+            self._measured[data.name] = self.model.sensitivity(data, self.bench)
         return self._measured[data.name]
 
     def is_trusted(self, position: int, sensitivity: Sensitivity) -> bool:
@@ -128,7 +130,8 @@ class RoundingJudge:
             tie = (
                 "the outputs match before post-processing, which may have met a tie or tiny values"
             )
-            return Finding(undecided=tie, advice="Give it inputs without ties, or a smaller --atol")
+            advice = "Give it inputs without ties, or for tiny values an --atol of their scale"
+            return Finding(undecided=tie, advice=advice)
         sensitivity = self.sensitivity(data)
         if (spreads := sensitivity.spreads) is None:
             return _without_a_measure(sensitivity, [(actual[n], data.outputs[n]) for n in wrong])
@@ -151,7 +154,7 @@ class RoundingJudge:
         if is_within and is_trusted and not sensitivity.behind_steps:
             return Finding(is_rounding=True, figures=figures)
         if not all(
-            is_within_rounding(actual[n], data.outputs[n], self.bounds[n], spreads[n], _FAR_BEYOND)
+            is_within_rounding(actual[n], data.outputs[n], self.bounds[n], spreads[n], FAR_BEYOND)
             for n in smooth
         ):
             return Finding(figures=figures)
@@ -162,38 +165,6 @@ class RoundingJudge:
         if finding.undecided and (is_trusted if is_within else not may_have_flipped):
             return Finding(is_rounding=is_within, figures=figures)
         return replace(finding, is_hidden=bool(finding.wrong_piece) and is_within)
-
-    def doubt_about_a_match(self, data: DataSet, actual: Sequence[Tensor]) -> Finding | None:
-        """Where zeros would match an output, the answer must be nearer than they are."""
-        for n, tight in self._tiny_outputs(data).items():
-            got, wanted, name = actual[n], data.outputs[n], self.model.interface.outputs[n].name
-            why = f"zeros would match {name!r}, or nearly, so it is held to a quarter of its size"
-            self.bench.note(f"{why}, or to its rounding")
-            if not outside(got, wanted, tight).any():
-                continue
-            spreads = self.sensitivity(data).spreads
-            if not (spreads and is_within_rounding(got, wanted, tight, spreads[n], _FAR_BEYOND)):
-                return Finding(undecided=why)
-        return None
-
-    def atols_beyond_doubt(self, data: DataSet) -> dict[int, float]:
-        """For each output that zeros would match: no answer that is further off passes."""
-        tiny = self._tiny_outputs(data)
-        spreads = self.sensitivity(data).spreads if tiny else None
-        return {
-            n: max(tight.atol, _FAR_BEYOND * MARGIN * spreads[n].largest if spreads else 0)
-            for n, tight in tiny.items()
-        }
-
-    def _tiny_outputs(self, data: DataSet) -> dict[int, Bounds]:
-        """Returns their tighter bounds, unless their values are not ours to judge."""
-        random = self.model.random_outputs(data)
-        ours = {n for n, may in enumerate(self.may_round) if may}.union(self.with_default_atol)
-        bounds = (
-            (n, tighter_than_zeros(data.outputs[n], self.bounds[n]))
-            for n in sorted(ours.difference(random))
-        )
-        return {} if self.model.postprocess else {n: tight for n, tight in bounds if tight}
 
     def _by_pieces(self, data: DataSet, actual: Sequence[Tensor], figures: Rounding) -> Finding:
         """Lets the reference compute each piece from IREE's own values, so no error adds up."""

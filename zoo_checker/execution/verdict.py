@@ -12,9 +12,8 @@ from zoo_checker.frontends.exchange import proves_nothing
 from zoo_checker.results import CaseId, Cause, Mismatch, Reason, SecondOpinion, Verified
 from zoo_checker.toolchain.signatures import mismatch_signature
 from zoo_checker.verification.compare import Comparison, compare, worst_of
-from zoo_checker.verification.rounding import tighter_than_zeros
 from zoo_checker.verification.tensors import DataSet, Slot, Tensor
-from zoo_checker.verification.tolerance import Bounds, usual_bounds
+from zoo_checker.verification.tolerance import Bounds
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,18 @@ class Verdict:
         """Records nothing. `bounds` take the place of its own."""
         outputs = list(self._compare(actual, data, random, bounds or self.bounds))
         return Compared(data.name, outputs, bool(random), data.is_extra)
+
+    def matches_by_default(
+        self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]
+    ) -> bool:
+        """Whether it would, had nobody set a tolerance finer than the default."""
+        rows = zip(self.bounds, self.outputs, strict=True)
+        lenient = replace(
+            self,
+            bounds=[bounds.at_least_the_default(slot.dtype) for bounds, slot in rows],
+            bounds_for=lambda dtype: self.bounds_for(dtype).at_least_the_default(dtype),
+        )
+        return lenient.compare(actual, data, random).matches
 
     def record(self, compared: Compared, finding: Finding | None = None) -> None:
         """The data set's mismatches count, unless the finding is that they may be rounding."""
@@ -146,8 +157,6 @@ class Verdict:
     def processed_bounds(self, expected: Tensor, *, is_extra: bool = False) -> Bounds:
         """Integers here are indices, of which a neighbour is no nearer than any other."""
         bounds = replace(self.bounds_for(expected.dtype), integer=0)
-        if bounds.atol == usual_bounds(expected.dtype).atol:
-            bounds = tighter_than_zeros(expected, bounds) or bounds
         return bounds.for_any_scale(expected.dtype) if is_extra else bounds
 
     def require_match(self, case: CaseId, operators: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from zoo_checker.errors import TRY_OTHER_INPUTS, InputsRejected, IreeFailure, NotChecked
 from zoo_checker.execution.rounding import Finding, RoundingJudge
 from zoo_checker.execution.verdict import Compared, Verdict
+from zoo_checker.execution.zeros import GuardAgainstZeros
 from zoo_checker.frontends.model import Answer, Imported
 from zoo_checker.results import Cause, Reason, SecondOpinion, Stage, Target
 from zoo_checker.sources.case import Case
@@ -27,10 +28,16 @@ class Verification:
     """The run and verify stages of one case. `update` is given fields of its result."""
 
     def __init__(
-        self, case: Case, judge: RoundingJudge, verdict: Verdict, update: Callable[..., None]
+        self,
+        case: Case,
+        judge: RoundingJudge,
+        verdict: Verdict,
+        guard: GuardAgainstZeros,
+        update: Callable[..., None],
     ) -> None:
         self.judge = judge
         self.verdict = verdict
+        self.guard = guard
         self.last_data_set: str | None = None
         # IREE's answers that missed their tolerance, by data set.
         self.answers: dict[str, Sequence[Tensor]] = {}
@@ -170,15 +177,15 @@ class Verification:
 
         Raises InputsRejected if the data set can say nothing about IREE.
         """
-        model, verdict, judge = self._data.model, self.verdict, self.judge.of(data_set)
+        model, verdict = self._data.model, self.verdict
         compared, finding = self.compare(actual, data_set.outputs, data_set), None
         if not compared.matches:
             # IREE may run inputs that no runtime should take.
             if self._data.outputs_are_stored:
                 self._doubt_the_inputs(data_set)
-            finding = judge.judge(data_set, actual)
+            finding = self._finding_on(data_set, actual)
         if finding is None or finding.is_rounding:
-            finding = self.judge.doubt_about_a_match(data_set, actual) or finding
+            finding = self.guard.doubt(data_set, actual) or finding
         elif self.judge.excuses_undefined and (
             masks := model.undefined_elements(data_set, self._bench)
         ):
@@ -186,9 +193,20 @@ class Verification:
             verdict.log.append(f"{data_set.name}: judged without its undefined elements")
             actual = list(map(excused, actual, data_set.outputs, masks))
             compared = self.compare(actual, data_set.outputs, data_set)
-            if compared.matches or (finding := judge.judge(data_set, actual)).is_rounding:
+            if compared.matches or (finding := self._finding_on(data_set, actual)).is_rounding:
                 raise InputsRejected(Reason.REFERENCE, _UNDEFINED.format(data_set.name, model.path))
         return actual, compared, finding
+
+    def _finding_on(self, data_set: DataSet, actual: Sequence[Tensor]) -> Finding:
+        """A tolerance that was set for the usual inputs can withhold a pass on ours, no more."""
+        finding = self.judge.of(data_set).judge(data_set, actual)
+        if finding.is_rounding or not data_set.is_extra:
+            return finding
+        random = self._data.model.random_outputs(data_set)
+        if not self.verdict.matches_by_default(actual, data_set, random):
+            return finding
+        why = f"on {data_set.name}, it misses only a tolerance that was set for other inputs"
+        return Finding(undecided=why, advice="Give it test data, or a larger --atol")
 
     def _ask_again(
         self,

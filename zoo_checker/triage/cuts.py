@@ -6,7 +6,7 @@ from threading import Lock
 
 from msgspec import structs
 
-from zoo_checker.config.settings import DefaultTolerance, Tolerance
+from zoo_checker.config.settings import DefaultTolerance
 from zoo_checker.errors import NotChecked, SetupError
 from zoo_checker.execution.task import Task
 from zoo_checker.frontends.onnx.cutting import Cutter
@@ -76,17 +76,11 @@ class Cuts:
         model, bench = whole.prepared.model, replace(whole.bench, stop=lab.stop)
         self._lab, self._whole, self._lock = lab, whole, Lock()
         self._values = lab.new_folder()
-        data = failing_data_set(whole)
-        traced = trace(model, data, self._values, bench)
+        traced = trace(model, failing_data_set(whole), self._values, bench)
         # Why the cut edges have no values, if they have none.
         self.trouble = traced.trouble
         self.cutter = Cutter(model.path, traced)
-        own, self._settings = model.tolerance or whole.task.case.tolerance, whole.task.settings
-        if data and data.is_extra:
-            # Those chosen for the usual inputs would take a cut's rounding for the fault.
-            own = own if isinstance(own, DefaultTolerance) else Tolerance(integer=own.integer)
-            for_integers = Tolerance(integer=self._settings.tolerance.integer)
-            self._settings = replace(self._settings, tolerance=for_integers)
+        own = model.tolerance or whole.task.case.tolerance
         self._tolerance = DefaultTolerance(rtol=PIECE_RTOL) if is_strict else own
 
     def check(
@@ -106,7 +100,7 @@ class Cuts:
             vetted=True,
             noise=noise,
         )
-        task = replace(whole, case=case, settings=self._settings, before=None, set_aside=())
+        task = replace(whole, case=case, before=None, set_aside=())
         target = structs.replace(task.target, device=None) if only_compile else task.target
         examined = self._lab.examine(replace(task, target=target), self._whole.tools)
         # A failure that came before the run is the same with a device as without.

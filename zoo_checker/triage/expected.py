@@ -52,8 +52,14 @@ def room_for_rounding(
     return expected, roundings
 
 
-def description(tensor: Tensor, bounds: Bounds) -> dict[str, object]:
-    described = {"layout": layout_text(tensor), "count": tensor.size, **asdict(bounds)}
+def tolerances(tensor: Tensor, bounds: Bounds, is_extra: bool) -> dict[str, object]:
+    wide = {"atol_of_a_fault": bounds.at_least_the_default(tensor.dtype).atol}
+    return asdict(bounds) | (wide if is_extra else {})
+
+
+def description(tensor: Tensor, bounds: Bounds, is_extra: bool = False) -> dict[str, object]:
+    described = tolerances(tensor, bounds, is_extra)
+    described |= {"layout": layout_text(tensor), "count": tensor.size}
     described |= {"dtype": tensor.dtype.name, "shape": tensor.shape}
     if code := _CODES.get(tensor.dtype.name):
         return {**described, "code": code}

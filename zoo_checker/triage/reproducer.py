@@ -7,9 +7,11 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 
+from zoo_checker.config.settings import DefaultTolerance
 from zoo_checker.errors import NotChecked
 from zoo_checker.execution.plan import libraries
 from zoo_checker.processes.child import Limits
@@ -20,13 +22,13 @@ from zoo_checker.toolchain.locate import is_one_shell_word
 from zoo_checker.toolchain.releases import NIGHTLY_LINKS
 from zoo_checker.toolchain.tensor_files import raw_bytes
 from zoo_checker.toolchain.torch_mlir import IMPORTER
-from zoo_checker.triage.expected import description, room_for_rounding
+from zoo_checker.triage.expected import description, room_for_rounding, tolerances
 from zoo_checker.triage.lab import Examined, Lab
 from zoo_checker.triage.script import SCRIPT, Call, Script, write_executable
 from zoo_checker.triage.trial import RUNNING, discrepancy
 from zoo_checker.verification.stored import write_set
 from zoo_checker.verification.tensors import DataSet
-from zoo_checker.verification.tolerance import Bounds
+from zoo_checker.verification.tolerance import usual_bounds
 
 _BUNDLED = Path(__file__).with_name("bundled")
 _CASE_FOLDER = "case"
@@ -73,13 +75,8 @@ def write_reproducer(
         postprocesses=examined.prepared.model.postprocess is not None,
     )
     write_executable(folder / SCRIPT, script.text())
-    # A tolerance in the file would decide alone, where the default leaves room for rounding.
-    prepared = examined.prepared
-    own = prepared.model.tolerance or examined.task.case.tolerance
-    is_default = all(prepared.verification.judge.may_round) and own.rtol is None
-    bounds = [] if is_default else prepared.bounds
-    (folder / "case.toml").write_text(_tolerances(bounds), encoding="utf-8")
-    versions = _versions(toolchain, prepared.model.converter_versions)
+    (folder / "case.toml").write_text(_configuration(examined), encoding="utf-8")
+    versions = _versions(toolchain, examined.prepared.model.converter_versions)
     (folder / "versions.txt").write_text(versions, encoding="utf-8")
 
     commands = [*importing, *([compiling] if result.stage is not Stage.IMPORT else [])]
@@ -142,7 +139,7 @@ def _place_postprocessing(examined: Examined, folder: Path) -> None:
         shutil.copyfile(file, place)
     bounds = [
         [
-            asdict(verdict.processed_bounds(x, is_extra=one.is_extra))
+            tolerances(x, verdict.processed_bounds(x, is_extra=one.is_extra), one.is_extra)
             for x in verdict.postprocess(one.outputs)
         ]
         for one in verification.data_sets(examined.bench)
@@ -164,7 +161,7 @@ def _place_outputs(
     masks = examined.prepared.verification.undefined.get(data_set.name)
     expected, roundings = room_for_rounding(examined, data_set, folder / f"set{number}_rounding")
     judge = examined.prepared.verification.judge
-    tiny = judge.atols_beyond_doubt(data_set)
+    tiny = examined.prepared.verification.guard.atols_beyond_doubt(data_set)
     rows = zip(model.interface.outputs, expected, judge.of(data_set).bounds, strict=True)
     for position, (slot, tensor, bounds) in enumerate(rows):
         files = {"actual": "output", "expected": "expected"}
@@ -175,9 +172,8 @@ def _place_outputs(
         if masks and masks[position].shape == tensor.shape:
             files["undefined"] = f"set{number}_undefined_{position}.bin"
             (folder / files["undefined"]).write_bytes(masks[position].tobytes())
-        outputs.append(
-            {**about, **files, **description(tensor, bounds), **roundings.get(position, {})}
-        )
+        described = description(tensor, bounds, data_set.is_extra)
+        outputs.append(about | files | described | roundings.get(position, {}))
     return outputs
 
 
@@ -224,12 +220,20 @@ def _versions(toolchain: Toolchain, converters: Sequence[str]) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _tolerances(bounds: Sequence[Bounds]) -> str:
-    """As a configuration; of several, the strictest."""
-    keys = {"rtol": "rtol", "atol": "atol", "int_tolerance": "integer"}
-    lines = (
-        f"{key} = {min(getattr(b, name) for b in bounds)!r}\n"
-        for key, name in keys.items()
-        if bounds
-    )
-    return "".join(['sources = ["case=."]\n', *lines])
+def _configuration(examined: Examined) -> str:
+    """Has only the tolerances that are not the default, since one that is set decides alone."""
+    prepared, users = examined.prepared, examined.task.settings.tolerance
+    own = prepared.model.tolerance or examined.task.case.tolerance
+    chosen = [users] if isinstance(own, DefaultTolerance) else [users, own]
+    usual = [usual_bounds(slot.dtype) for slot in prepared.model.interface.outputs]
+    lines = ['sources = ["case=."]']
+    # Of several floats' the strictest. That of a boolean is always 0.
+    for key, name, pick in (
+        ("rtol", "rtol", min),
+        ("atol", "atol", min),
+        ("int_tolerance", "integer", max),
+    ):
+        values, of = [getattr(bounds, name) for bounds in prepared.bounds], attrgetter(name)
+        if values and (values != list(map(of, usual)) or any(of(x) is not None for x in chosen)):
+            lines.append(f"{key} = {pick(values)!r}")
+    return "".join(f"{line}\n" for line in lines)

@@ -40,6 +40,11 @@ _TENSOR_FILE = re.compile(
 _ONE_SIDE = re.compile(rf"{_ROLE}(?P<rest>[\W_\d].*)?", re.IGNORECASE)
 _DATA_SUFFIXES = (".pb", ".npy", ".npz")
 _MOST_BYTES_WITHOUT_VALUES = 1 << 14
+# In the folder of a data set that was an extra one, so that it is judged as it was.
+_EXTRA_MARK = "extra-data-set.txt"
+_EXTRA_WORDS = (
+    "Zoo Runner chose these inputs. A tolerance set for others is not held against IREE.\n"
+)
 _UNREADABLE = (
     DecodeError,
     onnx.checker.ValidationError,
@@ -82,6 +87,10 @@ class StoredSet:
         parts = ((file.name, _TENSOR_FILE.fullmatch(file.name)) for file in self.files)
         return [name for name, found in parts if found and found["name"]]
 
+    @property
+    def is_extra(self) -> bool:
+        return (self.location / _EXTRA_MARK).is_file()
+
     def read(self, interface: Interface) -> DataSet:
         """Raises IllFormed, naming the file, if the set does not fit the model."""
         if self.location.is_file():
@@ -90,7 +99,8 @@ class StoredSet:
             inputs, outputs = self._tensors("input"), self._tensors("output")
         if not inputs and not outputs:
             raise IllFormed(f"{self.location} holds no input_N.pb or output_N.pb")
-        return data_set_of(self.name, inputs, outputs, interface, self.location)
+        data = data_set_of(self.name, inputs, outputs, interface, self.location)
+        return replace(data, is_extra=self.is_extra)
 
     def _tensors(self, role: str) -> list[Stored]:
         found = []
@@ -203,6 +213,8 @@ def _is_set_folder(entry: Path, is_model: IsModel) -> bool:
 def write_set(folder: Path, interface: Interface, data: DataSet) -> None:
     """In the zoo's form."""
     folder.mkdir(parents=True, exist_ok=True)
+    if data.is_extra:
+        (folder / _EXTRA_MARK).write_text(_EXTRA_WORDS, encoding="utf-8")
     sides = {"input": (interface.inputs, data.inputs), "output": (interface.outputs, data.outputs)}
     for role, (slots, tensors) in sides.items():
         for position, tensor in enumerate(tensors):

@@ -32,6 +32,9 @@ class Bounds:
         """With at least the usual rtol. A wider atol would hide a fault in a small output."""
         return replace(self, rtol=max(self.rtol, usual_bounds(dtype).rtol))
 
+    def at_least_the_default(self, dtype: np.dtype[Any] | None) -> "Bounds":
+        return self.for_any_scale(dtype).allowing(usual_bounds(dtype).atol)
+
     def fitted_to(self, peak: float, dtype: np.dtype[Any] | None) -> "Bounds":
         """Takes back some of a widened atol, for an output so small that zeros would match."""
         usual = usual_bounds(dtype).atol
@@ -40,7 +43,9 @@ class Bounds:
 
 
 def peak_of(tensor: Tensor) -> float:
-    """The largest magnitude among finite real floats. 0 for other types."""
+    """The largest magnitude among finite floats. 0 for other types."""
+    if tensor.dtype.kind == "c":
+        return peak_of(np.abs(tensor))
     if is_exact(tensor.dtype) or tensor.dtype.kind not in "fV" or not tensor.size:
         return 0
     with np.errstate(invalid="ignore"):

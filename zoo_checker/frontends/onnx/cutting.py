@@ -162,7 +162,8 @@ class Cutter:
             fed_with, gives = (
                 tuple(known[edge.name] for edge in side) for side in (inputs, outputs)
             )
-            write_set(folder / "test_data_set_0", interface, DataSet("", fed_with, gives))
+            data = DataSet("", fed_with, gives, is_extra=self._trace.is_extra)
+            write_set(folder / "test_data_set_0", interface, data)
         return {n: _noise(known[n]) for n in given if n in known and n not in self._final}
 
     def _outputs_of(self, nodes: Sequence[int], read_inside: set[str]) -> list[str]:

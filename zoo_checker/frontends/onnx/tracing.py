@@ -24,6 +24,8 @@ class Trace:
     files: dict[str, Path]
     # Why there are no values.
     trouble: str | None
+    # Whether they are those of an extra data set.
+    is_extra: bool = False
 
     def value(self, edge: str) -> Tensor | None:
         file = self.files.get(edge)
@@ -43,4 +45,5 @@ def trace(model: Model, data: DataSet | None, folder: Path, bench: Workbench) ->
         return Trace(types, {}, f"neither onnxruntime nor onnx can run it: {ended.summary}")
     edges = (name for node in load_proto(model.path).graph.node for name in node.output if name)
     files = {slot.name: folder / f"input_{n}.pb" for n, slot in enumerate(model.interface.inputs)}
-    return Trace(types, files | {e: folder / f"edge_{n}.pb" for n, e in enumerate(edges)}, None)
+    files |= {edge: folder / f"edge_{n}.pb" for n, edge in enumerate(edges)}
+    return Trace(types, files, None, data.is_extra)

@@ -6,7 +6,7 @@ The elements that the file "undefined" marks, where ONNX defines no answer, are 
 An output with "rounding" may miss that by as much as rounding moves the reference: each element by
 what the file "elements" holds for it, and all together by "norm". If that bound is "too_wide" to
 rule out a fault, the exit status is 3. So it is if an output that zeros would match misses its
-"atol_beyond_doubt".
+"atol_beyond_doubt", or if an answer to inputs that Zoo Runner chose is within "atol_of_a_fault".
 """
 
 from __future__ import annotations
@@ -47,6 +47,11 @@ def matches(actual: Any, expected: Any, output: dict[str, Any]) -> bool:
     return all(a == b or (cmath.isnan(a) and cmath.isnan(b)) for a, b in parts)
 
 
+def is_fault(actual: list[Any], expected: list[Any], output: dict[str, Any]) -> bool:
+    wide = {**output, "atol": output.get("atol_of_a_fault", output["atol"])}
+    return not all(map(matches, actual, expected, repeat(wide)))
+
+
 def is_rounding(actual: list[Any], expected: list[Any], wrong: list[int], bound: Any) -> bool:
     errors = [0 if a == e or (a != a and e != e) else abs(a - e) for a, e in zip(actual, expected)]  # noqa: B905 - for any Python 3
     allowed = values(bound["elements"], {"code": "d"})
@@ -61,19 +66,22 @@ def faults(output: dict[str, Any], layout: str) -> list[str] | None:
     actual_file, expected_file = Path(output["actual"]), Path(output["expected"])
     if not actual_file.exists() or actual_file.stat().st_size != expected_file.stat().st_size:
         return [f"{actual_file} is missing, or has the wrong size"]
-    if not output["by_value"]:
+    tight = {**output, "atol": output.get("atol_beyond_doubt")}
+    if not (output["by_value"] or tight["atol"]):
         return []
     actual, expected = values(output["actual"], output), values(output["expected"], output)
     if "undefined" in output:
         mask = Path(output["undefined"]).read_bytes()
         actual = [expected[n] if mask[n] else value for n, value in enumerate(actual)]
-    wrong = [n for n in range(len(expected)) if not matches(actual[n], expected[n], output)]
+    judged = range(len(expected) if output["by_value"] else 0)
+    wrong = [n for n in judged if not matches(actual[n], expected[n], output)]
     bound = output.get("rounding")
     if wrong and bound and is_rounding(actual, expected, wrong, bound):
         return None if bound["too_wide"] else []
-    tight = {**output, "atol": output.get("atol_beyond_doubt")}
     if not wrong and tight["atol"]:
         return [] if all(map(matches, actual, expected, repeat(tight))) else None
+    if wrong and not is_fault(actual, expected, output):
+        return None
     examples = [f"  element {n}: {actual[n]}, expected {expected[n]}" for n in wrong[:SHOWN]]
     return [f"{len(wrong)} of {len(expected)} elements differ", *examples] if wrong else []
 

@@ -51,7 +51,7 @@ def processed(function: Any, outputs: list[dict[str, Any]], side: str, top: Path
 
 def main(number: str) -> int:
     sys.dont_write_bytecode = True
-    top, matches = Path.cwd(), importlib.import_module("compare").matches
+    top, compare = Path.cwd(), importlib.import_module("compare")
     about = json.loads((top / "postprocess.json").read_bytes())
     outputs = json.loads((top / "expected.json").read_bytes())[int(number)]
     try:
@@ -66,10 +66,10 @@ def main(number: str) -> int:
         return 1
     status = 0
     for position, bounds in enumerate(about["bounds"][int(number)]):
-        pairs = zip(actual[position].ravel().tolist(), expected[position].ravel().tolist())  # noqa: B905 - for any Python 3
-        if wrong := sum(not matches(*pair, bounds) for pair in pairs):
-            print(f"post-processed {position}: {wrong} of {actual[position].size} elements differ")
-            status = 1
+        got, wanted = actual[position].ravel().tolist(), expected[position].ravel().tolist()
+        if wrong := sum(not compare.matches(a, e, bounds) for a, e in zip(got, wanted)):  # noqa: B905 - for any Python 3
+            print(f"post-processed {position}: {wrong} of {len(got)} elements differ")
+            status = 1 if compare.is_fault(got, wanted, bounds) else status or CANNOT_TELL
     return status
 
 
