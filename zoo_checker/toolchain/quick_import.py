@@ -9,21 +9,31 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 from typing import Any
 
 _IMPORTER = "iree.compiler.tools.import_onnx"
 _DIALECTS = ("func", "torch")
+_TORCH_BINDINGS = "iree.compiler.dialects.torch"
 
 
 def _context_class() -> Any:
     return import_module("iree.compiler.ir").Context
 
 
+def _load_few(context: Any) -> None:
+    # Starting threads costs a small model more than they gain a large one.
+    context.enable_multithreading(False)
+    for name in _DIALECTS:
+        context.dialects[name]
+
+
 @contextmanager
 def _few_dialects() -> Iterator[None]:
     context = _context_class()
     load_all = context.load_all_available_dialects
-    context.load_all_available_dialects = lambda own: [own.dialects[name] for name in _DIALECTS]
+    context.load_all_available_dialects = _load_few
     try:
         yield
     finally:
@@ -45,5 +55,8 @@ if __name__ != "__main__":
     runpy.run_module(_IMPORTER)
     # Once with all of them, so that a build that cannot load one does not go unnoticed.
     _context_class()()
+    # Else MLIR searches for this module again for every type and operation that it wraps.
+    if not find_spec(_TORCH_BINDINGS):
+        sys.modules[_TORCH_BINDINGS] = ModuleType(_TORCH_BINDINGS)
 elif "--externalize-params" in sys.argv or not _imports_quickly():
     runpy.run_module(_IMPORTER, run_name="__main__")
