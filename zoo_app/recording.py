@@ -1,6 +1,7 @@
 """Saves finished runs, compares them with history, and renders the site."""
 
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 # In a longer run the second gained is nothing, and the libraries would add to its memory.
 _MOST_CASES_TO_PREPARE_FOR = 1000
+# For the first cases, which need the interpreter until their compilers have started.
+_HEAD_START_SECONDS = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +137,7 @@ class Recorder:
 
 
 def _load_the_renderer() -> None:
+    time.sleep(_HEAD_START_SECONDS)
     from report.site.render import warm_up
 
     warm_up()

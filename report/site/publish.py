@@ -61,12 +61,12 @@ class Publisher:
 
     def write_named_by_content(self, name: str, content: Content) -> str:
         """Returns the final name. No cache can then pair a page with another rendering's data."""
-        staged, path = self._write_to_staging(name, content), PurePosixPath(name)
-        with staged.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        final = str(path.with_stem(f"{path.stem}-{digest[:10]}"))
-        staged.replace(self._staging / final)
-        self._stage(final)
+        whole, path = b"".join(pieces(content)), PurePosixPath(name)
+        final = str(path.with_stem(f"{path.stem}-{hashlib.sha256(whole).hexdigest()[:10]}"))
+        if (published := self._folder / final).is_file() and published.read_bytes() == whole:
+            self.keep(final)
+        else:
+            self.write(final, whole)
         return final
 
     def commit(self) -> None:

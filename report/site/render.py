@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 
 from jinja2 import Environment
@@ -42,6 +43,7 @@ from zoo_checker.results import CaseId, TextId
 _LATEST_DATA = "data/latest.js"
 # For each series, on one page.
 _RUNS_LISTED = 100
+_PIECES_AT_ONCE = 4096
 
 
 def warm_up() -> None:
@@ -253,4 +255,6 @@ def _earlier_runs(series: Series) -> list[range]:
 
 def _rendered(jinja: Environment, template: str, **values: object) -> Iterator[bytes]:
     """Piece by piece, since a page may list every case."""
-    return map(str.encode, jinja.get_template(template).generate(values))
+    pieces = jinja.get_template(template).generate(values)
+    while batch := list(islice(pieces, _PIECES_AT_ONCE)):
+        yield "".join(batch).encode()

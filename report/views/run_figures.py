@@ -2,8 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass
-
-import numpy as np
+from math import fsum
+from statistics import fmean, median
 
 from report.analysis.counts import Endings, endings
 from zoo_checker.results import Run, Stage, Status
@@ -44,7 +44,7 @@ def stage_times(run: Run) -> list[StageTime]:
         for stage, seconds in result.seconds.items():
             by_stage[stage].append(seconds)
     return [
-        StageTime(stage, len(times), *map(float, (times.sum(), times.mean(), np.median(times))))
-        for stage in Stage
-        if (times := np.array(by_stage[stage])).size
+        StageTime(stage, len(times), fsum(times), fmean(times), median(times))
+        for stage, times in by_stage.items()
+        if times
     ]

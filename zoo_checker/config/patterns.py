@@ -39,6 +39,8 @@ class ByName(Generic[Value]):
         return [self.values[name] for name in self.names_for(case)]
 
     def unmatched(self, cases: Iterable[CaseId]) -> list[str]:
+        if not self.values:
+            return []
         matched = {name for case in cases for name in self.names_for(case)}
         return [name for name in self.values if name not in matched]
 

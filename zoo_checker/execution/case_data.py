@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -67,7 +67,7 @@ class CaseData:
             version(_PACKAGES[self.reference]) if self.reference in _PACKAGES else None,
             sorted(self.dimensions.items()),
             self.static_shapes,
-            [astuple(bound) for bound in bounds],
+            [(bound.rtol, bound.atol, bound.integer) for bound in bounds],
             *own_flags,
             *filter(None, [self.model.postprocess_source]),
             *(self.generated.recipe if self.generated else ()),

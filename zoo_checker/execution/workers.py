@@ -1,16 +1,16 @@
 """Checks cases side by side on this machine.
 
-On threads: the work is in child processes anyway, and joblib's process workers would outlive a
-killed runner.
+On threads: the work is in child processes anyway, and worker processes would outlive a killed
+runner.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Protocol
-
-from joblib import Parallel, delayed
 
 from zoo_checker.errors import Stopped
 from zoo_checker.execution.admission import Admission
@@ -18,6 +18,8 @@ from zoo_checker.execution.case_runner import CaseRunner
 from zoo_checker.execution.task import Outcome, Task
 
 Deliver = Callable[[Outcome], None]
+# Python sees a signal that went to another thread only once the main one wakes.
+_TICK_SECONDS = 0.25
 
 
 class Workers(Protocol):
@@ -38,13 +40,15 @@ class Threads:
 
     def check(self, tasks: Sequence[Task], deliver: Deliver) -> None:
         waiting, admission = deque(tasks), Admission(self._runner.stop)
+        turns = iter(tasks)
 
-        def check_next() -> None:
-            with suppress(Stopped), admission.next_of(waiting, self._download_early) as task:
-                deliver(self._runner.check(task))
+        def work() -> None:
+            with suppress(Stopped):
+                for _ in turns:
+                    with admission.next_of(waiting, self._download_early) as task:
+                        deliver(self._runner.check(task))
 
-        jobs = max(1, min(self._jobs, len(tasks)))
-        Parallel(jobs, backend="threading", batch_size=1)(delayed(check_next)() for _ in tasks)
+        _on_threads(work, min(self._jobs, len(tasks)))
 
     def close(self) -> None:
         self._runner.close()
@@ -54,3 +58,31 @@ class Threads:
         for task in islice(waiting, self._jobs):
             if not task.benchmark:
                 self._runner.transfers.start(task.case)
+
+
+def _on_threads(work: Callable[[], None], count: int) -> None:
+    """Raises at once whatever a thread raises, and leaves the others behind.
+
+    joblib polls a hundred times a second, `ThreadPool` loses a KeyboardInterrupt, and an executor
+    holds up the exit for a thread that is busy with a large file.
+    """
+    endings: SimpleQueue[BaseException | None] = SimpleQueue()
+
+    def run() -> None:
+        try:
+            work()
+        except BaseException as error:  # noqa: BLE001 - the caller raises it
+            endings.put(error)
+        else:
+            endings.put(None)
+
+    for _ in range(count):
+        Thread(target=run, daemon=True).start()
+    while count:
+        try:
+            ending = endings.get(timeout=_TICK_SECONDS)
+        except Empty:
+            continue
+        if ending:
+            raise ending
+        count -= 1

@@ -119,6 +119,7 @@ class Child:
         self._pipe = self._process.stdout
         os.set_blocking(self._pipe.fileno(), False)
         self.meter = Meter(self._process.pid)
+        self._end_fd = _readable_at_end_of(self._process.pid)
 
     @property
     def alive(self) -> bool:
@@ -142,6 +143,9 @@ class Child:
     def close(self) -> None:
         self._kill_group()
         self._pipe.close()
+        if self._end_fd is not None:
+            os.close(self._end_fd)
+            self._end_fd = None
 
     def _wait(
         self,
@@ -152,10 +156,10 @@ class Child:
         reply_fd: int | None,
     ) -> Cause | None:
         nap = _FIRST_NAP_SECONDS
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._pipe, selectors.EVENT_READ)
-            if reply_fd is not None:
-                selector.register(reply_fd, selectors.EVENT_READ)
+        with selectors.PollSelector() as selector:
+            for source in (self._pipe, self._end_fd, reply_fd):
+                if source is not None:
+                    selector.register(source, selectors.EVENT_READ)
             while self.alive:
                 now = stopwatch.read()
                 if stop and stop.is_set():
@@ -174,7 +178,7 @@ class Child:
         return None
 
     def _pump(self, selector: selectors.BaseSelector, output: CappedOutput, tick: float) -> bool:
-        """Waits briefly for something to happen. True when a reply has come."""
+        """Waits briefly for something to happen. True when a reply or the end has come."""
         for key, _ in selector.select(tick):
             if key.fileobj is not self._pipe:
                 return True
@@ -209,6 +213,13 @@ class Child:
                 self._process.returncode = os.waitstatus_to_exitcode(status)
                 self.meter.settle(usage)
         return self._process.returncode is not None
+
+
+def _readable_at_end_of(pid: int) -> int | None:
+    """Only Linux has such a file. Elsewhere the end is polled for, and seen a little late."""
+    with suppress(AttributeError, OSError):
+        return os.pidfd_open(pid)
+    return None
 
 
 def run(

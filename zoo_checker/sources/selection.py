@@ -116,7 +116,9 @@ class _Index:
 
     def exactly(self, name: str) -> set[CaseId]:
         """Also by its file's name, or as iree-test-suites calls it."""
-        forms = [name, name.removesuffix(Path(name).name) + stem(Path(name))]
+        if name in self._by_name:
+            return set(self._by_name[name])
+        forms = [name.removesuffix(Path(name).name) + stem(Path(name))]
         if name.startswith("onnx/node/") or "::" in name:
             forms.append(case_name(name))
         return set(next((self._by_name[form] for form in forms if form in self._by_name), ()))

@@ -5,6 +5,7 @@ import shlex
 import sys
 from dataclasses import dataclass, field
 from importlib.metadata import PackageNotFoundError, distribution
+from functools import cached_property
 from pathlib import Path
 
 from zoo_checker.errors import SetupError
@@ -70,13 +71,14 @@ class Tools:
         if name == IMPORT:
             return self.importer
         if name == COMPILE:
-            return (*self._linker_setting(), str(self.compiler))
+            return (*self._linker_setting, str(self.compiler))
         if name == OPT:
             return (str(self.compiler.with_name(OPT)),)
         if self.runtime is None:
             raise SetupError(f"there is no {RUN} beside {self.compiler}; -C compiles without one")
         return (str(self.runtime.with_name(name)),)
 
+    @cached_property
     def _linker_setting(self) -> tuple[str, ...]:
         """The compiler pastes its linker's path into a shell line, where a space would split it."""
         linker = self.compiler.resolve().with_name("iree-lld")
