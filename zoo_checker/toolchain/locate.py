@@ -4,8 +4,8 @@ import os
 import shlex
 import sys
 from dataclasses import dataclass, field
-from importlib.metadata import PackageNotFoundError, distribution
 from functools import cached_property
+from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 from zoo_checker.errors import SetupError
