@@ -32,6 +32,11 @@ def is_gone(pid):
         return True
 
 
+def test_an_exit_status_that_comes_after_the_sign_of_the_end_is_awaited(monkeypatch):
+    monkeypatch.setattr(child, "_readable_at_end_of", lambda _: os.open(os.devnull, os.O_RDONLY))
+    assert run(["sh", "-c", "sleep 0.1; exit 7"], AMPLE).code == 7
+
+
 def test_a_timeout_ends_grandchildren_that_ignore_sigterm():
     ended = run(["sh", "-c", "trap '' TERM; sleep 600 & echo $!; wait"], Limits(1))
     assert ended.exceeded is Cause.TIMEOUT

@@ -178,11 +178,14 @@ class Child:
         return None
 
     def _pump(self, selector: selectors.BaseSelector, output: CappedOutput, tick: float) -> bool:
-        """Waits briefly for something to happen. True when a reply or the end has come."""
+        """Waits briefly for something to happen. True when a reply has come."""
         for key, _ in selector.select(tick):
-            if key.fileobj is not self._pipe:
+            if key.fd == self._end_fd:
+                # It only wakes us. A tracer may hold the exit status back a little longer.
+                selector.unregister(key.fd)
+            elif key.fileobj is not self._pipe:
                 return True
-            if not self._read(output):
+            elif not self._read(output):
                 selector.unregister(self._pipe)
         return False
 
