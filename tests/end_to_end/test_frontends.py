@@ -1,6 +1,9 @@
 """MLIR, and ONNX models built in Python: the frontends that need no extra."""
 
+import os
 import subprocess
+import sys
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -139,9 +142,25 @@ def tiny_beside_others():
 def made_tiny_and_complex():
     return unary(), [X], [X]
 
+@case(postprocess=lambda y: np.exp(y - 30))
+def made_tiny_but_not_from_zeros():
+    return unary(), [X + 9], [X + 9]
+
+@case(postprocess=lambda y: y / y.sum() / 1e5)
+def made_tiny_and_nan_from_zeros():
+    return unary(), [X], [X[:, ::-1]]
+
+@case(postprocess=lambda q: q * np.float32(5e-7))
+def made_tiny_from_integers():
+    return unary(element=6), [X.astype("i4")], [X.astype("i4")]
+
+@case(postprocess=lambda y: y.mean())
+def tiny_and_far_off():
+    return unary(), [X + 9], [(X + 9) / 1e6]
+
 @case(postprocess=lambda y: np.abs(y).sum() - np.abs(X).sum(), rtol=1e-2)
 def residual():
-    return unary(), [X], [X * np.float32(1 + 2e-7)]
+    return unary(), [X], [-X * np.float32(1 + 2e-7)]
 
 @case(postprocess=lambda y: np.log(y - 100))
 def all_nan():
@@ -166,10 +185,14 @@ def hangs():
 PYTHON_VERDICTS = {
     **dict.fromkeys(("generated", "loose", "same_best", "made_tiny_and_right"), "passed:verify"),
     "residual": "passed:verify",
-    **dict.fromkeys(("wrong", "other_best", "fewer"), "failed:verify:mismatch"),
+    **dict.fromkeys(("wrong", "other_best", "fewer", "tiny_and_far_off"), "failed:verify:mismatch"),
     **dict.fromkeys(("loose_and_other_best", "tiny_and_other_best"), "failed:verify:mismatch"),
     **dict.fromkeys(("tied", "tied_at_zero", "made_tiny"), "error:verify:reference"),
     **dict.fromkeys(("tiny_beside_others", "made_tiny_and_complex"), "error:verify:reference"),
+    **dict.fromkeys(
+        ("made_tiny_but_not_from_zeros", "made_tiny_and_nan_from_zeros", "made_tiny_from_integers"),
+        "error:verify:reference",
+    ),
     **dict.fromkeys(("all_nan", "words"), "error:verify:data"),
     **dict.fromkeys(("raises", "hangs"), "error:fetch:model"),
 }
@@ -220,6 +243,12 @@ def test_python(checked, name):
     assert verdict(checked[f"cases/{name}"]) == PYTHON_VERDICTS[name]
 
 
+def script_with_numpy(folder):
+    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    ended = subprocess.run(["sh", folder / "run.sh"], capture_output=True, text=True, env=env)
+    return ended.returncode, ended.stdout
+
+
 def test_the_script_doubts_zeros_behind_post_processing_as_the_check_does(checked, module_cli):
     assert (
         "passes too"
@@ -228,8 +257,14 @@ def test_the_script_doubts_zeros_behind_post_processing_as_the_check_does(checke
     (module_cli.folder / "r" / "model.mlir").write_text(
         (module_cli.folder / "r" / "model.mlir").read_text().replace("onnx.Neg", "onnx.Abs")
     )
-    ended = subprocess.run(["sh", module_cli.folder / "r" / "run.sh"], capture_output=True)
-    assert (ended.returncode, b"CANNOT TELL" in ended.stderr) == (2, True)
+    status, said = script_with_numpy(module_cli.folder / "r")
+    assert (status, "output 'y' differs" in said, "cannot run" in said) == (2, True, False)
+
+
+def test_the_scripts_doubt_gives_way_to_a_fault_after_post_processing(checked, module_cli):
+    assert module_cli("reproduce", "tiny_and_far_off", "-s", "cases.py", "-o", "far").status == 0
+    status, said = script_with_numpy(module_cli.folder / "far")
+    assert (status, "post-processed 0" in said) == (1, True)
 
 
 def test_a_python_file_runs_only_when_named_and_an_import_is_no_case(checked, module_cli):

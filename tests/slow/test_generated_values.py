@@ -151,9 +151,14 @@ def test_a_small_output_hides_no_fault_behind_a_nan_in_a_branch_or_just_above_at
 def test_a_users_atol_does_not_blame_iree_for_cancellation_on_inputs_of_ours(cli):
     text = """(int64[1] n, float[256] x) => (float[256] y) <float k={-4}, float o={1}> {
         c = Cast<to=1>(n) d = Mul(c, k) a = Add(x, d) e = Erf(a) y = Add(e, o) }"""
-    found = check(cli, {"m": text}, "", "--atol", "0", "--rtol", "1e-4")["m"]
-    assert verdict(found) == "error:verify:reference"
-    assert "a tolerance that was set for other inputs" in found["message"]
+    # Its second output needs the room for rounding.
+    both = """(int64[1] n, float[256] x) => (float[256] y, float[256] z)
+        <float k={-4}, float o={1}, float b={3000}> {
+        c = Cast<to=1>(n) d = Mul(c, k) a = Add(x, d) e = Erf(a) y = Add(e, o)
+        t = Tanh(x) u = Mul(t, c) v = Mul(u, b) z = Cos(v) }"""
+    found = check(cli, {"m": text, "both": both}, "", "--atol", "0", "--rtol", "1e-4")
+    assert list(map(verdict, found.values())) == ["error:verify:reference"] * 2
+    assert all("a tolerance that was set for other" in one["message"] for one in found.values())
 
     cli("reproduce", "m", "-s", "m/m", "--atol", "1e-6", "--rtol", "1e-4", "-o", "out")
     described = cli.folder / "out" / "expected.json"

@@ -93,6 +93,13 @@ class RoundingJudge:
         is_same = (bounds, may_round) == (list(self.bounds), list(self.may_round))
         return self if is_same else replace(self, bounds=bounds, may_round=may_round)
 
+    @cached_property
+    def by_default(self) -> "RoundingJudge":
+        """The judge, had nobody set a tolerance finer than the default."""
+        rows = zip(self.bounds, self.model.interface.outputs, strict=True)
+        bounds = [one.at_least_the_default(slot.dtype) for one, slot in rows]
+        return self if bounds == list(self.bounds) else replace(self, bounds=bounds)
+
     def sensitivity(self, data: DataSet) -> Sensitivity:
         """Unknown where it may excuse no miss."""
         may_excuse = any(self.may_round) and not self.model.postprocess

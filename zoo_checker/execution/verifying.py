@@ -199,12 +199,17 @@ class Verification:
 
     def _finding_on(self, data_set: DataSet, actual: Sequence[Tensor]) -> Finding:
         """A tolerance that was set for the usual inputs can withhold a pass on ours, no more."""
-        finding = self.judge.of(data_set).judge(data_set, actual)
+        judge = self.judge.of(data_set)
+        finding = judge.judge(data_set, actual)
         if finding.is_rounding or not data_set.is_extra:
             return finding
         random = self._data.model.random_outputs(data_set)
         if not self.verdict.matches_by_default(actual, data_set, random):
-            return finding
+            lenient = judge.by_default
+            is_asked = finding.is_fault and lenient is not judge
+            by_default = lenient.judge(data_set, actual) if is_asked else finding
+            if not by_default.is_rounding:
+                return by_default
         why = f"on {data_set.name}, it misses only a tolerance that was set for other inputs"
         return Finding(undecided=why, advice="Give it test data, or a larger --atol")
 

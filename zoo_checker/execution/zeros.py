@@ -11,8 +11,11 @@ from zoo_checker.execution.verdict import Verdict
 from zoo_checker.verification.compare import outside
 from zoo_checker.verification.rounding import is_within_rounding, tighter_than_zeros
 from zoo_checker.verification.spread import MARGIN
-from zoo_checker.verification.tensors import DataSet, Tensor, is_exact
+from zoo_checker.verification.tensors import DataSet, Tensor
 from zoo_checker.verification.tolerance import SHARE_OF_THE_PEAK, Bounds
+
+_TINY_OUTPUT = "zeros would match {!r}, or nearly, so it is held to a quarter of its size"
+_TINY_RESULT = "zeros would match a post-processed result, so {!r} is held to its own tolerance"
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,7 @@ class GuardAgainstZeros:
         for n, bounds in self._held(data).items():
             got, wanted, name = actual[n], data.outputs[n], self.verdict.outputs[n].name
             is_tiny = bounds != self.judge.bounds[n]
-            held_to = "a quarter of its size" if is_tiny else "the tolerance before post-processing"
-            why = f"zeros would match {name!r}, or nearly, so it is held to {held_to}"
+            why = (_TINY_OUTPUT if is_tiny else _TINY_RESULT).format(name)
             self.judge.bench.note(f"{why}, or to its rounding")
             if not outside(got, wanted, bounds).any():
                 continue
@@ -38,7 +40,7 @@ class GuardAgainstZeros:
         return None
 
     def atols_beyond_doubt(self, data: DataSet) -> dict[int, float]:
-        """For each output that zeros would match: no answer that is further off passes."""
+        """For each output that is held: no answer that is further off passes."""
         held = self._held(data)
         spreads = self.judge.measure(data).spreads if held else None
         return {
@@ -47,16 +49,17 @@ class GuardAgainstZeros:
         }
 
     def _held(self, data: DataSet) -> dict[int, Bounds]:
-        """Returns the outputs that zeros would match, with bounds that they would not meet."""
+        """Returns the outputs of which the usual comparison says too little, with their bounds."""
         random, usual = self.judge.model.random_outputs(data), self.judge.bounds
-        ours = [n for n in self.guarded if n not in random and not is_exact(data.outputs[n].dtype)]
-        tight = {n: tighter_than_zeros(data.outputs[n], usual[n]) for n in ours}
+        ours = [n for n in self.guarded if n not in random]
+        tight = {n: one for n in ours if (one := tighter_than_zeros(data.outputs[n], usual[n]))}
         if not (ours and self.verdict.postprocess):
-            return {n: bounds for n, bounds in tight.items() if bounds}
+            return tight
         results, bounds_of = self.verdict.postprocess(data.outputs), self.verdict.processed_bounds
-        is_any_tiny = any(tighter_than_zeros(result, bounds_of(result)) for result in results)
-        suspects = (n for n in ours if tight[n] or is_any_tiny)
-        return {n: tight[n] or usual[n] for n in suspects if self._hides_zeros(n, data, results)}
+        if any(tighter_than_zeros(result, bounds_of(result)) for result in results):
+            # It may be only noise, and which outputs it is made from is not known.
+            return {n: tight.get(n, usual[n]) for n in ours}
+        return {n: bounds for n, bounds in tight.items() if self._hides_zeros(n, data, results)}
 
     def _hides_zeros(self, position: int, data: DataSet, results: Sequence[Tensor]) -> bool:
         """Whether the post-processing uses this output, and yet zeros in it nearly match."""

@@ -112,8 +112,8 @@ class Script:
             ]
         for number, call in enumerate(self.calls):
             writing = [f"--output=@{name}" for name in call.outputs]
-            then = f" && python3 postprocess.py {number}" if self.postprocesses else ""
-            doubt = "see above" if then else "zoo-runner can judge it piece by piece"
+            judge = "postprocess.py" if self.postprocesses else "compare.py"
+            doubt = "see above" if self.postprocesses else "zoo-runner can judge it piece by piece"
             lines += [
                 "",
                 "stage=run",
@@ -123,7 +123,7 @@ class Script:
                 f"step {shlex.join([*call.command, PRINT_LAYOUTS])} >set{number}_layouts.txt",
                 "stage=verify",
                 "need python3",
-                f"python3 compare.py {number}{then}",
+                f"python3 {judge} {number}",
                 "case $? in",
                 "  0) ;;",
                 f"  3) echo 'CANNOT TELL: {doubt}' >&2; exit 2 ;;",

@@ -5,8 +5,9 @@ The elements that the file "undefined" marks, where ONNX defines no answer, are 
 
 An output with "rounding" may miss that by as much as rounding moves the reference: each element by
 what the file "elements" holds for it, and all together by "norm". If that bound is "too_wide" to
-rule out a fault, the exit status is 3. So it is if an output that zeros would match misses its
-"atol_beyond_doubt", or if an answer to inputs that Zoo Runner chose is within "atol_of_a_fault".
+rule out a fault, the exit status is 3. So it is if an output misses its "atol_beyond_doubt", which
+it has where zeros would pass, or if an answer to inputs that Zoo Runner chose is within
+"atol_of_a_fault".
 """
 
 from __future__ import annotations
@@ -49,7 +50,9 @@ def matches(actual: Any, expected: Any, output: dict[str, Any]) -> bool:
 
 def is_fault(actual: list[Any], expected: list[Any], output: dict[str, Any]) -> bool:
     wide = {**output, "atol": output.get("atol_of_a_fault", output["atol"])}
-    return not all(map(matches, actual, expected, repeat(wide)))
+    wrong = [n for n in range(len(expected)) if not matches(actual[n], expected[n], wide)]
+    bound = output.get("rounding")
+    return bool(wrong) and not (bound and is_rounding(actual, expected, wrong, bound))
 
 
 def is_rounding(actual: list[Any], expected: list[Any], wrong: list[int], bound: Any) -> bool:
@@ -66,8 +69,8 @@ def faults(output: dict[str, Any], layout: str) -> list[str] | None:
     actual_file, expected_file = Path(output["actual"]), Path(output["expected"])
     if not actual_file.exists() or actual_file.stat().st_size != expected_file.stat().st_size:
         return [f"{actual_file} is missing, or has the wrong size"]
-    tight = {**output, "atol": output.get("atol_beyond_doubt")}
-    if not (output["by_value"] or tight["atol"]):
+    most = output.get("atol_beyond_doubt")
+    if not (output["by_value"] or most):
         return []
     actual, expected = values(output["actual"], output), values(output["expected"], output)
     if "undefined" in output:
@@ -78,7 +81,8 @@ def faults(output: dict[str, Any], layout: str) -> list[str] | None:
     bound = output.get("rounding")
     if wrong and bound and is_rounding(actual, expected, wrong, bound):
         return None if bound["too_wide"] else []
-    if not wrong and tight["atol"]:
+    if not wrong and most:
+        tight = {**output, "atol": most, "integer": max(most, output["integer"])}
         return [] if all(map(matches, actual, expected, repeat(tight))) else None
     if wrong and not is_fault(actual, expected, output):
         return None

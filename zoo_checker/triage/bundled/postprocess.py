@@ -52,6 +52,10 @@ def processed(function: Any, outputs: list[dict[str, Any]], side: str, top: Path
 def main(number: str) -> int:
     sys.dont_write_bytecode = True
     top, compare = Path.cwd(), importlib.import_module("compare")
+    # A doubt about the outputs themselves gives way to a fault in what is made of them.
+    status: int = compare.main(number)
+    if status == 1:
+        return status
     about = json.loads((top / "postprocess.json").read_bytes())
     outputs = json.loads((top / "expected.json").read_bytes())[int(number)]
     try:
@@ -64,7 +68,6 @@ def main(number: str) -> int:
     if layouts[0] != layouts[1]:
         print(f"after post-processing, IREE gave {layouts[0]}, the reference is {layouts[1]}")
         return 1
-    status = 0
     for position, bounds in enumerate(about["bounds"][int(number)]):
         got, wanted = actual[position].ravel().tolist(), expected[position].ravel().tolist()
         if wrong := sum(not compare.matches(a, e, bounds) for a, e in zip(got, wanted)):  # noqa: B905 - for any Python 3
