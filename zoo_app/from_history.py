@@ -2,15 +2,15 @@
 
 import logging
 from dataclasses import replace
-from datetime import datetime
 
+from report.analysis.standing import last_tries
 from report.history.comparison import against_predecessors, last_started
 from report.history.store import History
 from zoo_app.observer import NOBODY, Observer
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.request import Request, Setup, set_up
 from zoo_checker.execution.resuming import start_of_unfinished_rerun
-from zoo_checker.results import UNFINISHED, CaseId, Run, Status
+from zoo_checker.results import Run, Status
 from zoo_checker.sources.rotation import Rotation
 from zoo_checker.sources.zoo import Zoo
 
@@ -29,17 +29,10 @@ def with_its_turn(request: Request, setup: Setup, history: History) -> Request:
         for stored in history.series().get(setup.series.name, [])
         if stored.header.complete or stored.header.toolchain.identity != setup.toolchain.identity
     ]
-    last_checked: dict[CaseId, datetime] = {}
-    for run in history.load(sorted(runs, key=lambda stored: stored.header.started)):
-        for result in run.results:
-            # An error counts, or the cases that can never be checked would fill every share.
-            if result.status is not Status.SKIPPED and result.reason not in UNFINISHED:
-                last_checked[result.case] = run.started
-    regressed = frozenset(
-        case
-        for case, entry in history.standing(runs).items()
-        if entry.regression or entry.regressed
-    )
+    standing = history.standing(runs)
+    # An error counts, or the cases that can never be checked would fill every share.
+    last_checked = {case: run.started for case, run in last_tries(standing).items()}
+    regressed = frozenset(c for c, entry in standing.items() if entry.regression or entry.regressed)
     return replace(request, rotation=Rotation(request.rotation.turns, last_checked, regressed))
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import filterfalse
+from types import MappingProxyType
 
 from msgspec.structs import replace
 
@@ -12,7 +13,7 @@ from report.analysis.entries import Regression as Regression
 from report.analysis.entries import after_repeat, after_skip, after_verdict
 from report.analysis.figures import Sampler
 from report.analysis.setups import setup_change
-from zoo_checker.results import CaseId, Result, Run, RunHeader, Status
+from zoo_checker.results import UNFINISHED, CaseId, Result, Run, RunHeader, Status
 
 Standing = Mapping[CaseId, Entry]
 _NONE: Standing = {}
@@ -21,10 +22,16 @@ _NONE: Standing = {}
 class _Standing(dict[CaseId, Entry]):
     # The last entries of cases that have left their source. One that returns goes on from there.
     departed: Standing = _NONE
+    # The run that last got to each case, by the clock and whatever came of it.
+    tried: Mapping[CaseId, RunHeader] = MappingProxyType({})
 
 
 def departed_from(standing: Standing) -> Standing:
     return standing.departed if isinstance(standing, _Standing) else {}
+
+
+def last_tries(standing: Standing) -> Mapping[CaseId, RunHeader]:
+    return standing.tried if isinstance(standing, _Standing) else {}
 
 
 def last_entry(standing: Standing, case: CaseId) -> Entry | None:
@@ -80,10 +87,22 @@ def advanced(standing: Standing, run: Run) -> tuple[Standing, set[CaseId]]:
     # An open regression does not wait for the next verdict.
     back = (case for case in departed.keys() & origins.keys() if case not in after)
     after.update({case: departed[case] for case in sorted(back) if departed[case].regressed})
+    after.tried = _tried_after(last_tries(standing), run.results, header)
     after.departed = departed
     if left or not departed.keys().isdisjoint(after.keys()):
         after.departed = {case: e for case, e in departed.items() if case not in after} | left
     return after, repeated
+
+
+def _tried_after(
+    earlier: Mapping[CaseId, RunHeader], results: Iterable[Result], run: RunHeader
+) -> Mapping[CaseId, RunHeader]:
+    skipped, tried = Status.SKIPPED, dict(earlier)
+    for result in results:
+        is_tried = result.status is not skipped and result.reason not in UNFINISHED
+        if is_tried and tried.get(result.case, run).started <= run.started:
+            tried[sys.intern(result.case)] = run
+    return tried
 
 
 # A released name.

@@ -2,19 +2,23 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 
 from report.analysis.diff import Diff
 from report.analysis.gate import FailOn, gate
-from tests.support.histories import ERROR, PASS, history_of, night
+from report.history import store
+from report.site.render import render_site
+from tests.support.histories import ERROR, PASS, SKIP, START, history_of, night
 from tests.support.models import write_passing_case
 from tests.support.stand_ins import REAL, stand_in_toolchain
-from zoo_app.from_history import with_recorded_build
+from zoo_app.from_history import with_its_turn, with_recorded_build
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.request import Request
-from zoo_checker.results import Selection, Source
+from zoo_checker.results import UNFINISHED, Selection, Source
+from zoo_checker.sources.rotation import Rotation
 from zoo_checker.toolchain.identify import identify
 
 NAMES = [f"c{number}" for number in range(6)]
@@ -69,6 +73,24 @@ def test_shards_agree_whatever_history_they_see(cli, check):
     assert shard(1) == one
     shard(2)
     assert cli("merge", "1.json", "2.json").run["complete"]
+
+
+def test_a_turn_goes_by_the_clock_and_reads_no_run_that_the_index_has(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "INDEX_FROM_BYTES", 0)
+    unreached = replace(ERROR, reason=next(iter(UNFINISHED)))
+    runs = [
+        night(3, {"backfilled": PASS}, build=0),
+        night(1, dict.fromkeys(("backfilled", "error", "skipped", "unreached"), PASS)),
+        night(2, {"backfilled": PASS, "error": ERROR, "skipped": SKIP, "unreached": unreached}),
+    ]
+    render_site(history_of(tmp_path / "history", *runs), tmp_path / "site")
+
+    monkeypatch.setattr(store, "read_run", None)
+    request = Request(workdir=tmp_path / "work", rotation=Rotation(3))
+    setup = SimpleNamespace(series=runs[0].config, toolchain=runs[0].toolchain)
+    turn = with_its_turn(request, setup, store.History(tmp_path / "history")).rotation
+    days = {case: (started - START).days for case, started in turn.last_checked.items()}
+    assert days == {"s/backfilled": 3, "s/error": 2, "s/skipped": 1, "s/unreached": 1}
 
 
 def test_one_error_is_no_broken_source_in_a_turn():
