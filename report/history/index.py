@@ -58,8 +58,10 @@ _OTHER_NAMES = {
     *((kind.__module__, kind.__name__) for kind in _DECODERS),
 }
 _FILE = "index.sqlite"
-# Seals show what a power cut has torn, so nothing needs to wait for the disk.
+# Items are large, and so are the pages. Seals show what a power cut has torn, so nothing needs to
+# wait for the disk.
 _SET_UP = """
+PRAGMA page_size = 65536;
 PRAGMA synchronous = OFF;
 PRAGMA secure_delete = OFF;
 CREATE TABLE IF NOT EXISTS items (name TEXT PRIMARY KEY, seal TEXT, content BLOB);

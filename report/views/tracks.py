@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from math import nan
 from operator import attrgetter
+from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -41,6 +43,9 @@ class Stretch:
     runs: int = 1
 
 
+_decode_stretches = msgspec.json.Decoder(list[Stretch]).decode
+
+
 @dataclass(slots=True)
 class Track:
     stretches: list[Stretch] = field(default_factory=list)
@@ -53,6 +58,15 @@ class Track:
     has_failed: bool = False
     # Row after row: a run, and a value or NaN for each of CHARTED.
     _measured: "array[float]" = field(default_factory=lambda: array("f"))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the stretches as one document. Pickling each would slow every night more."""
+        state = {name: getattr(self, name) for name in Track.__slots__}
+        return state | {"stretches": msgspec.json.encode(self.stretches)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in (state | {"stretches": _decode_stretches(state["stretches"])}).items():
+            setattr(self, name, value)
 
     def add(self, run: int, result: Result, like: Result | None = None) -> bool:
         """Returns whether it says something other than the last one. It says what `like` does."""
