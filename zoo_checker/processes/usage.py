@@ -17,10 +17,13 @@ class Meter:
     def __init__(self, pid: int) -> None:
         self._process = psutil.Process(pid)
         self.cpu_seconds = 0.0
+        # A child's peak starts from ours, so below that only samples tell.
+        self._inherited = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MAXRSS_UNIT
         self.restart()
 
-    def restart(self) -> None:
-        """For the next piece of work, whose seconds count from 0."""
+    def restart(self, *, is_last: bool = False) -> None:
+        """For the next piece of work, whose seconds count from 0. The last one is settled."""
+        self._is_last = is_last
         self.peak_memory = 0
         self._paces: list[float] = []
         self._next_sample, self._next_probe, self._next_tree = 0.0, _PROBE_SECONDS, _TREE_SECONDS
@@ -50,7 +53,8 @@ class Meter:
 
     def exceeds(self, limit: int | None, seconds: float, *, samples_children: bool = False) -> bool:
         """Also takes the samples. Resident memory: a limit on address space makes false crashes."""
-        if seconds >= self._next_sample:
+        is_left_to_the_system = self._is_last and self.peak_memory > self._inherited
+        if seconds >= self._next_sample and (samples_children or not is_left_to_the_system):
             self._next_sample = seconds + _SAMPLE_SECONDS
             self.peak_memory = max([self.peak_memory, *self._sizes(whole_tree=samples_children)])
         if seconds >= self._next_probe and (pace := PROBER.pace_beside(self._process)):
@@ -64,6 +68,5 @@ class Meter:
     def settle(self, usage: resource.struct_rusage) -> None:
         """With the system's account of the ended process, and of the children it waited for."""
         self.cpu_seconds = usage.ru_utime + usage.ru_stime
-        # A child's peak starts from ours, so below that only the samples tell.
-        if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
-            self.peak_memory = usage.ru_maxrss * _MAXRSS_UNIT
+        if (peak := usage.ru_maxrss * _MAXRSS_UNIT) > self._inherited:
+            self.peak_memory = peak

@@ -68,8 +68,8 @@ def loaded(entry_point: str) -> Callable[[], object]:
         return command
     # Under another name than __main__, a program only does its imports.
     if os.sep in entry_point or entry_point.endswith(".py"):
-        runpy.run_path(entry_point)
-        return as_main(entry_point)
+        # With this function, a script need not be compiled again for each request.
+        return runpy.run_path(entry_point).get("on_request") or as_main(entry_point)
     runpy.run_module(entry_point)
     return lambda: runpy.run_module(entry_point, run_name="__main__")
 

@@ -51,12 +51,14 @@ def _imports_quickly() -> bool:
     return True
 
 
-if __name__ != "__main__":
-    runpy.run_module(_IMPORTER)
-    # Once with all of them, so that a build that cannot load one does not go unnoticed.
-    _context_class()()
-    # Else MLIR searches for this module again for every type and operation that it wraps.
-    if not find_spec(_TORCH_BINDINGS):
-        sys.modules[_TORCH_BINDINGS] = ModuleType(_TORCH_BINDINGS)
-elif "--externalize-params" in sys.argv or not _imports_quickly():
-    runpy.run_module(_IMPORTER, run_name="__main__")
+def on_request() -> None:
+    if "--externalize-params" in sys.argv or not _imports_quickly():
+        runpy.run_module(_IMPORTER, run_name="__main__")
+
+
+runpy.run_module(_IMPORTER)
+# Once with all of them, so that a build that cannot load one does not go unnoticed.
+_context_class()()
+# Else MLIR searches for this module again for every type and operation that it wraps.
+if not find_spec(_TORCH_BINDINGS):
+    sys.modules[_TORCH_BINDINGS] = ModuleType(_TORCH_BINDINGS)
