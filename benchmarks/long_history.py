@@ -1,4 +1,4 @@
-"""Times commands beside no history, a year of it and three years, as ratios of one run.
+"""Times commands beside no history, a year of it and more years, as ratios of one run.
 
 python -m benchmarks.long_history
 """
@@ -99,6 +99,12 @@ def _against_checkout(history: Path, checkout: Path) -> float:
 
 @click.command(help=__doc__)
 @click.option("--runs", default=365, show_default=True, help="In a year.")
+@click.option("--years", "longer", default=[3], multiple=True, type=click.IntRange(2))
+@click.option(
+    "--calm",
+    is_flag=True,
+    help="Change no verdict before the last year, so that all histories have the same news.",
+)
 @click.option("--cases", default=2500, show_default=True)
 @click.option("--rounds", default=12, show_default=True)
 @click.option("--keep", type=click.Path(path_type=Path), help="Keep the histories in this folder.")
@@ -107,14 +113,23 @@ def _against_checkout(history: Path, checkout: Path) -> float:
     type=click.Path(exists=True, resolve_path=True, path_type=Path),
     help="Another checkout of Zoo Runner, to render a year from nothing beside this one.",
 )
-def main(runs: int, cases: int, rounds: int, keep: Path | None, against: Path | None) -> None:
+def main(
+    runs: int,
+    longer: list[int],
+    calm: bool,
+    cases: int,
+    rounds: int,
+    keep: Path | None,
+    against: Path | None,
+) -> None:
     print(conditions())
     with tempfile.TemporaryDirectory() as scratch:
-        runners = {years: Runner((keep or Path(scratch)) / str(years)) for years in (0, 1, 3)}
+        top = (keep or Path(scratch)) / ("calm" if calm else "")
+        runners = {years: Runner(top / str(years)) for years in (0, 1, *longer)}
         for years, runner in runners.items():
             history = runner.folder / "history"
             if years and not history.exists():
-                write_history(history, years * runs, cases)
+                write_history(history, years * runs, cases, calm * (years - 1) * runs)
             if years:
                 _remove_index_and_site(runner)
                 print(f"from nothing, {years} year(s): {runner.seconds('report'):.1f} s")
@@ -125,6 +140,7 @@ def main(runs: int, cases: int, rounds: int, keep: Path | None, against: Path | 
         commands: dict[str, Command] = {
             "one case": lambda runner: runner.seconds(*_ONE_CASE),
             "one case, --no-record": lambda runner: runner.seconds(*_ONE_CASE, "--no-record"),
+            "choosing a turn": lambda runner: runner.seconds("-s", "smoke", "--rotate", 3, "-p"),
             "diff": lambda runner: runner.seconds("diff"),
             "recording one case of an older build": _older_build,
             "recording a full night": _next_night,

@@ -40,24 +40,25 @@ class Suite:
     """Cases whose verdicts drift from night to night."""
 
     def __init__(self, size: int) -> None:
-        self.random = random.Random(0)
+        self.random, self._calm_random = random.Random(0), random.Random(1)
         self.texts: dict[TextId, str] = {}
         passing = [self._passing(number) for number in range(size)]
         self.pairs = [(result, self._failing(result)) for result in passing]
         self.fails = [self.random.random() < SHARE_FAILING for _ in passing]
 
-    def night(self) -> tuple[Result, ...]:
-        results = []
+    def night(self, *, is_calm: bool = False) -> tuple[Result, ...]:
+        """On a calm one only the measurements vary, and later nights are as they would be."""
+        results, dice = [], self._calm_random if is_calm else self.random
         for number, pair in enumerate(self.pairs):
-            self.fails[number] ^= self.random.random() < CHANCE_OF_CHANGE
+            self.fails[number] ^= dice.random() < CHANCE_OF_CHANGE and not is_calm
             result = pair[self.fails[number]]
-            if self.random.random() < CHANCE_OF_ERROR:
+            if dice.random() < CHANCE_OF_ERROR and not is_calm:
                 result = Result(case=result.case, status=Status.ERROR, reason=Reason.DOWNLOAD)
-            noise = self.random.uniform(0.9, 1.1)
+            noise = dice.uniform(0.9, 1.1)
             seconds = {stage: round(time * noise, 3) for stage, time in result.seconds.items()}
             result = replace(result, seconds=seconds)
             if result.module_bytes:
-                peak = self.random.randrange(140_000_000, 144_000_000, 4096)
+                peak = dice.randrange(140_000_000, 144_000_000, 4096)
                 cost = {"compile_cpu_seconds": seconds[Stage.COMPILE], "compile_peak_memory": peak}
                 result = replace(result, peak_memory=peak, compile_pace=85, **cost)
             results.append(result)
@@ -108,7 +109,8 @@ class Suite:
         return text_id(text)
 
 
-def write_history(folder: Path, runs: int, cases: int) -> None:
+def write_history(folder: Path, runs: int, cases: int, calm: int = 0) -> None:
+    """No verdict changes in the first `calm` of the runs."""
     suite, history = Suite(cases), History(folder)
     listing = [passing.case for passing, _ in suite.pairs]
     sources = tuple(
@@ -133,7 +135,7 @@ def write_history(folder: Path, runs: int, cases: int) -> None:
                 message=f"Change number {number}",
             ),
             sources=sources,
-            results=suite.night(),
+            results=suite.night(is_calm=number < calm),
         )
         history.append(run, suite.texts.__getitem__)
 
