@@ -17,7 +17,6 @@ from zoo_checker.errors import NotChecked, Stopped
 from zoo_checker.processes import child
 from zoo_checker.processes import warm as warm_module
 from zoo_checker.processes.child import Limits, run
-from zoo_checker.processes.groups import reusing_groups
 from zoo_checker.processes.output import HEAD_BYTES, TAIL_BYTES
 from zoo_checker.processes.warm import Program, WarmPool
 from zoo_checker.results import Cause
@@ -51,20 +50,11 @@ def test_a_clean_exit_is_not_held_up_by_a_grandchild_with_the_pipe():
     wait_until(lambda: is_gone(ended.output))
 
 
-def test_a_group_is_used_again_only_after_a_clean_end_and_nothing_outlives_the_block():
-    def group_of(then="true", limits=AMPLE):
-        report = f"{sys.executable} -Sc 'import os; print(os.getpgrp())'"
-        return run(["sh", "-c", f"{report}; {then}"], limits).output.split()
-
-    with reusing_groups():
-        assert group_of() == group_of("exit 3") == group_of()
-        for unclean in (["sleep 600 &"], ["sleep 600", Limits(1)], ["kill -9 0"]):
-            (used,) = group_of(*unclean)
-            wait_until(lambda used=used: is_gone(used))
-            assert group_of() != [used]
-        leader, daemon = group_of("sleep 600 >&- 2>&- & echo $!")
-    wait_until(lambda: is_gone(leader) and is_gone(daemon))
-    assert group_of() != group_of()
+def test_a_clean_exit_also_ends_a_grandchild_that_has_closed_its_output():
+    # It may hold a device, for which the next case would wait until its timeout.
+    ended = run(["sh", "-c", "sleep 600 >&- 2>&- & echo $!"], AMPLE)
+    assert ended.ok
+    wait_until(lambda: is_gone(ended.output))
 
 
 def test_a_peak_after_the_samples_have_passed_ours_still_counts():

@@ -16,7 +16,6 @@ from zoo_checker.errors import Stopped
 from zoo_checker.execution.admission import Admission
 from zoo_checker.execution.case_runner import CaseRunner
 from zoo_checker.execution.task import Outcome, Task
-from zoo_checker.processes.groups import reusing_groups
 
 Deliver = Callable[[Outcome], None]
 # Python sees a signal that went to another thread only once the main one wakes.
@@ -44,7 +43,7 @@ class Threads:
         turns = iter(tasks)
 
         def work() -> None:
-            with suppress(Stopped), reusing_groups():
+            with suppress(Stopped):
                 for _ in turns:
                     with admission.next_of(waiting, self._download_early) as task:
                         deliver(self._runner.check(task))

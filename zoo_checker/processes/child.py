@@ -12,13 +12,15 @@ from pathlib import Path
 from threading import Event
 
 from zoo_checker.errors import Stopped
-from zoo_checker.processes.groups import Group
 from zoo_checker.processes.output import CappedOutput
 from zoo_checker.processes.usage import Meter
 from zoo_checker.results import Cause
 
 # A shell's exit statuses for a program that it cannot start.
 NOT_EXECUTABLE, NOT_FOUND = 126, 127
+# Leads the group, and kills it when its pipe from us closes: so also after `kill -9` of the
+# runner, and also grandchildren, which PR_SET_PDEATHSIG would miss.
+_WATCHDOG = ("/bin/sh", "-c", "read _; kill -9 0")
 # Each look at a child costs it time, so they get rarer as it runs.
 _FIRST_TICK_SECONDS, _LONGEST_TICK_SECONDS, _TICKS_PER_AGE = 0.04, 0.1, 3
 _FIRST_NAP_SECONDS = 0.0005
@@ -92,7 +94,13 @@ class Child:
         # With "error", a tool's warning would read as its failure.
         if "PYTHONWARNINGS" in os.environ:
             env = {"PYTHONWARNINGS": "", **(env or {})}
-        group = Group.take()
+        self._watchdog = subprocess.Popen(
+            _WATCHDOG,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
         try:
             self._process = subprocess.Popen(
                 argv,
@@ -102,14 +110,11 @@ class Child:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=pass_fds,
-                process_group=group.id,
+                process_group=self._watchdog.pid,
             )
         except BaseException:
-            group.kill()
+            self._watchdog.communicate()
             raise
-        # None once it has been killed or handed back.
-        self._group: Group | None = group
-        self._output_has_ended = False
         assert self._process.stdout
         self._pipe = self._process.stdout
         os.set_blocking(self._pipe.fileno(), False)
@@ -127,16 +132,16 @@ class Child:
         exceeded = self._wait(output, stopwatch, limits, stop, reply_fd)
         seconds = stopwatch.read()
         if exceeded or not self.alive:
-            self._drain(output)
-            has_exited = not exceeded and (self._process.returncode or 0) >= 0
-            self._end(is_clean=has_exited and self._output_has_ended)
-        self._drain(output)
+            self._kill_group()
+        for _ in range(_DRAIN_CHUNKS):
+            if not self._read(output):
+                break
         code, meter = self._process.returncode or 0, self.meter
         usage = meter.cpu_seconds, meter.peak_memory, meter.pace
         return Exit(code, output.text(), seconds, exceeded, *usage)
 
     def close(self) -> None:
-        self._end(is_clean=False)
+        self._kill_group()
         self._pipe.close()
         if self._end_fd is not None:
             os.close(self._end_fd)
@@ -184,30 +189,23 @@ class Child:
                 selector.unregister(self._pipe)
         return False
 
-    def _drain(self, output: CappedOutput) -> None:
-        for _ in range(_DRAIN_CHUNKS):
-            if self._output_has_ended or not self._read(output):
-                break
-
     def _read(self, output: CappedOutput) -> bool:
         try:
             chunk = os.read(self._pipe.fileno(), _CHUNK_BYTES)
         except BlockingIOError:
             return False
         output.add(chunk)
-        self._output_has_ended = not chunk
         return bool(chunk)
 
-    def _end(self, *, is_clean: bool) -> None:
-        """It is clean if the child has exited, and nothing holds its output open."""
-        group, self._group = self._group, None
-        if group and is_clean:
-            group.hand_back()
-        elif group:
-            group.kill()
-        # It may have left the group.
-        if self.alive:
-            os.kill(self._process.pid, signal.SIGKILL)
+    def _kill_group(self) -> None:
+        # Once the watchdog is reaped, its number may belong to someone else's group.
+        if self._watchdog.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._watchdog.pid, signal.SIGKILL)
+            # It may have left the group.
+            if self.alive:
+                os.kill(self._process.pid, signal.SIGKILL)
+            self._watchdog.communicate()
         self._reap(0)
 
     def _reap(self, options: int) -> bool:
