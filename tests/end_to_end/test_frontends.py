@@ -154,6 +154,14 @@ def made_tiny_and_nan_from_zeros():
 def made_tiny_from_integers():
     return unary(element=6), [X.astype("i4")], [X.astype("i4")]
 
+@case(postprocess=lambda y: y.astype("f8") * 1e-60)
+def made_tinier_than_f32():
+    return unary(), [X], [X]
+
+@case(postprocess=lambda y: np.exp(y - 200))
+def made_to_underflow():
+    return unary(), [X], [X]
+
 @case(postprocess=lambda y: y.mean())
 def tiny_and_far_off():
     return unary(), [X + 9], [(X + 9) / 1e6]
@@ -193,6 +201,7 @@ PYTHON_VERDICTS = {
         ("made_tiny_but_not_from_zeros", "made_tiny_and_nan_from_zeros", "made_tiny_from_integers"),
         "error:verify:reference",
     ),
+    **dict.fromkeys(("made_tinier_than_f32", "made_to_underflow"), "error:verify:reference"),
     **dict.fromkeys(("all_nan", "words"), "error:verify:data"),
     **dict.fromkeys(("raises", "hangs"), "error:fetch:model"),
 }

@@ -11,8 +11,8 @@ from zoo_checker.execution.verdict import Verdict
 from zoo_checker.verification.compare import outside
 from zoo_checker.verification.rounding import is_within_rounding, tighter_than_zeros
 from zoo_checker.verification.spread import MARGIN
-from zoo_checker.verification.tensors import DataSet, Tensor
-from zoo_checker.verification.tolerance import SHARE_OF_THE_PEAK, Bounds
+from zoo_checker.verification.tensors import DataSet, Tensor, is_exact
+from zoo_checker.verification.tolerance import SHARE_OF_THE_PEAK, Bounds, peak_of
 
 _TINY_OUTPUT = "zeros would match {!r}, or nearly, so it is held to a quarter of its size"
 _TINY_RESULT = "zeros would match a post-processed result, so {!r} is held to its own tolerance"
@@ -55,11 +55,17 @@ class GuardAgainstZeros:
         tight = {n: one for n in ours if (one := tighter_than_zeros(data.outputs[n], usual[n]))}
         if not (ours and self.verdict.postprocess):
             return tight
-        results, bounds_of = self.verdict.postprocess(data.outputs), self.verdict.processed_bounds
-        if any(tighter_than_zeros(result, bounds_of(result)) for result in results):
+        results = self.verdict.postprocess(data.outputs)
+        if any(map(self._is_tiny, results)):
             # It may be only noise, and which outputs it is made from is not known.
             return {n: tight.get(n, usual[n]) for n in ours}
         return {n: bounds for n, bounds in tight.items() if self._hides_zeros(n, data, results)}
+
+    def _is_tiny(self, result: Tensor) -> bool:
+        """Also if it is subnormal or has underflowed, since numpy made it and not a runtime."""
+        atol = self.verdict.processed_bounds(result).atol
+        has_floats = bool(result.size) and not is_exact(result.dtype)
+        return has_floats and SHARE_OF_THE_PEAK * peak_of(result) < atol
 
     def _hides_zeros(self, position: int, data: DataSet, results: Sequence[Tensor]) -> bool:
         """Whether the post-processing uses this output, and yet zeros in it nearly match."""
