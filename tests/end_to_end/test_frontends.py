@@ -170,6 +170,10 @@ def tiny_and_far_off():
 def residual():
     return unary(), [X], [-X * np.float32(1 + 2e-7)]
 
+@case(postprocess=lambda y: np.abs(y).sum() - np.abs(X).sum(), rtol=1e-2)
+def residual_of_other_outputs():
+    return unary(), [X], [X * np.float32(1 + 2e-7)]
+
 @case(postprocess=lambda y: np.log(y - 100))
 def all_nan():
     return unary(), [X], [X]
@@ -193,6 +197,7 @@ def hangs():
 PYTHON_VERDICTS = {
     **dict.fromkeys(("generated", "loose", "same_best", "made_tiny_and_right"), "passed:verify"),
     "residual": "passed:verify",
+    "residual_of_other_outputs": "error:verify:reference",
     **dict.fromkeys(("wrong", "other_best", "fewer", "tiny_and_far_off"), "failed:verify:mismatch"),
     **dict.fromkeys(("loose_and_other_best", "tiny_and_other_best"), "failed:verify:mismatch"),
     **dict.fromkeys(("tied", "tied_at_zero", "made_tiny"), "error:verify:reference"),
@@ -255,7 +260,7 @@ def test_python(checked, name):
 def script_with_numpy(folder):
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     ended = subprocess.run(["sh", folder / "run.sh"], capture_output=True, text=True, env=env)
-    return ended.returncode, ended.stdout
+    return ended.returncode, ended.stdout + ended.stderr
 
 
 def test_the_script_doubts_zeros_behind_post_processing_as_the_check_does(checked, module_cli):
@@ -268,6 +273,7 @@ def test_the_script_doubts_zeros_behind_post_processing_as_the_check_does(checke
     )
     status, said = script_with_numpy(module_cli.folder / "r")
     assert (status, "output 'y' differs" in said, "cannot run" in said) == (2, True, False)
+    assert "CANNOT TELL" in said
 
 
 def test_the_scripts_doubt_gives_way_to_a_fault_after_post_processing(checked, module_cli):
