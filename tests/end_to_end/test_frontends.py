@@ -138,6 +138,14 @@ def made_tiny_and_right():
 def tiny_beside_others():
     return unary(), [X / 1e6], [X / 1e6]
 
+@case(postprocess=lambda y: np.append(y / 1e6, y.size))
+def made_tiny_beside_others():
+    return unary(), [X], [X]
+
+@case(postprocess=lambda y: np.append(y / 1e6, y.size))
+def right_and_made_tiny_beside_others():
+    return unary(), [X], [-X]
+
 @case(postprocess=lambda y: np.fft.fft(y / 1e6))
 def made_tiny_and_complex():
     return unary(), [X], [X]
@@ -196,7 +204,8 @@ def hangs():
 """
 PYTHON_VERDICTS = {
     **dict.fromkeys(("generated", "loose", "same_best", "made_tiny_and_right"), "passed:verify"),
-    "residual": "passed:verify",
+    **dict.fromkeys(("residual", "right_and_made_tiny_beside_others"), "passed:verify"),
+    "made_tiny_beside_others": "error:verify:reference",
     "residual_of_other_outputs": "error:verify:reference",
     **dict.fromkeys(("wrong", "other_best", "fewer", "tiny_and_far_off"), "failed:verify:mismatch"),
     **dict.fromkeys(("loose_and_other_best", "tiny_and_other_best"), "failed:verify:mismatch"),

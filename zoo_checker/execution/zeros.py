@@ -9,10 +9,10 @@ from zoo_checker.errors import NotChecked
 from zoo_checker.execution.rounding import FAR_BEYOND, Finding, RoundingJudge
 from zoo_checker.execution.verdict import Verdict
 from zoo_checker.verification.compare import outside
-from zoo_checker.verification.rounding import is_within_rounding, tighter_than_zeros
+from zoo_checker.verification.rounding import is_tiny, is_within_rounding, tighter_than_zeros
 from zoo_checker.verification.spread import MARGIN
-from zoo_checker.verification.tensors import DataSet, Tensor, is_exact
-from zoo_checker.verification.tolerance import SHARE_OF_THE_PEAK, Bounds, peak_of
+from zoo_checker.verification.tensors import DataSet, Tensor
+from zoo_checker.verification.tolerance import SHARE_OF_THE_PEAK, Bounds
 
 _TINY_OUTPUT = "zeros would match {!r}, or nearly, so it is held to a quarter of its size"
 _TINY_RESULT = "zeros would match a post-processed result, so {!r} is held to its own tolerance"
@@ -27,10 +27,9 @@ class GuardAgainstZeros:
 
     def doubt(self, data: DataSet, actual: Sequence[Tensor]) -> Finding | None:
         """Where zeros would match an output, the answer must be nearer than they are."""
-        for n, bounds in self._held(data).items():
+        for n, bounds in self._held(data, actual).items():
             got, wanted, name = actual[n], data.outputs[n], self.verdict.outputs[n].name
-            is_tiny = bounds != self.judge.bounds[n]
-            why = (_TINY_OUTPUT if is_tiny else _TINY_RESULT).format(name)
+            why = (_TINY_RESULT if bounds == self.judge.bounds[n] else _TINY_OUTPUT).format(name)
             self.judge.bench.note(f"{why}, or to its rounding")
             if not outside(got, wanted, bounds).any():
                 continue
@@ -48,24 +47,27 @@ class GuardAgainstZeros:
             for n, bounds in held.items()
         }
 
-    def _held(self, data: DataSet) -> dict[int, Bounds]:
-        """Returns the outputs of which the usual comparison says too little, with their bounds."""
+    def _held(self, data: DataSet, actual: Sequence[Tensor] = ()) -> dict[int, Bounds]:
+        """Returns the outputs of which the usual comparison says too little, with their bounds.
+
+        It may leave out those in which `actual` meets these, to spare the post-processing.
+        """
         random, usual = self.judge.model.random_outputs(data), self.judge.bounds
         ours = [n for n in self.guarded if n not in random]
         tight = {n: one for n in ours if (one := tighter_than_zeros(data.outputs[n], usual[n]))}
         if not (ours and self.verdict.postprocess):
             return tight
+        every = {n: tight.get(n, usual[n]) for n in ours}
         results = self.verdict.postprocess(data.outputs)
-        if any(map(self._is_tiny, results)):
+        if any(is_tiny(result, self.verdict.processed_bounds(result)) for result in results):
             # It may be only noise, and which outputs it is made from is not known.
-            return {n: tight.get(n, usual[n]) for n in ours}
-        return {n: bounds for n, bounds in tight.items() if self._hides_zeros(n, data, results)}
-
-    def _is_tiny(self, result: Tensor) -> bool:
-        """Also if it is subnormal or has underflowed, since numpy made it and not a runtime."""
-        atol = self.verdict.processed_bounds(result).atol
-        has_floats = bool(result.size) and not is_exact(result.dtype)
-        return has_floats and SHARE_OF_THE_PEAK * peak_of(result) < atol
+            return every
+        return {
+            n: bounds
+            for n, bounds in every.items()
+            if (not actual or outside(actual[n], data.outputs[n], bounds).any())
+            and self._hides_zeros(n, data, results)
+        }
 
     def _hides_zeros(self, position: int, data: DataSet, results: Sequence[Tensor]) -> bool:
         """Whether the post-processing uses this output, and yet zeros in it nearly match."""

@@ -31,10 +31,17 @@ def is_within_rounding(
     return bool(is_near and np.all(error[beyond] <= slack * spread.allowed_by_element[beyond]))
 
 
+def is_tiny(tensor: Tensor, bounds: Bounds) -> bool:
+    """Whether it has floats, and zeros would match them or nearly."""
+    has_floats = bool(tensor.size) and not is_exact(tensor.dtype)
+    return has_floats and SHARE_OF_THE_PEAK * peak_of(tensor) < bounds.atol
+
+
 def tighter_than_zeros(expected: Tensor, bounds: Bounds) -> Bounds | None:
     """For an output beside which atol is large, returns bounds that zeros are far from meeting."""
-    atol = SHARE_OF_THE_PEAK * (peak := peak_of(expected))
-    return Bounds(bounds.rtol, atol) if peak > _FLUSHED and atol < bounds.atol else None
+    if is_tiny(expected, bounds) and (peak := peak_of(expected)) > _FLUSHED:
+        return Bounds(bounds.rtol, SHARE_OF_THE_PEAK * peak)
+    return None
 
 
 def differs_on_an_edge(actual: Tensor, expected: Tensor, bounds: Bounds, spread: Spread) -> bool:
