@@ -88,6 +88,17 @@ def test_an_importer_of_the_toolchains_own_is_judged_alike(cli, dice):
     }
 
 
+def test_what_a_wrapper_leaves_behind_holds_up_no_later_case(cli):
+    # As a helper of a device's driver might, it keeps a lock and says nothing.
+    lock = shlex.quote(str(cli.folder / "device"))
+    leaving = f"exec 9>{lock}; flock -w 20 9 || exit; sleep 600 >&- 2>&- & {COMPILE}"
+    for name in "abc":
+        write_passing_case(cli.folder / "m" / name)
+    tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"main": leaving})
+    results = cli("-s", "m", "--iree", tools, "-j", 1, "--retries", 0).results
+    assert list(map(verdict, results.values())) == ["passed:verify"] * 3
+
+
 def test_killing_the_warm_importer_never_fails_a_case(cli, dice):
     for number in range(12):
         write_passing_case(cli.folder / "m" / str(number))
