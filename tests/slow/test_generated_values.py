@@ -167,6 +167,20 @@ def test_a_users_atol_does_not_blame_iree_for_cancellation_on_inputs_of_ours(cli
     assert (ended.returncode, b"CANNOT TELL" in ended.stderr) == (2, True)
 
 
+def test_the_pieces_are_compiled_once_for_a_users_tolerance_and_the_default(cli):
+    # The usual n is 0, so only an extra data set shows the fault, and only in a piece.
+    text = """(int64[1] n, float[256] x) => (float[256] y) <float b={3e6}> {
+        c = Cast<to=1>(n) t = Tanh(x) u = Mul(t, c) s = Sin(u) v = Mul(s, b) y = Cos(v) }"""
+    write_case(cli.folder / "m" / "m", with_weights(text))
+    count = f'case $PWD in */pieces) echo >>"{cli.folder}/count";; esac'
+    faults = {"main": f"{count}; sed -i s/onnx.Sin/onnx.Tanh/ model.mlir; {COMPILE}"}
+    tools = stand_in_toolchain(cli.folder / "iree", compile_faults=faults)
+    found = cli("-s", "m", "--iree", tools, "--retries", 0, "--atol", "1e-6").results
+    assert verdict(found["m"]) == "failed:verify:mismatch"
+    assert found["m"]["rounding"]["wrong_piece"]
+    assert (cli.folder / "count").read_text() == "\n"
+
+
 def test_a_reproducers_configuration_sets_no_atol_that_would_let_zeros_pass(cli):
     text = "(float[64] x) => (float[64] y) <float k={0.00001}> { s = Sin(x) y = Mul(s, k) }"
     check(cli, {"m": text}, "s/onnx.Sin/onnx.Cos/", "-C")

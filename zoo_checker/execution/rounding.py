@@ -69,8 +69,10 @@ class RoundingJudge:
     bench: Workbench
     # False where stored outputs say what the model means, also beyond what ONNX defines.
     excuses_undefined: bool = False
-    # Of the last data set. Shared with the judge of the extra ones.
+    # Both are shared with the judges that are derived from this one. The first has the last
+    # data set's, the second at most one.
     _measured: dict[str, Sensitivity] = field(default_factory=dict)
+    _built: list[Instrumented | IreeFailure | NotChecked] = field(default_factory=list)
 
     @property
     def model(self) -> Model:
@@ -223,19 +225,23 @@ class RoundingJudge:
         """Returns the module, IREE's values by name, and the reference's result for each piece."""
         if self.model.random_outputs(data):
             raise NotChecked(Reason.UNSUPPORTED, "some of them are random")
-        if isinstance(built := self._built, Exception):
-            raise built
+        built = self._instrumented()
         values = built.values(data, actual)
         return built, values, built.cut.references(values, built.bench)
 
-    @cached_property
-    def _built(self) -> Instrumented | IreeFailure | NotChecked:
-        try:
-            return Instrumented.build(self.data, self.target, self.bench)
-        except (IreeFailure, NotChecked) as problem:
-            return problem
+    def _instrumented(self) -> Instrumented:
+        """Raises IreeFailure or NotChecked, the same each time."""
+        if not self._built:
+            try:
+                self._built.append(Instrumented.build(self.data, self.target, self.bench))
+            except (IreeFailure, NotChecked) as problem:
+                self._built.append(problem)
+        if isinstance(built := self._built[0], Exception):
+            raise built
+        return built
 
     def clear(self) -> None:
+        self._built.clear()
         remove_instrumented(self.bench)
 
     def _matches_as_usual(self, data: DataSet, actual: Sequence[Tensor]) -> bool:

@@ -62,16 +62,17 @@ class Verdict:
         return Compared(data.name, outputs, bool(random), data.is_extra)
 
     def matches_by_default(
-        self, actual: Sequence[Tensor], data: DataSet, random: Mapping[int, str]
+        self,
+        actual: Sequence[Tensor],
+        data: DataSet,
+        random: Mapping[int, str],
+        bounds: Sequence[Bounds],
     ) -> bool:
-        """Whether it would, had nobody set a tolerance finer than the default."""
-        rows = zip(self.bounds, self.outputs, strict=True)
+        """Whether it does within `bounds`, or if post-processed, within at least the default."""
         lenient = replace(
-            self,
-            bounds=[bounds.at_least_the_default(slot.dtype) for bounds, slot in rows],
-            bounds_for=lambda dtype: self.bounds_for(dtype).at_least_the_default(dtype),
+            self, bounds_for=lambda dtype: self.bounds_for(dtype).at_least_the_default(dtype)
         )
-        return lenient.compare(actual, data, random).matches
+        return lenient.compare(actual, data, random, bounds).matches
 
     def record(self, compared: Compared, finding: Finding | None = None) -> None:
         """The data set's mismatches count, unless the finding is that they may be rounding."""

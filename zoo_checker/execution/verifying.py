@@ -203,15 +203,14 @@ class Verification:
         finding = judge.judge(data_set, actual)
         if finding.is_rounding or not data_set.is_extra:
             return finding
-        random = self._data.model.random_outputs(data_set)
-        if not self.verdict.matches_by_default(actual, data_set, random):
-            lenient = judge.by_default
-            is_asked = finding.is_fault and lenient is not judge
-            by_default = lenient.judge(data_set, actual) if is_asked else finding
-            if not by_default.is_rounding:
-                return by_default
         why = f"on {data_set.name}, it misses only a tolerance that was set for other inputs"
-        return Finding(undecided=why, advice="Give it test data, or a larger --atol")
+        withheld = Finding(undecided=why, advice="Give it test data, or a larger --atol")
+        lenient, random = judge.by_default, self._data.model.random_outputs(data_set)
+        if self.verdict.matches_by_default(actual, data_set, random, lenient.bounds):
+            return withheld
+        if finding.is_fault and lenient is not judge:
+            finding = lenient.judge(data_set, actual)
+        return withheld if finding.is_rounding else finding
 
     def _ask_again(
         self,
