@@ -11,6 +11,7 @@ import pytest
 import zoo_runner
 from benchmarks.slow_compiler import write_model
 from report.analysis.figures import FIGURE_BY_KEY
+from report.history.store import History
 from report.quantities import quantity
 from tests.support.models import write_passing_case
 from tests.support.stand_ins import COMPILE, REAL, stand_in_toolchain, write_script
@@ -63,6 +64,35 @@ def test_a_build_that_cannot_give_a_figure_lacks_it_and_is_not_blamed(cli, refus
     )
     result = cli("-s", "m", "--iree", tools).results["a"]
     assert (result["status"], [result.get(key) for key in EXACT]) == ("passed", [None] * 4)
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        f'echo "0. Program arguments: $*"; {CRASH}',
+        'echo "+ iree-compile $*"; echo "error: no"; exit 1',
+        # After a pass that wrote figures which we do not know.
+        f"echo '{{}}' >statistics.json; {CRASH}",
+    ],
+)
+def test_a_failure_that_asking_did_not_cause_is_not_tried_again_in_silence(cli, failure):
+    write_passing_case(cli.folder / "m" / "a")
+    once = f'mkdir "{cli.folder}/failed" 2>&- && {{ {failure}; }}; {COMPILE}'
+    tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"main": once})
+    result = cli("-s", "m", "--iree", tools, "-c", "--mlir-disable-threading").results["a"]
+    assert (result["status"], result["stage"]) == ("failed", "compile")
+
+
+def test_a_real_crash_is_compiled_once_more_only_to_name_its_pass(cli, shared_workdir):
+    case = "test_rotary_embedding_expanded"
+    counting = {case: f'echo >>"{cli.folder}/count"; {COMPILE}'}
+    tools = stand_in_toolchain(cli.folder / "iree", compile_faults=counting)
+    flags = ["--iree", tools, "-c", "--mlir-disable-threading", "--retries", 0]
+    result = cli("-s", "ops", "-m", case, "-w", shared_workdir, *flags).results[case]
+    assert "SIGSEGV in ConvertTorchOnnxToTorch" in result["signature"]
+    assert (cli.folder / "count").read_text() == "\n" * 2
+    log = History(cli.history).text(result["log"])
+    assert ("Program arguments" in log, "statistics" in log) == (True, False)
 
 
 def test_benchmark_prints_what_it_measured(cli):

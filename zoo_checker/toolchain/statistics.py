@@ -1,6 +1,7 @@
 """The exact figures that IREE's tools report when asked: counts of dispatches, and memory.
 
 Asking is our own doing. A tool that fails for that reason is run again without being asked.
+No other failure is, since a second attempt that passed would hide it.
 """
 
 import re
@@ -11,6 +12,7 @@ import msgspec
 
 from zoo_checker.processes.child import Exit
 from zoo_checker.toolchain.commands import MODULE_FILE
+from zoo_checker.toolchain.failures import rejects_flags
 from zoo_checker.toolchain.flags import values_of
 from zoo_checker.toolchain.locate import COMPILE, RUN
 from zoo_checker.toolchain.workbench import Workbench
@@ -35,9 +37,12 @@ def compile_with_counts(bench: Workbench, command: Sequence[str]) -> Exit:
     flags = () if is_asked_already else (f"--{_DUMP}-format=json", f"--{_DUMP}-file={_FILE}")
     ended = bench.attempt(command, flags)
     if flags and not ended.ok:
-        # The pass opens its file first, so one without figures means that the pass was running.
-        was_counting = file.exists() and not take_counts(bench)
-        if not ended.exceeded and (was_counting or _DUMP in ended.output):
+        # The pass opens its file first, so an empty one means that the pass was running.
+        was_counting = file.exists() and not file.stat().st_size
+        file.unlink(missing_ok=True)
+        # Naming our flags is not enough: a crash prints the whole command.
+        naming = (line for line in ended.output.splitlines() if _DUMP in line)
+        if not ended.exceeded and (was_counting or any(map(rejects_flags, naming))):
             bench.start_stage_over()
             ended = bench.attempt(command)
     bench.require(COMPILE, ended, MODULE_FILE)

@@ -91,9 +91,11 @@ class Workbench:
             raise NotChecked(Reason.TOOLCHAIN, f"cannot start {tool}: {error}") from error
         self.add_seconds(ended.seconds)
         self.peak_memory = max(self.peak_memory, ended.peak_memory)
+        # A crash prints its command.
+        said = ended.output.replace("".join(f" {flag}" for flag in reporting), "")
         self.log += [
             line if len(line) <= _MAX_LOG_LINE else f"{line[:_MAX_LOG_LINE]} [cut]"
-            for line in ended.output.splitlines()
+            for line in said.splitlines()
         ]
         return ended
 
