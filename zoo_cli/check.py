@@ -49,6 +49,10 @@ def check(context: click.Context, /, print_paths: bool, **given: Any) -> int:
         return show_selection(make_requests(options), options)
 
     pool = _pool_with_a_head_start(options)
+    # From a shallow stack. Deep in other imports, CPython maps a new piece of stack for each of
+    # thousands of calls, and numpy takes half as long again.
+    import numpy as np  # noqa: F401
+
     from zoo_app.check import check as check_cases
     from zoo_cli.terminal import Terminal, show_report
 
