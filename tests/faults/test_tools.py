@@ -7,13 +7,15 @@ import time
 from collections import Counter
 from contextlib import suppress
 
+import numpy as np
 import psutil
 from junitparser import JUnitXml
 
 from tests.support.cli import marked, verdict, wait_until
-from tests.support.models import write_passing_case
+from tests.support.models import write_case, write_passing_case
+from tests.support.sensitive_models import with_weights
 from tests.support.site_files import contents
-from tests.support.stand_ins import COMPILE, EAT, stand_in_toolchain, write_script
+from tests.support.stand_ins import COMPILE, EAT, REAL, stand_in_toolchain, write_script
 from zoo_checker.toolchain.locate import INSTALLED_IMPORTER
 
 FAULTS = {
@@ -97,6 +99,17 @@ def test_what_a_wrapper_leaves_behind_holds_up_no_later_case(cli):
     tools = stand_in_toolchain(cli.folder / "iree", compile_faults={"main": leaving})
     results = cli("-s", "m", "--iree", tools, "-j", 1, "--retries", 0).results
     assert list(map(verdict, results.values())) == ["passed:verify"] * 3
+
+
+def test_a_crash_is_no_pass_when_the_second_look_has_no_room(cli):
+    text = "(float[1] x, int64[1] n) => (float[N] y) { y = Expand(x, n) }"
+    sets = (([np.ones(1, "f4"), np.int64([n])], [np.ones(n, "f4")]) for n in (2, 3_000_000))
+    write_case(cli.folder / "m" / "a", with_weights(text), *sets)
+    on_the_second = f'case "$*" in *set1_*) kill -SEGV $$;; esac; {REAL.runtime} "$@"'
+    tools = stand_in_toolchain(cli.folder / "iree", run_faults={"main": on_the_second})
+    small_files = ["sh", "-c", 'ulimit -f 10000; exec "$@"', "sh"]
+    finished = cli.finish(cli.start("-s", "m", "--iree", tools, under=small_files))
+    assert verdict(finished.results["a"]) == "error:run:disk"
 
 
 def test_killing_the_warm_importer_never_fails_a_case(cli, dice):

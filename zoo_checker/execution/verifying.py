@@ -121,6 +121,9 @@ class Verification:
             if failure.cause is Cause.DIAGNOSTIC and not self._case.vetted:
                 self._data.model.doubt_the_refusal(failure.message, data_set, self._bench)
         except NotChecked as problem:
+            # Other trouble leaves the failure unexplained, so the rest must not make a pass.
+            if not (isinstance(problem, InputsRejected) or self.verdict.mismatches):
+                raise
             self._reject(data_set, problem)
             return True
         return False
