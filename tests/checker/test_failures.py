@@ -51,6 +51,24 @@ def test_whose_fault_it_is(code, output, expected):
 
 
 @pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("Too many open files", Reason.TOOLCHAIN),
+        ("No space left on device", Reason.DISK),
+        ("Cannot allocate memory", Cause.MEMORY),
+        ("Unknown command line argument", Reason.TOOLCHAIN),
+    ],
+)
+def test_words_count_when_the_tool_says_them_and_not_when_it_quotes_the_model(words, expected):
+    quoting = (
+        f'{rejected("X")}\n  %0:2 = torch.operator "onnx.X"() {{a = ["\\"", "{words}"]}}\n'
+        f'a.mlir:1:1: note: see current operation: "a.b"() {{c = "{words}"}}\n  strings: "{words}"'
+    )
+    test_whose_fault_it_is(1, quoting, Cause.DIAGNOSTIC)
+    test_whose_fault_it_is(1, f'{quoting}\nerror: cannot open "a": {words}, in "b"', expected)
+
+
+@pytest.mark.parametrize(
     ("output", "model", "expected"),
     [
         ("debug\n" * 500 + rejected("Foo"), ModelContents(("Foo",)), "cannot lower onnx.Foo"),

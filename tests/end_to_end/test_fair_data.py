@@ -54,6 +54,8 @@ def write_stored(folder):
     clash = ([nine, eleven], [nine])
     write_case(folder / "clashing-then-right", add, clash, ([nine, nine], [2 * nine]))
     write_case(folder / "wrong-then-clashing", add, ([nine, nine], [nine]), clash)
+    add.graph.node[0].name = "/unsupported/Add"
+    write_case(folder / "clashing-and-named-like-a-limit", add, clash)
     for name, tensor in (("inputs", X), ("expected", X), ("outputs", -X)):
         (write_case(folder / "left-over-outputs", unary()) / name).mkdir()
         np.save(folder / "left-over-outputs" / name / "0.npy", tensor)
@@ -115,6 +117,7 @@ def checked(module_cli):
         ("given", PASSED, "x 17, parts 1"),
         ("clashing", "error:verify:data", "seq is 9 in 'a', but 11 in 'b'"),
         ("clashing-then-right", PASSED, "data set left out: onnxruntime too rejects"),
+        ("clashing-and-named-like-a-limit", "error:verify:data", "seq is 9 in 'a'"),
         ("wrong-then-clashing", WRONG, ""),
         ("left-over-outputs", WRONG, "of inputs and expected"),
         ("unsorted", "error:import:model", "OpType: Neg is not output of any previous"),

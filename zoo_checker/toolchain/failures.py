@@ -44,10 +44,18 @@ _OUT_OF_MEMORY = re.compile(
     r"|RESOURCE_EXHAUSTED;[^\n]*(alloc|OUT_OF_\w*MEMORY|OutOfMemory)",
     re.MULTILINE,
 )
+# A line that quotes an operation, or a field of an ONNX node.
+_QUOTING = re.compile(r'^(?:.*?%[\w:]+ = |.*?see current operation: | *[a-z_]+: (?=")).*', re.M)
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*"?')
+
+
+def _own_words(output: str) -> str:
+    """Leaves out the model's strings, such as a classifier's labels, which may say anything."""
+    return _QUOTING.sub(lambda line: _STRING.sub('""', line[0]), output)
 
 
 def rejects_flags(output: str) -> bool:
-    return bool(_BAD_FLAGS.search(output))
+    return bool(_BAD_FLAGS.search(_own_words(output)))
 
 
 def is_our_problem(ended: Exit) -> bool:
@@ -56,12 +64,12 @@ def is_our_problem(ended: Exit) -> bool:
 
 def gave_no_answer(ended: Exit) -> bool:
     """Whether a helper failed for another reason than what it was asked about."""
-    lacked_memory = not ended.ok and _OUT_OF_MEMORY.search(ended.output)
+    lacked_memory = not ended.ok and _OUT_OF_MEMORY.search(_own_words(ended.output))
     return bool(ended.exceeded or lacked_memory or (not ended.ok and is_our_problem(ended)))
 
 
 def found_the_disk_full(ended: Exit) -> bool:
-    is_said = not ended.ok and _DISK_FULL.search(ended.output)
+    is_said = not ended.ok and _DISK_FULL.search(_own_words(ended.output))
     return bool(is_said) or signal_name(ended.code) == "SIGXFSZ"
 
 
@@ -86,7 +94,7 @@ def read_failure(
     signalled = signal_name(ended.code)
     if ours := _our_problem(tool, ended):
         return ours
-    if _OUT_OF_MEMORY.search(ended.output):
+    if _OUT_OF_MEMORY.search(_own_words(ended.output)):
         return IreeFailure(Cause.MEMORY, f"{tool} ran out of memory", first_error(ended.output))
     if signalled:
         signature = crash_signature(tool, signalled, ended.output)
@@ -100,7 +108,7 @@ def read_failure(
 
 
 def _our_problem(tool: str, ended: Exit) -> NotChecked | None:
-    output, signalled = ended.output, signal_name(ended.code)
+    output, signalled = _own_words(ended.output), signal_name(ended.code)
     if found_the_disk_full(ended):
         return NotChecked(Reason.DISK, f"{tool} could not write its output: no space left")
     if signalled in _OUTSIDE_SIGNALS:

@@ -16,9 +16,10 @@ REJECTS_INPUTS = 3
 REJECTS_MODEL = 4
 # Any other error in a run is about the inputs, whatever its code.
 ITS_OWN_LIMITS = re.compile(
-    r"not[ _](yet )?implemented|not supported|unsupported|bad_alloc|failed to allocate",
+    r"not[ _](yet )?implemented|not supported|\bunsupported\b|bad_alloc|failed to allocate",
     re.IGNORECASE,
 )
+NODE_NAME = re.compile(r"Name:'.*?' Status Message")
 
 
 def load(model: str | bytes) -> onnxruntime.InferenceSession:
@@ -39,7 +40,7 @@ def main(folder: Path, model: str) -> int:
         print(" ".join(str(error).split()))
         if not session:
             return REJECTS_MODEL
-        return FAILED if ITS_OWN_LIMITS.search(str(error)) else REJECTS_INPUTS
+        return FAILED if ITS_OWN_LIMITS.search(NODE_NAME.sub("", str(error))) else REJECTS_INPUTS
     (folder / "outputs.pickle").write_bytes(pickle.dumps(outputs))
     return 0
 
