@@ -82,6 +82,7 @@ import sys, time
 sys.path.append({str(ROOT)!r})
 import numpy as np
 from tests.support.models import X, unary
+from tests.support.sensitive_models import with_weights
 from zoo_runner import case
 
 def best(y):
@@ -146,6 +147,34 @@ def made_tiny_beside_others():
 def right_and_made_tiny_beside_others():
     return unary(), [X], [-X]
 
+# Its answer is zeros, which each of these functions takes for the expected outputs.
+FALLING = -1 - np.arange(6, dtype="f4").reshape(X.shape)
+for name, function in dict(
+    zeros_first_best=best,
+    zeros_empty_mask=lambda y: y > 0.5,
+    zeros_none_below=lambda y: (y < -50).sum(),
+    zeros_lost_in_an_offset=lambda y: y / 1e6 + 1000,
+).items():
+    case(name=name, postprocess=function)(lambda: (unary(), [0 * X], [FALLING]))
+
+@case(postprocess=best)
+def near_and_first_best():
+    return unary(), [-1.1 * FALLING], [FALLING]
+
+@case(postprocess=best)
+def integers_near_and_first_best():
+    return unary(element=6), [(1 - 9 * FALLING).astype("i4")], [(9 * FALLING).astype("i4")]
+
+TWO = "(float[2,3] x, float[2,3] w) => (float[2,3] y, float[2,3] z) {{ y = Neg(x) z = Neg(w) }}"
+
+@case(postprocess=lambda y, z: np.append(y - z, y.size))
+def zeros_that_cancel():
+    return with_weights(TWO), [0 * X, 0 * X], [X, X]
+
+@case(postprocess=lambda y, z: y)
+def zeros_that_are_not_used():
+    return with_weights(TWO), [X, 0 * X], [-X, X]
+
 @case(postprocess=lambda y: np.fft.fft(y / 1e6))
 def made_tiny_and_complex():
     return unary(), [X], [X]
@@ -205,7 +234,11 @@ def hangs():
 PYTHON_VERDICTS = {
     **dict.fromkeys(("generated", "loose", "same_best", "made_tiny_and_right"), "passed:verify"),
     **dict.fromkeys(("residual", "right_and_made_tiny_beside_others"), "passed:verify"),
-    "made_tiny_beside_others": "error:verify:reference",
+    **dict.fromkeys(("near_and_first_best", "integers_near_and_first_best"), "passed:verify"),
+    "zeros_that_are_not_used": "passed:verify",
+    **dict.fromkeys(("made_tiny_beside_others", "zeros_that_cancel"), "error:verify:reference"),
+    **dict.fromkeys(("zeros_first_best", "zeros_empty_mask"), "error:verify:reference"),
+    **dict.fromkeys(("zeros_none_below", "zeros_lost_in_an_offset"), "error:verify:reference"),
     "residual_of_other_outputs": "error:verify:reference",
     **dict.fromkeys(("wrong", "other_best", "fewer", "tiny_and_far_off"), "failed:verify:mismatch"),
     **dict.fromkeys(("loose_and_other_best", "tiny_and_other_best"), "failed:verify:mismatch"),

@@ -1,6 +1,6 @@
 """Withholds a pass that an answer of zeros would have earned too. It never fails IREE."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,14 +8,22 @@ import numpy as np
 from zoo_checker.errors import NotChecked
 from zoo_checker.execution.rounding import FAR_BEYOND, Finding, RoundingJudge
 from zoo_checker.execution.verdict import Verdict
+from zoo_checker.results import Reason
 from zoo_checker.verification.compare import outside
-from zoo_checker.verification.rounding import is_tiny, is_within_rounding, tighter_than_zeros
+from zoo_checker.verification.rounding import (
+    is_tiny,
+    is_within_rounding,
+    tighter_than_zeros,
+    wider_up_to_zeros,
+)
 from zoo_checker.verification.spread import MARGIN
 from zoo_checker.verification.tensors import DataSet, Tensor
 from zoo_checker.verification.tolerance import SHARE_OF_THE_PEAK, Bounds
 
 _TINY_OUTPUT = "zeros would match {!r}, or nearly, so it is held to a quarter of its size"
 _TINY_RESULT = "zeros would match a post-processed result, so {!r} is held to its own tolerance"
+# Rising values that are beyond any usual threshold, and that 16 bits can hold.
+_RAMP = (1e3, 6e4)
 
 
 @dataclass(frozen=True)
@@ -57,32 +65,52 @@ class GuardAgainstZeros:
         tight = {n: one for n in ours if (one := tighter_than_zeros(data.outputs[n], usual[n]))}
         if not (ours and self.verdict.postprocess):
             return tight
-        every = {n: tight.get(n, usual[n]) for n in ours}
         results = self.verdict.postprocess(data.outputs)
         if any(is_tiny(result, self.verdict.processed_bounds(result)) for result in results):
             # It may be only noise, and which outputs it is made from is not known.
-            return every
-        return {
-            n: bounds
-            for n, bounds in every.items()
-            if (not actual or outside(actual[n], data.outputs[n], bounds).any())
-            and self._hides_zeros(n, data, results)
-        }
+            return {n: tight.get(n, usual[n]) for n in ours}
+        wide = {n: tight.get(n) or wider_up_to_zeros(data.outputs[n], usual[n]) for n in ours}
+        off = [n for n in ours if not actual or outside(actual[n], data.outputs[n], wide[n]).any()]
+        return {n: wide[n] for n in Postprocessing(self.verdict, data.outputs, results).hiding(off)}
 
-    def _hides_zeros(self, position: int, data: DataSet, results: Sequence[Tensor]) -> bool:
-        """Whether the post-processing uses this output, and yet zeros in it nearly match."""
+
+@dataclass(frozen=True)
+class Postprocessing:
+    """Tries a case's post-processing with other outputs than the expected ones."""
+
+    verdict: Verdict
+    outputs: Sequence[Tensor]
+    results: Sequence[Tensor]
+
+    def hiding(self, positions: Sequence[int]) -> list[int]:
+        """Returns those that it uses, but in which zeros get through: alone, or in all at once."""
+        in_all = len(positions) > 1 and self._passes_zeros(positions)
+        return [n for n in positions if (in_all or self._passes_zeros([n])) and self._uses(n)]
+
+    def _passes_zeros(self, positions: Sequence[int]) -> bool:
+        def nearly(expected: Tensor) -> Bounds:
+            bounds = self.verdict.processed_bounds(expected)
+            return bounds.allowing(bounds.atol / SHARE_OF_THE_PEAK)
+
+        return self._is_alike({n: np.zeros_like(self.outputs[n]) for n in positions}, nearly)
+
+    def _uses(self, position: int) -> bool:
+        """Zeros may be no change at all, as to a best index of 0 or to a mask that is empty."""
+        output = self.outputs[position]
+        ramp = np.linspace(*_RAMP, output.size).reshape(output.shape)
+        with np.errstate(all="ignore"):
+            others = [np.asarray(scale * ramp).astype(output.dtype) for scale in (0, 1, -1)]
+        return not all(self._is_alike({position: x}, lambda _: Bounds(0, 0)) for x in others)
+
+    def _is_alike(self, others: dict[int, Tensor], bounds_for: Callable[[Tensor], Bounds]) -> bool:
         assert self.verdict.postprocess
-        outputs = [np.zeros_like(x) if n == position else x for n, x in enumerate(data.outputs)]
         try:
-            others = self.verdict.postprocess(outputs)
-        except NotChecked:
+            made = self.verdict.postprocess([others.get(n, x) for n, x in enumerate(self.outputs)])
+        except NotChecked as problem:
+            if problem.reason is not Reason.DATA:
+                raise
             return False
-        if [(x.shape, x.dtype) for x in others] != [(x.shape, x.dtype) for x in results]:
+        if [(x.shape, x.dtype) for x in made] != [(x.shape, x.dtype) for x in self.results]:
             return False
-        pairs = list(zip(others, results, strict=True))
-        is_used = any(outside(*pair, Bounds(0, 0)).any() for pair in pairs)
-        return is_used and all(self._nearly_matches(*pair) for pair in pairs)
-
-    def _nearly_matches(self, actual: Tensor, expected: Tensor) -> bool:
-        bounds = self.verdict.processed_bounds(expected)
-        return not outside(actual, expected, bounds.allowing(bounds.atol / SHARE_OF_THE_PEAK)).any()
+        pairs = zip(made, self.results, strict=True)
+        return not any(outside(got, wanted, bounds_for(wanted)).any() for got, wanted in pairs)

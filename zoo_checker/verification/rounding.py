@@ -44,6 +44,12 @@ def tighter_than_zeros(expected: Tensor, bounds: Bounds) -> Bounds | None:
     return None
 
 
+def wider_up_to_zeros(expected: Tensor, bounds: Bounds) -> Bounds:
+    """For a larger output, also of integers, returns the widest that zeros are far from meeting."""
+    most = SHARE_OF_THE_PEAK * peak_of(distance(expected, np.zeros_like(expected)))
+    return Bounds(bounds.rtol, max(bounds.atol, most), max(bounds.integer, int(most)))
+
+
 def differs_on_an_edge(actual: Tensor, expected: Tensor, bounds: Bounds, spread: Spread) -> bool:
     """Whether they differ only in a few elements that rounding can make NaN or infinite."""
     is_lost = np.isinf(distance(actual, expected))
