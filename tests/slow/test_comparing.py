@@ -83,6 +83,14 @@ def test_a_failure_that_asking_did_not_cause_is_not_tried_again_in_silence(cli, 
     assert (result["status"], result["stage"]) == ("failed", "compile")
 
 
+def test_nor_is_a_failure_to_run_that_only_names_our_flag(cli):
+    write_passing_case(cli.folder / "m" / "a")
+    failure = "echo \"ABORTED; while invoking 'print_statistics'\"; exit 1"
+    once = f'mkdir "{cli.folder}/failed" 2>&- && {{ {failure}; }}; {REAL.runtime} "$@"'
+    tools = stand_in_toolchain(cli.folder / "iree", run_faults={"main": once})
+    assert cli("-s", "m", "--iree", tools).results["a"]["status"] == "failed"
+
+
 def test_a_real_crash_is_compiled_once_more_only_to_name_its_pass(cli, shared_workdir):
     case = "test_rotary_embedding_expanded"
     counting = {case: f'echo >>"{cli.folder}/count"; {COMPILE}'}

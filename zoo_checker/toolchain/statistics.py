@@ -68,7 +68,7 @@ def run_with_peak(bench: Workbench, command: Sequence[str]) -> tuple[Exit, int |
     start = len(bench.log) + 1
     ended = bench.attempt(command, flags)
     peaks = list(map(int, _DEVICE_PEAK.findall(ended.output)))
-    if flags and not ended.ok and f"'{_PRINT}'" in ended.output:
+    if flags and not ended.ok and f"flag '{_PRINT}' not recognized" in ended.output:
         bench.start_stage_over()
         ended = bench.attempt(command)
     elif flags:
