@@ -1,5 +1,6 @@
 """Tells good builds of IREE from bad ones, for one case: by its verdict, or by one figure."""
 
+import logging
 from dataclasses import dataclass, field
 from math import inf, sqrt
 
@@ -27,6 +28,8 @@ from zoo_checker.sources.case import Case
 from zoo_checker.triage.lab import Examined, Lab
 
 _WITH_ANY_COMPILER = (Reason.ARCHIVE, Reason.MODEL, Reason.CONVERTER, Reason.DATA, Reason.REFERENCE)
+logger = logging.getLogger(__name__)
+
 _NO_REGRESSION = "It fails in the oldest release too, so no release since then has broken it"
 # About as many builds as one search times. They share the risk of a wrong turn.
 _BUILDS_TIMED = 10
@@ -93,6 +96,8 @@ class BuildJudge:
                 break
             if result.cause not in FROM_A_BUSY_MACHINE:
                 failure = failure or result
+            else:
+                logger.info("%s: %s, which a busy machine may cause", result.case, result.signature)
         if failure and result.status is Status.PASSED:
             return replace(failure, flaky=True), True
         return result, needs_iree

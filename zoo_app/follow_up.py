@@ -108,7 +108,7 @@ class FollowUp:
         due = plan_pairs(run, results, self.entry_of, self.history, earlier)
         done = []
         with self._lab(deadline) as lab, suppress(Stopped):
-            retimer = Retimer(lab, self._request, setup, len(due))
+            retimer = Retimer(lab, self._request, setup, len(due), self._note)
             for one in due:
                 if paired := retimer.against(one.run, self._tasks[one.case], deadline):
                     self._record(one.case, paired=paired)
@@ -131,6 +131,9 @@ class FollowUp:
     def _record(self, case: CaseId, **found: object) -> None:
         journal = self.session.journal
         journal.add(Outcome(structs.replace(journal.results[case], **found)))
+
+    def _note(self, case: CaseId, text: str) -> None:
+        self._record(case, notes=(*self.session.journal.results[case].notes, text))
 
     def _new_causes(self) -> list[tuple[Result, Turn | None]]:
         """Returns the quickest case of each signature that raises an alarm under this build."""

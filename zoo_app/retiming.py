@@ -1,18 +1,18 @@
 """Times a run's cases in pairs with the builds of earlier runs, for --retime."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from report.repeating import build_argument
-from report.wording import build_name, counted
+from report.wording import build_name, counted, outcome_and
 from zoo_app.one_case import Build, CaseUnderTest
 from zoo_app.pairing import DuePair
 from zoo_app.two_builds import TIMED, Comparer
 from zoo_checker.errors import SetupError
 from zoo_checker.execution.request import Request, Setup
 from zoo_checker.execution.task import Task
-from zoo_checker.results import Paired, RunHeader
+from zoo_checker.results import CaseId, Paired, RunHeader, Status
 from zoo_checker.triage.lab import Lab
 
 logger = logging.getLogger(__name__)
@@ -25,6 +25,8 @@ class Retimer:
     request: Request
     setup: Setup
     cases: int
+    # Adds a note to a case's result.
+    note: Callable[[CaseId, str], None]
     _builds: dict[object, Build | None] = field(default_factory=dict)
 
     def against(self, earlier: RunHeader, task: Task, deadline: float) -> Paired | None:
@@ -39,6 +41,10 @@ class Retimer:
         comparer = Comparer(self.lab, TIMED, self.cases, self.request.jobs or 1)
         found = comparer.compare(base, new, latest=deadline)
         self.lab.release(task.case)
+        if found.new.status is Status.FAILED:
+            words = outcome_and(found.new, found.new.signature)
+            logger.warning("%s passed, but not when it was checked again: %s", found.case, words)
+            self.note(found.case, f"it did not pass when --retime checked it again: {words}")
         for why in found.untimed:
             logger.info("%s: %s", task.case.id, why)
         times = {key: found.figures[key] for key in TIMED if key in found.figures}

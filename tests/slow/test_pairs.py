@@ -9,6 +9,8 @@ import re
 import pytest
 
 from benchmarks.slow_compiler import write_model, write_toolchain
+from tests.support.models import write_passing_case
+from tests.support.stand_ins import REAL, stand_in_toolchain
 
 
 def write_builds(cli, **slower):
@@ -51,6 +53,18 @@ def test_a_nightly_confirms_a_step_in_pairs_which_history_alone_cannot(cli):
         assert f"m/a: {figure} (paired with 3.15.0.dev1) " in finished.out
     assert (finished.status, finished.results["a"]["paired"]["build"]) == (1, "3.15.0.dev1")
     assert "paired with 3.15.0.dev1" in (cli.site / "performance.html").read_text()
+
+
+def test_a_crash_that_only_retiming_meets_is_told(cli):
+    write_passing_case(cli.folder / "m" / "a")
+    second = f'echo >>"{cli.folder}/n"; [ $(wc -l <"{cli.folder}/n") = 2 ] && kill -SEGV $$'
+    faults = {"main": f'{second}; {REAL.runtime} "$@"'}
+    cli("-s", "m", "--iree", stand_in_toolchain(cli.folder / "old", version="3.15.0.dev1"))
+    new = stand_in_toolchain(cli.folder / "new", version="3.15.0.dev2", run_faults=faults)
+    finished = cli("-s", "m", "--iree", new, "--retime", "1m")
+    assert "m/a passed, but not when it was checked again" in finished.err
+    result = finished.results["a"]
+    assert (result["status"], "SIGSEGV" in result["notes"][0]) == ("passed", True)
 
 
 def test_a_folder_that_holds_another_build_by_now_is_not_timed(cli):

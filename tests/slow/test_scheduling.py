@@ -92,7 +92,8 @@ def test_a_benchmark_has_the_machine_to_itself_and_its_trouble_changes_no_verdic
     write_script(
         tools / "iree-benchmark-module",
         f"""
-        grep -q unmeasurable model.mlir && kill -SEGV $$
+        # Only from its second try on.
+        grep -q unmeasurable model.mlir && ! mkdir {cli.folder}/tried && kill -SEGV $$
         touch {busy}/$$; ls {busy} | wc -l >> {cli.folder}/crowd
         {BENCHMARK} "$@"
         ls {busy} | wc -l >> {cli.folder}/crowd; rm {busy}/$$

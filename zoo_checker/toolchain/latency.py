@@ -54,12 +54,14 @@ def time_call(bench: Workbench, command: Sequence[str], last_time: float | None)
     bench.await_quiet()
     measured: list[Latency] = []
     # The fastest try counts, since whatever disturbs a measurement only ever slows it.
-    while len(measured) < _MOST_TRIES and (latency := _measured_once(bench, command)):
+    while len(measured) < _MOST_TRIES:
+        if not (latency := _measured_once(bench, command)):
+            return None
         measured.append(latency)
         usual = last_time or (measured[0].seconds if measured[1:] else 0)
         if latency.seconds < _SUSPICIOUS_RATIO * usual:
             break
-    return min(measured, key=lambda latency: latency.seconds, default=None)
+    return min(measured, key=lambda latency: latency.seconds)
 
 
 def _measured_once(bench: Workbench, command: Sequence[str]) -> Latency | None:
