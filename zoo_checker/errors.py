@@ -29,6 +29,10 @@ class InputsRejected(NotChecked):
     """The reference has the model, but no usable answer to these inputs. Others may do."""
 
 
+class NoAnswer(NotChecked):
+    """A helper of ours was cut short, which says nothing about the model or its inputs."""
+
+
 @dataclass
 class IreeFailure(Exception):
     cause: Cause

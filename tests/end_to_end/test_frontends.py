@@ -78,7 +78,7 @@ MLIR_CASES = {
     "junk": ("func.func @", {}, "error:fetch:model"),
 }
 CASES = f"""
-import sys, time
+import os, sys, time
 sys.path.append({str(ROOT)!r})
 import numpy as np
 from tests.support.models import X, unary
@@ -151,11 +151,23 @@ def right_and_made_tiny_beside_others():
 FALLING = -1 - np.arange(6, dtype="f4").reshape(X.shape)
 for name, function in dict(
     zeros_first_best=best,
+    zeros_after_softmax=lambda y: np.argmax(np.exp(y) / np.exp(y).sum()),
+    zeros_none_equal=lambda y: np.sum(y == 15),
     zeros_empty_mask=lambda y: y > 0.5,
     zeros_none_below=lambda y: (y < -50).sum(),
     zeros_lost_in_an_offset=lambda y: y / 1e6 + 1000,
 ).items():
     case(name=name, postprocess=function)(lambda: (unary(), [0 * X], [FALLING]))
+
+def best_unless_zeros(y):
+    # Not for IREE's own answer, in which they are negative.
+    if y.dtype == "f4" and not (y.any() or np.signbit(y).any()):
+        os.kill(os.getpid(), 9)
+    return best(y)
+
+@case(postprocess=best_unless_zeros)
+def killed_at_zeros():
+    return unary(), [0 * abs(X)], [FALLING]
 
 @case(postprocess=best)
 def near_and_first_best():
@@ -237,6 +249,8 @@ PYTHON_VERDICTS = {
     **dict.fromkeys(("near_and_first_best", "integers_near_and_first_best"), "passed:verify"),
     "zeros_that_are_not_used": "passed:verify",
     **dict.fromkeys(("made_tiny_beside_others", "zeros_that_cancel"), "error:verify:reference"),
+    **dict.fromkeys(("zeros_after_softmax", "zeros_none_equal"), "error:verify:reference"),
+    "killed_at_zeros": "error:verify:killed",
     **dict.fromkeys(("zeros_first_best", "zeros_empty_mask"), "error:verify:reference"),
     **dict.fromkeys(("zeros_none_below", "zeros_lost_in_an_offset"), "error:verify:reference"),
     "residual_of_other_outputs": "error:verify:reference",

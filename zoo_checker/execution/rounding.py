@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from msgspec import structs
 
 from zoo_checker.config.settings import Tolerance
-from zoo_checker.errors import TRY_OTHER_INPUTS, IreeFailure, NotChecked
+from zoo_checker.errors import TRY_OTHER_INPUTS, IreeFailure, NoAnswer, NotChecked
 from zoo_checker.execution.case_data import CaseData
 from zoo_checker.execution.instrumented import Instrumented, remove_instrumented
 from zoo_checker.frontends.model import Model, Piece, Sensitivity
@@ -110,7 +110,10 @@ class RoundingJudge:
     def measure(self, data: DataSet) -> Sensitivity:
         if data.name not in self._measured:
             self._measured.clear()
-            self._measured[data.name] = self.model.sensitivity(data, self.bench)
+            try:
+                self._measured[data.name] = self.model.sensitivity(data, self.bench)
+            except NoAnswer as problem:
+                self._measured[data.name] = Sensitivity(None, trouble=str(problem))
         return self._measured[data.name]
 
     def is_trusted(self, position: int, sensitivity: Sensitivity) -> bool:
@@ -263,8 +266,12 @@ class RoundingJudge:
 
 
 def _without_a_measure(sensitivity: Sensitivity, pairs: Sequence[tuple[Tensor, Tensor]]) -> Finding:
-    is_coarse = sensitivity.behind_steps or sensitivity.is_narrow
-    if is_coarse and all(relative_error(*pair) <= _MOST_COARSE_ROUNDING for pair in pairs):
+    if not all(relative_error(*pair) <= _MOST_COARSE_ROUNDING for pair in pairs):
+        return Finding()
+    if sensitivity.trouble:
+        why = f"its sensitivity was not measured, as {sensitivity.trouble}"
+        return Finding(undecided=why, advice="Give it more time or memory")
+    if sensitivity.behind_steps or sensitivity.is_narrow:
         return Finding(undecided="the reference cannot run it, to measure its sensitivity")
     return Finding()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 
@@ -22,8 +23,8 @@ from zoo_checker.verification.tolerance import SHARE_OF_THE_PEAK, Bounds
 
 _TINY_OUTPUT = "zeros would match {!r}, or nearly, so it is held to a quarter of its size"
 _TINY_RESULT = "zeros would match a post-processed result, so {!r} is held to its own tolerance"
-# Rising values that are beyond any usual threshold, and that 16 bits can hold.
-_RAMP = (1e3, 6e4)
+# Any arithmetic, comparison or conversion raises on it.
+_POISON = Decimal("sNaN")
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,12 @@ class Postprocessing:
     results: Sequence[Tensor]
 
     def hiding(self, positions: Sequence[int]) -> list[int]:
-        """Returns those that it uses, but in which zeros get through: alone, or in all at once."""
-        in_all = len(positions) > 1 and self._passes_zeros(positions)
-        return [n for n in positions if (in_all or self._passes_zeros([n])) and self._uses(n)]
+        """Returns those that it reads, but in which zeros get through: alone, or with others."""
+        read = list(filter(self._reads, positions))
+        groups = {tuple(read), tuple(range(len(self.outputs)))} if read else set()
+        if any(self._passes_zeros(group) for group in groups if group[1:]):
+            return read
+        return [n for n in read if self._passes_zeros([n])]
 
     def _passes_zeros(self, positions: Sequence[int]) -> bool:
         def nearly(expected: Tensor) -> Bounds:
@@ -94,13 +98,10 @@ class Postprocessing:
 
         return self._is_alike({n: np.zeros_like(self.outputs[n]) for n in positions}, nearly)
 
-    def _uses(self, position: int) -> bool:
-        """Zeros may be no change at all, as to a best index of 0 or to a mask that is empty."""
-        output = self.outputs[position]
-        ramp = np.linspace(*_RAMP, output.size).reshape(output.shape)
-        with np.errstate(all="ignore"):
-            others = [np.asarray(scale * ramp).astype(output.dtype) for scale in (0, 1, -1)]
-        return not all(self._is_alike({position: x}, lambda _: Bounds(0, 0)) for x in others)
+    def _reads(self, position: int) -> bool:
+        """Other numbers would not show it: many give a best index of 0, or an empty mask."""
+        poisoned = np.full(self.outputs[position].shape, _POISON)
+        return not self._is_alike({position: poisoned}, lambda _: Bounds(0, 0))
 
     def _is_alike(self, others: dict[int, Tensor], bounds_for: Callable[[Tensor], Bounds]) -> bool:
         assert self.verdict.postprocess

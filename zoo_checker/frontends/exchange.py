@@ -11,11 +11,12 @@ from typing import cast
 
 import numpy as np
 
-from zoo_checker.errors import InputsRejected, NotChecked
+from zoo_checker.errors import InputsRejected, NoAnswer, NotChecked
 from zoo_checker.frontends.model import Answer, Model
 from zoo_checker.processes.child import Exit
 from zoo_checker.processes.warm import Program
 from zoo_checker.results import Reason, SecondOpinion
+from zoo_checker.toolchain.failures import answered
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.spread import Spread
 from zoo_checker.verification.tensors import Tensor, is_exact, type_text
@@ -37,7 +38,7 @@ def exchange(
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
         with Path(folder, "inputs.pickle").open("wb") as given:
             pickle.dump(inputs, given)
-        ended = bench.run_helper(script, folder, *arguments, warm=warm)
+        ended = answered(bench.run_helper(script, folder, *arguments, warm=warm), script)
         outputs = Path(folder, "outputs.pickle")
         if not (ended.ok and outputs.exists()):
             return ended, ()
@@ -47,6 +48,8 @@ def exchange(
 
 def spreads_in(exchanged: Exchanged) -> tuple[Spread, ...] | None:
     """For a helper that returns spreads in place of tensors. None if it failed."""
+    if exchanged[0].exceeded:
+        raise NoAnswer(Reason.TOOLCHAIN, f"our helper was {exchanged[0].summary}")
     return cast("tuple[Spread, ...]", exchanged[1]) or None
 
 

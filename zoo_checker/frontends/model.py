@@ -53,6 +53,8 @@ class Sensitivity:
     behind_steps: frozenset[int] = frozenset()
     # Whether it computes in 16 bits.
     is_narrow: bool = False
+    # Why there are no spreads, if the measuring was cut short.
+    trouble: str | None = None
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 import re
 import signal
+from pathlib import Path
 
-from zoo_checker.errors import IreeFailure, NotChecked
+from zoo_checker.errors import IreeFailure, NoAnswer, NotChecked
 from zoo_checker.processes.child import NOT_EXECUTABLE, NOT_FOUND, Exit, Limits
 from zoo_checker.results import Cause, Reason
 from zoo_checker.toolchain.shell import has_memory_ulimit
@@ -66,6 +67,16 @@ def gave_no_answer(ended: Exit) -> bool:
     """Whether a helper failed for another reason than what it was asked about."""
     lacked_memory = not ended.ok and _OUT_OF_MEMORY.search(_own_words(ended.output))
     return bool(ended.exceeded or lacked_memory or (not ended.ok and is_our_problem(ended)))
+
+
+def answered(ended: Exit, helper: Path) -> Exit:
+    """Raises NoAnswer if it gave none. A timeout is one: the work may be endless or too large."""
+    if ended.exceeded is Cause.TIMEOUT or not gave_no_answer(ended):
+        return ended
+    ours = None if ended.exceeded else _our_problem(f"our helper {helper.name}", ended)
+    if ours:
+        raise NoAnswer(ours.reason, str(ours))
+    raise NoAnswer(Reason.TOOLCHAIN, f"our helper {helper.name} lacked memory: {ended.summary}")
 
 
 def found_the_disk_full(ended: Exit) -> bool:

@@ -12,7 +12,7 @@ from zoo_checker.frontends.mlir.flag_file import FLAG_FILE, FlagFile, FlaggedSet
 from zoo_checker.frontends.model import Frontend, Model, OpenRequest
 from zoo_checker.lfs import refuse_pointer
 from zoo_checker.results import Reason
-from zoo_checker.toolchain.failures import is_our_problem
+from zoo_checker.toolchain.failures import answered, is_our_problem
 from zoo_checker.toolchain.tensor_files import element_type
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.stored import looks_like_data
@@ -39,7 +39,7 @@ class MlirModel(Model):
 
     def doubt_the_model(self, bench: Workbench) -> None:
         ended = bench.run_helper(_WEIGHTS_CHECK, bench.folder / self.mlir_file)
-        if ended.code == _CUT_OFF:
+        if answered(ended, _WEIGHTS_CHECK).code == _CUT_OFF:
             raise NotChecked(Reason.MODEL, f"{self.path} has lost weights: {ended.summary}")
 
     def doubt_the_refusal(self, complaint: str, data: DataSet, bench: Workbench) -> None:
@@ -49,7 +49,7 @@ class MlirModel(Model):
         ended = bench.run_helper(
             _PARAMETERS_CHECK, bench.folder / self.mlir_file, complaint, *files
         )
-        if ended.code == _UNFIT:
+        if answered(ended, _PARAMETERS_CHECK).code == _UNFIT:
             raise NotChecked(Reason.MODEL, f"the parameters of {self.path}: {ended.summary}")
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from zoo_checker.errors import TRY_OTHER_INPUTS, InputsRejected, NotChecked
+from zoo_checker.errors import TRY_OTHER_INPUTS, InputsRejected, NoAnswer, NotChecked
 from zoo_checker.frontends.exchange import exchange
 from zoo_checker.frontends.model import Matches, Model
 from zoo_checker.frontends.onnx.importing import OPSET, UPGRADER
@@ -18,7 +18,9 @@ from zoo_checker.frontends.onnx.reference import (
     onnxruntime_rejects,
     run_onnxruntime,
 )
+from zoo_checker.processes.child import Exit
 from zoo_checker.results import Reason
+from zoo_checker.toolchain.failures import answered
 from zoo_checker.toolchain.workbench import Workbench
 from zoo_checker.verification.sizes import clashing_sizes
 from zoo_checker.verification.tensors import DataSet, Shapes, Tensor
@@ -34,7 +36,7 @@ _EVALUATOR_SECONDS = 20
 
 def doubt_the_model(model: Model, bench: Workbench) -> None:
     """onnx alone is too strict for many real models, and onnxruntime alone lacks operators."""
-    ended = bench.run_onnx_helper(_VALIDITY_CHECK, model.path)
+    ended = _ask_onnx(bench, _VALIDITY_CHECK, model.path)
     if ended.code == _INVALID and onnxruntime_rejects(model, bench):
         raise NotChecked(Reason.MODEL, f"{model.path} contradicts itself: {ended.summary}")
 
@@ -52,7 +54,7 @@ def doubt_the_inputs(model: Model, data: DataSet, bench: Workbench) -> None:
 
 def doubt_the_sizes(model: Model, shapes: Shapes, bench: Workbench) -> None:
     """onnxruntime ignores the shapes that a model declares for inner values. IREE trusts them."""
-    ended = bench.run_onnx_helper(_SIZES_CHECK, model.path, json.dumps(shapes))
+    ended = _ask_onnx(bench, _SIZES_CHECK, model.path, json.dumps(shapes))
     if ended.code == _INVALID:
         message = (
             f"{model.path} declares inner shapes that these inputs contradict: {ended.summary}"
@@ -73,7 +75,11 @@ def doubt_the_reference(
     """onnxruntime keeps 16-bit values wider than they are declared, and approximates Sigmoid."""
     brief = replace(bench, limits=replace(bench.limits, seconds=_EVALUATOR_SECONDS))
     named = model.interface.by_name(data.inputs)
-    _, own = exchange(_EVALUATOR, [model.path], named, brief, warm=bench.with_onnx_loaded)
+    try:
+        _, own = exchange(_EVALUATOR, [model.path], named, brief, warm=bench.with_onnx_loaded)
+    except NoAnswer:
+        # It is as wasteful of memory as of time, and a large model must still be able to fail.
+        return
     if own and matches(actual, own) and not matches(own, data.outputs):
         raise InputsRejected(
             Reason.REFERENCE,
@@ -86,7 +92,7 @@ def doubt_the_upgrade(model: Model, data: DataSet, matches: Matches, bench: Work
     """onnx's converter does not always keep a model's meaning, as for Resize in opset 10."""
     with TemporaryDirectory(dir=bench.folder) as folder:
         copy = replace(model, path=Path(folder, "upgraded.onnx"))
-        if not bench.run_onnx_helper(UPGRADER, model.path, str(OPSET), copy.path).ok:
+        if not _ask_onnx(bench, UPGRADER, model.path, str(OPSET), copy.path).ok:
             return
         _, upgraded = run_onnxruntime(copy, data.inputs, bench)
     if upgraded and not matches(upgraded, data.outputs):
@@ -96,3 +102,7 @@ def doubt_the_upgrade(model: Model, data: DataSet, matches: Matches, bench: Work
                 Reason.MODEL,
                 f"upgrading {model.path} to opset {OPSET} changes its answer, in onnxruntime too",
             )
+
+
+def _ask_onnx(bench: Workbench, script: Path, *arguments: str | Path) -> Exit:
+    return answered(bench.run_onnx_helper(script, *arguments), script)

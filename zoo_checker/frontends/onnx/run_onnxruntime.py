@@ -36,6 +36,8 @@ def main(folder: Path, model: str) -> int:
     try:
         session = load(model)
         outputs = session.run(None, feed)
+    except MemoryError:
+        raise
     except Exception as error:  # noqa: BLE001 - onnxruntime's errors share no base class
         print(" ".join(str(error).split()))
         if not session:
