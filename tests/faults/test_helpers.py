@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support.cli import verdict
-from tests.support.models import write_case
+from tests.support.models import X, unary, write_case
 from tests.support.sensitive_models import with_weights
 from tests.support.stand_ins import COMPILE, REAL, stand_in_toolchain
 from zoo_checker.processes.child import Exit
@@ -76,12 +76,18 @@ def test_rounding_that_cannot_be_measured_is_no_failure_but_a_gross_fault_is(
             [],
         ),
         (
+            "evaluate.py",
+            """(float[4,768] x) => (float16[4,1] y) <float k={20}, int64[1] last={1}> {
+            m = Mul(x, k) h = Cast<to=10>(m) q = Mul(h, h) n = ReduceSum(q, last) y = Sqrt(n) }""",
+            [],
+        ),
+        (
             "check_validity.py",
             "(float[2,3] x, float[4,5] z) => (float[2,5] y) { y = MatMul(x, z) }",
             [],
         ),
     ],
-    ids=["inputs", "sizes", "values", "validity"],
+    ids=["inputs", "sizes", "values", "evaluator", "validity"],
 )
 def test_a_second_look_that_is_killed_does_not_leave_iree_to_blame(
     cli, monkeypatch, helper, text, data
@@ -90,3 +96,12 @@ def test_a_second_look_that_is_killed_does_not_leave_iree_to_blame(
     end_helper(monkeypatch, helper, KILLED)
     status, _, reason = checked(cli).split(":")
     assert (status, reason) == ("error", "killed")
+
+
+def test_nor_does_it_erase_a_wrong_answer_to_an_earlier_data_set(cli, monkeypatch):
+    write_case(cli.folder / "m" / "a", unary(), ([X], [X]), ([X], [X]))
+    # The first set's inputs are looked at, and it gets a second opinion.
+    end_helper(monkeypatch, "run_onnxruntime.py", KILLED, spared=2)
+    result = cli("-s", "m").results["a"]
+    assert verdict(result) == "failed:verify:mismatch"
+    assert "data set left out: our helper" in result["notes"][0]

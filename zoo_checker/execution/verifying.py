@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from zoo_checker.errors import TRY_OTHER_INPUTS, InputsRejected, IreeFailure, NotChecked
+from zoo_checker.errors import TRY_OTHER_INPUTS, InputsRejected, IreeFailure, NoAnswer, NotChecked
 from zoo_checker.execution.rounding import Finding, RoundingJudge
 from zoo_checker.execution.verdict import Compared, Verdict
 from zoo_checker.execution.zeros import GuardAgainstZeros
@@ -121,10 +121,7 @@ class Verification:
             if failure.cause is Cause.DIAGNOSTIC and not self._case.vetted:
                 self._data.model.doubt_the_refusal(failure.message, data_set, self._bench)
         except NotChecked as problem:
-            # Other trouble leaves the failure unexplained, so the rest must not make a pass.
-            if not (isinstance(problem, InputsRejected) or self.verdict.mismatches):
-                raise
-            self._reject(data_set, problem)
+            self._leave_out(data_set, problem)
             return True
         return False
 
@@ -132,7 +129,10 @@ class Verification:
         if not self._case.vetted:
             self._data.model.doubt_the_inputs(data_set, self._bench)
 
-    def _reject(self, data_set: DataSet, problem: NotChecked) -> None:
+    def _leave_out(self, data_set: DataSet, problem: NotChecked) -> None:
+        """Raises the problem if IREE may be at fault here, and the other sets could make a pass."""
+        if not (isinstance(problem, InputsRejected) or self.verdict.mismatches):
+            raise problem
         self._rejections[data_set.name] = self._bench.stage, problem
         if not data_set.is_extra:
             # Rules 1 would have let it decide the case.
@@ -163,8 +163,8 @@ class Verification:
         try:
             actual, compared, finding = self._judged(data_set, actual)
             self._ask_again(data_set, actual, finding, imported)
-        except InputsRejected as problem:
-            self._reject(data_set, problem)
+        except (InputsRejected, NoAnswer) as problem:
+            self._leave_out(data_set, problem)
             return False
         finally:
             bench.add_seconds(time.monotonic() - started)

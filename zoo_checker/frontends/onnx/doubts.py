@@ -77,7 +77,9 @@ def doubt_the_reference(
     named = model.interface.by_name(data.inputs)
     try:
         _, own = exchange(_EVALUATOR, [model.path], named, brief, warm=bench.with_onnx_loaded)
-    except NoAnswer:
+    except NoAnswer as problem:
+        if problem.reason is Reason.KILLED:
+            raise
         # It is as wasteful of memory as of time, and a large model must still be able to fail.
         return
     if own and matches(actual, own) and not matches(own, data.outputs):
