@@ -48,13 +48,16 @@ def test_exact_figures_repeat_and_leave_the_module_and_the_commands_alone(cli):
 
 
 @pytest.mark.parametrize(
-    "refusal",
+    ("refusal", "notes"),
     [
-        'echo "Unknown command line argument --iree-scheduling-dump-statistics-format"; exit 1',
-        f": >statistics.json; {CRASH}",
+        ('echo "Unknown command line argument --iree-scheduling-dump-statistics-x"; exit 1', []),
+        (
+            f": >statistics.json; {CRASH}",
+            ["compiled again without statistics, since the compiler failed while writing them"],
+        ),
     ],
 )
-def test_a_build_that_cannot_give_a_figure_lacks_it_and_is_not_blamed(cli, refusal):
+def test_a_build_that_cannot_give_a_figure_lacks_it_and_is_not_blamed(cli, refusal, notes):
     write_passing_case(cli.folder / "m" / "a")
     unknown = "echo \"flag 'print_statistics' not recognized\"; exit 1"
     tools = stand_in_toolchain(
@@ -64,6 +67,7 @@ def test_a_build_that_cannot_give_a_figure_lacks_it_and_is_not_blamed(cli, refus
     )
     result = cli("-s", "m", "--iree", tools).results["a"]
     assert (result["status"], [result.get(key) for key in EXACT]) == ("passed", [None] * 4)
+    assert result.get("notes", []) == notes
 
 
 @pytest.mark.parametrize(

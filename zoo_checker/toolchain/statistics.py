@@ -24,6 +24,7 @@ _COUNTS = {
     "executables": ("executable", "executable-count"),
     "transient_memory": ("execution", "transient-memory-size"),
 }
+_FAILED_TO_COUNT = "compiled again without statistics, since the compiler failed while writing them"
 _PRINT = "print_statistics"
 _PRINTED = re.compile(r"^\[\[ \w+ memory statistics \]\]\n(?:.*B peak /.*\n)*\n?", re.MULTILINE)
 _DEVICE_PEAK = re.compile(r"^ *DEVICE_LOCAL: +(\d+)B peak", re.MULTILINE)
@@ -45,6 +46,8 @@ def compile_with_counts(bench: Workbench, command: Sequence[str]) -> Exit:
         if not ended.exceeded and (was_counting or any(map(rejects_flags, naming))):
             bench.start_stage_over()
             ended = bench.attempt(command)
+            if was_counting and ended.ok:
+                bench.note(_FAILED_TO_COUNT)
     bench.require(COMPILE, ended, MODULE_FILE)
     return ended
 
