@@ -127,7 +127,7 @@ def _our_problem(tool: str, ended: Exit) -> NotChecked | None:
         return NotChecked(Reason.KILLED, f"{tool} was sent {signalled} from outside{hint}")
     if has_memory_ulimit() and _OUT_OF_MEMORY.search(output):
         return NotChecked(Reason.TOOLCHAIN, f"{tool} ran out of memory under ulimit -v or -d")
-    if rejects_flags(output):
+    if _BAD_FLAGS.search(output):
         return NotChecked(Reason.TOOLCHAIN, f"{tool} rejects its flags: {first_error(output)}")
     if _GPU_NOT_OPENED.search(output):
         why = first_error(output).partition("; creating ")[0]
