@@ -27,9 +27,9 @@ from zoo_checker.results import Difference, Effect, Reason, Result, Stage, Statu
 from zoo_checker.sources.case import Case
 from zoo_checker.triage.lab import Examined, Lab
 
-_WITH_ANY_COMPILER = (Reason.ARCHIVE, Reason.MODEL, Reason.CONVERTER, Reason.DATA, Reason.REFERENCE)
 logger = logging.getLogger(__name__)
 
+_WITH_ANY_COMPILER = (Reason.ARCHIVE, Reason.MODEL, Reason.CONVERTER, Reason.DATA, Reason.REFERENCE)
 _NO_REGRESSION = "It fails in the oldest release too, so no release since then has broken it"
 # About as many builds as one search times. They share the risk of a wrong turn.
 _BUILDS_TIMED = 10

@@ -50,7 +50,10 @@ def test_exact_figures_repeat_and_leave_the_module_and_the_commands_alone(cli):
 @pytest.mark.parametrize(
     ("refusal", "notes"),
     [
-        ('echo "Unknown command line argument --iree-scheduling-dump-statistics-x"; exit 1', []),
+        (
+            'echo "Unknown command line argument --iree-scheduling-dump-statistics-format"; exit 1',
+            [],
+        ),
         (
             f": >statistics.json; {CRASH}",
             ["compiled again without statistics, since the compiler failed while writing them"],
